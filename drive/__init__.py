@@ -1,0 +1,1 @@
+"""Everything that moves a car. Nothing here imports TensorFlow."""

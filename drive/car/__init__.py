@@ -1,0 +1,1 @@
+"""The car: its units, state, cameras and motion."""

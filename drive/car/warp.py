@@ -1,0 +1,62 @@
+"""What a camera would have seen from a little to one side, or turned (Bojarski et al., 2016).
+
+Everything below the horizon is taken to be flat ground, and everything above it to be far away.
+Each part is then one homography.
+"""
+
+import cv2
+import numpy as np
+
+from drive.car.camera import BONNET_ROW, HEIGHT_M, HORIZON_ROW, IMAGE_FROM_RAY, RAY_FROM_IMAGE
+from model.frames import WIDTH, View
+
+WHOLE_FRAME = View()
+
+
+def warp(
+    sources: list[np.ndarray],
+    right_m: np.ndarray,
+    yaw_rad: np.ndarray,
+    rows_up: np.ndarray,
+    view: View = WHOLE_FRAME,
+) -> np.ndarray:
+    """`view` from each source's camera after moving it, turning it and pitching it down.
+
+    Sources are frames reduced by `view.shrink`. Their bonnets are left out, because a warped
+    bonnet would show how far the camera moved.
+    """
+    count = len(sources)
+    rows_per_pixel = (view.bottom - view.top) / view.height
+    image_from_view = np.tile(_stretch(WIDTH / view.width, rows_per_pixel), (count, 1, 1))
+    image_from_view[:, 1, 2] += view.top + rows_up
+    horizons = np.ceil((HORIZON_ROW - image_from_view[:, 1, 2]) / rows_per_pixel)
+
+    old_ray_from_ray = np.tile(np.eye(3), (count, 1, 1))
+    old_ray_from_ray[:, 0, 0] = old_ray_from_ray[:, 2, 2] = np.cos(yaw_rad)
+    old_ray_from_ray[:, 0, 2], old_ray_from_ray[:, 2, 0] = np.sin(yaw_rad), -np.sin(yaw_rad)
+    source_from_ray = _stretch(1 / view.shrink, 1 / view.shrink) @ IMAGE_FROM_RAY
+    ray_from_view = RAY_FROM_IMAGE @ image_from_view
+    skies = source_from_ray @ old_ray_from_ray @ ray_from_view
+    old_ray_from_ray[:, 0, 1] = right_m / HEIGHT_M
+    grounds = source_from_ray @ old_ray_from_ray @ ray_from_view
+    splits = horizons.clip(0, view.height).astype(int)
+    grounds[:, :, 2] += grounds[:, :, 1] * splits[:, None]  # count the ground's rows from the split
+
+    out = np.empty((count, view.height, view.width, 3), np.uint8)
+    for source, image, sky, ground, split in zip(sources, out, skies, grounds, splits, strict=True):
+        road = source[: BONNET_ROW // view.shrink]
+        _sample(road, sky, image[:split])
+        _sample(road, ground, image[split:])
+    return out
+
+
+def _stretch(x: float, y: float) -> np.ndarray:
+    """Scale pixel coordinates about the image's corner, as a resize does."""
+    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+
+
+def _sample(source: np.ndarray, source_from_target: np.ndarray, target: np.ndarray) -> None:
+    if len(target):
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        size = (target.shape[1], target.shape[0])
+        cv2.warpPerspective(source, source_from_target, size, target, flags, cv2.BORDER_REPLICATE)

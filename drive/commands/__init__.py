@@ -1,0 +1,1 @@
+"""The commands that need no TensorFlow. Each imports its work when it runs."""

@@ -1,0 +1,1 @@
+"""From a telemetry message to a command."""

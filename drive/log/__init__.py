@@ -1,0 +1,1 @@
+"""driving_log.csv: its definition, reader and writer."""

@@ -1,0 +1,46 @@
+"""A recording in memory: one array for each column."""
+
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from pathlib import Path
+
+import numpy as np
+
+GAP_S = 0.5  # the simulator logs at 8 to 15 Hz, so a longer wait means that recording was paused
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Rows in the order they were driven, each one once."""
+
+    path: Path  # the log
+    rows: np.ndarray  # each row's number in the log, from 0, not counting a header
+    images: np.ndarray  # (rows, 3) paths as str objects; "" where the log names no image
+    time_s: np.ndarray  # from the image names; evenly spaced from 0 where `timed` is false
+    steering: np.ndarray
+    throttle: np.ndarray
+    brake: np.ndarray
+    speed_mph: np.ndarray
+    by_model: np.ndarray  # true where a model steered
+    timed: bool = True
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def name(self) -> str:
+        return self.path.resolve().parent.name
+
+    def take(self, which: slice | np.ndarray) -> "Recording":
+        columns = {field.name: getattr(self, field.name) for field in fields(self)}
+        return replace(
+            self, **{n: c[which] for n, c in columns.items() if isinstance(c, np.ndarray)}
+        )
+
+    def stretches(self) -> list[slice]:
+        """The runs of rows that were driven without a pause."""
+        waits = np.diff(self.time_s)
+        # A slow PC logs less often, and its every step must not count as a pause.
+        gap_s = max(GAP_S, min(2.5 * float(np.median(waits)), 1.0)) if len(waits) else GAP_S
+        cuts = np.flatnonzero((waits <= 0) | (waits > gap_s)) + 1
+        return [slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(self)]) if b > a]

@@ -1,0 +1,30 @@
+"""The one definition of a recording on disk."""
+
+import re
+from datetime import UTC, datetime
+
+LOG_NAME = "driving_log.csv"
+IMAGE_FOLDER = "IMG"
+CAMERAS = ("center", "left", "right")
+COLUMNS = (*CAMERAS, "steering", "throttle", "brake", "speed")
+
+# Who drove each row of a run that the server recorded. It is a file of its own so that the log
+# stays what other tools expect. Rows that it does not list were driven by a person.
+DRIVERS_NAME = "drivers.csv"
+DRIVERS_HEADER = ("copycar drivers", "1")  # the second field is the format's version
+MODEL, HUMAN = "model", "human"
+
+_STAMP = re.compile(r"(\d{4})_(\d\d)_(\d\d)_(\d\d)_(\d\d)_(\d\d)_(\d{3})(?!\d)")
+
+
+def image_name(camera: str, taken: datetime) -> str:
+    return f"{camera}_{taken:%Y_%m_%d_%H_%M_%S}_{taken.microsecond // 1000:03d}.jpg"
+
+
+def time_from_name(name: str) -> float:
+    """Seconds on the recording PC's own clock, or NaN. A log has no other clock."""
+    try:
+        year, month, day, hour, minute, second, ms = map(int, _STAMP.findall(name)[-1])
+        return datetime(year, month, day, hour, minute, second, ms * 1000, UTC).timestamp()
+    except (IndexError, ValueError):
+        return float("nan")

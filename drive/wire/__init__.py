@@ -1,0 +1,1 @@
+"""The simulator's messages and the sockets that carry them."""

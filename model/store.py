@@ -1,0 +1,46 @@
+"""The model file: a Keras archive with two more members, a LiteRT export and a card."""
+
+import zipfile
+import zlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from model.card import Card, Kind
+from model.errors import InputError
+
+CARD, EXPORT = "copycar/card.json", "copycar/model.tflite"
+MAX_EXPORT_BYTES = 2**30
+
+
+@dataclass(frozen=True)
+class Stored:
+    card: Card
+    export: bytes
+
+
+def shipped(kind: Kind) -> Path:
+    return Path(__file__).with_name("shipped") / f"{kind}.keras"
+
+
+def read(path: Path) -> Stored | None:
+    """Our two members, or None for somebody else's model file."""
+    if not path.is_file():
+        raise InputError(f"there is no model file {path}. Train one with `copycar fit`.")
+    with path.open("rb") as file:
+        if file.read(2) != b"PK" and path.stat().st_size:
+            return None
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if CARD not in archive.namelist():
+                return None
+            if max(archive.getinfo(name).file_size for name in (CARD, EXPORT)) > MAX_EXPORT_BYTES:
+                raise InputError(f"{path} holds a network of over 1 GiB, which is the limit.")
+            return Stored(Card.from_json(archive.read(CARD), str(path)), archive.read(EXPORT))
+    except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
+        raise InputError(f"{path} is cut short or damaged. Copy or train it again.") from error
+
+
+def attach(keras_file: Path, stored: Stored) -> None:
+    with zipfile.ZipFile(keras_file, "a") as archive:
+        archive.writestr(CARD, stored.card.to_json())
+        archive.writestr(EXPORT, stored.export)

@@ -1,0 +1,1 @@
+"""The trainer that steering and signs share."""

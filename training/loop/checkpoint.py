@@ -1,0 +1,62 @@
+"""What an interrupted run needs to go on: one file, replaced after each epoch."""
+
+import json
+import zipfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from model.errors import InputError
+from model.files import replacing
+
+
+@dataclass
+class Progress:
+    history: dict[str, list[float]] = field(default_factory=dict)
+    state: list[np.ndarray] = field(default_factory=list)  # the network's and the optimiser's
+    best: list[np.ndarray] = field(default_factory=list)
+
+    @property
+    def epochs(self) -> int:
+        return len(self.history.get("loss", []))
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    out: Path  # the model file that the run will write
+    run: str  # its data and settings: only the same run may resume
+    resume: bool
+
+    @property
+    def path(self) -> Path:
+        return self.out.with_name(self.out.name + ".resume")
+
+    def load(self) -> Progress:
+        if not self.resume or not self.path.exists():
+            return Progress()
+        try:
+            with np.load(self.path) as saved:
+                run, history = json.loads(str(saved["about"]))
+                state, best = (
+                    [saved[name] for name in saved.files if name.startswith(part)]
+                    for part in ("state", "best")
+                )
+        except (ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
+            raise InputError(f"{self.path} is damaged. Leave out --resume.") from error
+        if run != self.run:
+            raise InputError(
+                f"{self.path} comes from a run with other data or settings. "
+                "Repeat that command with --resume, or leave --resume out to start again."
+            )
+        return Progress(history, state, best)
+
+    def save(self, progress: Progress) -> None:
+        arrays: dict = {"about": json.dumps([self.run, progress.history])}
+        for part, values in (("state", progress.state), ("best", progress.best)):
+            arrays |= {f"{part}{number}": value for number, value in enumerate(values)}
+        with replacing(self.path) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def remove(self) -> None:
+        self.path.unlink(missing_ok=True)

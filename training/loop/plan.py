@@ -1,0 +1,16 @@
+"""How a network is optimised."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Plan:
+    epochs: int
+    learning_rate: float
+    optimizer: Literal["adam", "sgd", "adagrad"] = "adam"
+    cosine: bool = False  # warm up briefly, then decay to zero
+    weight_decay: float = 0.0
+    # The validation score whose lowest value picks the weights to keep. None keeps the last.
+    keep_lowest: str | None = "val_loss"
+    seed: int = 0
