@@ -1,6 +1,7 @@
 """Progress goes to stderr and results to stdout. Users' text is never read as markup."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -8,6 +9,12 @@ from contextlib import contextmanager
 
 def note(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+def suggest(*words: object) -> None:
+    """Name the natural next command. Double quotes suit every shell that our users have."""
+    quoted = (w if re.fullmatch(r"[\w@:.\\/=+-]+", w) else f'"{w}"' for w in map(str, words))
+    note(f"Next: copycar {' '.join(quoted)}")
 
 
 @contextmanager

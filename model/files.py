@@ -33,9 +33,14 @@ def check_output(path: Path, overwrite: bool, suffix: str) -> None:
         raise InputError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
-    existing = next(folder for folder in path.resolve().parents if folder.exists())
+    check_folder(path.parent)
+
+
+def check_folder(folder: Path) -> None:
+    """Refuse a folder that we could neither make nor write into."""
+    existing = next(one for one in (folder, *folder.resolve().parents) if one.exists())
     if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"cannot write into {existing}. Choose another --out.")
+        raise InputError(f"{existing} is not a folder that you can write into. Choose another.")
 
 
 def free_name(path: Path) -> Path:

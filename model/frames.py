@@ -40,10 +40,15 @@ def encode(frame: np.ndarray) -> bytes:
 
 @dataclass(frozen=True)
 class View:
-    """What a network sees: frame rows `top:bottom`, averaged `shrink` to one, then resized."""
+    """What a network sees: a crop of the frame, averaged `shrink` pixels to one, then resized."""
 
     top: int = 0
     bottom: int = HEIGHT
     height: int = HEIGHT
     width: int = WIDTH
     shrink: int = 1
+    margin: int = 0  # columns cut from each side
+
+    @property
+    def crop_size(self) -> tuple[int, int]:
+        return self.bottom - self.top, WIDTH - 2 * self.margin

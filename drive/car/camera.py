@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from drive.car.vehicle import curvature_from_steering
 from model.frames import HEIGHT, WIDTH
 
 FOCAL_PX = HEIGHT / 2 / math.tan(math.radians(30))  # 60 degrees from top to bottom
@@ -35,6 +36,19 @@ def image_from_ground(camera: int = CENTRE) -> np.ndarray:
     """From (metres right, metres ahead, 1) of the rear axle to a camera's pixels."""
     ray_from_ground = np.array([[1, 0, -RIGHT_M[camera]], [0, 0, HEIGHT_M], [0, 1, -AHEAD_M]])
     return IMAGE_FROM_RAY @ ray_from_ground
+
+
+def path_in_image(steering: float, half_width_m: float = 1.0) -> np.ndarray:
+    """Where the left and right wheels would run if `steering` were held: (2, points, 2) pixels."""
+    curvature = curvature_from_steering(steering)
+    along_m = np.geomspace(AHEAD_M + 2, min(24.0, 1.4 / max(abs(curvature), 1e-6)), 14)
+    yaw = curvature * along_m
+    chord_m = along_m * np.sinc(yaw / 2 / np.pi)
+    sides_m = np.array([[-half_width_m], [half_width_m]])
+    right_m = chord_m * np.sin(yaw / 2) + sides_m * np.cos(yaw)
+    ahead_m = np.maximum(chord_m * np.cos(yaw / 2) - sides_m * np.sin(yaw), AHEAD_M + 0.5)
+    pixels = np.stack([right_m, ahead_m, np.ones_like(right_m)], axis=-1) @ image_from_ground().T
+    return pixels[..., :2] / pixels[..., 2:]
 
 
 def nearest_camera(right_m: float) -> int:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from drive.car.camera import BONNET_ROW, HEIGHT_M, HORIZON_ROW, IMAGE_FROM_RAY, RAY_FROM_IMAGE
-from model.frames import WIDTH, View
+from model.frames import View
 
 WHOLE_FRAME = View()
 
@@ -26,8 +26,9 @@ def warp(
     bonnet would show how far the camera moved.
     """
     count = len(sources)
-    rows_per_pixel = (view.bottom - view.top) / view.height
-    image_from_view = np.tile(_stretch(WIDTH / view.width, rows_per_pixel), (count, 1, 1))
+    rows_per_pixel, columns_per_pixel = np.divide(view.crop_size, (view.height, view.width))
+    image_from_view = np.tile(_stretch(columns_per_pixel, rows_per_pixel), (count, 1, 1))
+    image_from_view[:, 0, 2] += view.margin
     image_from_view[:, 1, 2] += view.top + rows_up
     horizons = np.ceil((HORIZON_ROW - image_from_view[:, 1, 2]) / rows_per_pixel)
 

@@ -1,0 +1,25 @@
+"""Flags that several commands share, and checks on their values."""
+
+from typing import Annotated
+
+import tyro
+
+from model.errors import InputError
+
+DEFAULT_PORT = 4567
+DEFAULT_SPEED_MPH = 15.0
+DEFAULT_BUDGET_MS = 10.0
+
+Json = Annotated[bool, tyro.conf.arg(help="Print the result as JSON.")]
+Overwrite = Annotated[bool, tyro.conf.arg(help="Replace the output file if it exists.")]
+Seed = Annotated[int, tyro.conf.arg(help="The same seed repeats a run.")]
+Resume = Annotated[bool, tyro.conf.arg(help="Go on from where this command was interrupted.")]
+
+
+def check_range(flag: str, value: float | None, lowest: float, highest: float) -> None:
+    if value is not None and not lowest <= value <= highest:
+        raise InputError(f"{flag} must be from {lowest:,} to {highest:,}, not {value}.")
+
+
+def check_seed(seed: int, flag: str = "--seed") -> None:
+    check_range(flag, seed, 0, 2**31 - 1)

@@ -1,0 +1,49 @@
+"""copycar drive"""
+
+from pathlib import Path
+
+from drive.commands.options import (
+    DEFAULT_BUDGET_MS,
+    DEFAULT_PORT,
+    DEFAULT_SPEED_MPH,
+    check_range,
+)
+from model.console import suggest
+from model.files import check_folder
+
+
+def main(
+    model: Path | None = None,
+    folder: Path | None = None,
+    /,
+    port: int = DEFAULT_PORT,
+    host: str = "127.0.0.1",
+    speed: float = DEFAULT_SPEED_MPH,
+    budget_ms: float = DEFAULT_BUDGET_MS,
+) -> None:
+    """Steer the Udacity simulator, and serve a dashboard on the same port.
+
+    Args:
+        model: A Keras model that maps a raw frame to steering. Without one, the shipped model.
+        folder: Record the run here. Nothing in it is changed or deleted.
+        port: The simulator always calls 4567.
+        host: 0.0.0.0 lets the simulator in from outside Docker or WSL.
+        speed: The speed to hold, in mph.
+        budget_ms: Frames that take longer than this are counted.
+    """
+    check_range("--speed", speed, 0, 100)
+    check_range("--budget-ms", budget_ms, 0, 60_000)
+    if folder:
+        check_folder(folder)
+
+    from drive.server import status
+    from drive.server.app import Server
+
+    server = Server(model, folder, host, port, speed, budget_ms)
+    server.run()
+    print(status.summary(server.cockpit))
+    for recorder in server.cockpit.recorders:
+        if recorder.corrections:
+            suggest("fit", recorder.folder, "--init", server.cockpit.model)
+        elif recorder.frames:
+            suggest("video", recorder.folder)

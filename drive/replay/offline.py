@@ -1,0 +1,48 @@
+"""What a model does on the recorded frames themselves, with no warp and no feedback."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from drive.car.camera import CENTRE, LEFT, RIGHT
+from drive.car.state import clamp
+from drive.replay.world import Footage, with_bonnet
+from drive.trial.world import Driver
+
+SIDE_EVERY = 4  # neighbouring rows tell the same story
+
+
+@dataclass(frozen=True)
+class Offline:
+    mae: float
+    mse: float
+    # Of the real side-camera frames, the share on which it steers back towards the middle, and by
+    # how much on average. A model that has only learnt the warp's artefacts scores about a half.
+    corrects: float | None
+    correction: float | None
+
+
+def predictions(driver: Driver, footage: Footage) -> np.ndarray:
+    """Steering at each step for the centre, left and right frames; NaN where not taken."""
+    steering = np.full((len(footage.rows), 3), np.nan)
+    for step, row in enumerate(footage.rows.tolist()):
+        if (centre := footage.image(row, CENTRE)) is None:
+            continue
+        steering[step, CENTRE] = clamp(driver(centre))
+        for side in (LEFT, RIGHT) if step % SIDE_EVERY == 0 else ():
+            if (frame := footage.image(row, side)) is not None:
+                steering[step, side] = clamp(driver(with_bonnet(frame, centre)))
+    return steering
+
+
+def offline(driver: Driver, footage: Footage) -> Offline:
+    centre, left, right = predictions(driver, footage).T
+    errors = centre - footage.recording.steering[footage.rows]
+    inwards = np.concatenate([left - centre, centre - right])
+    inwards = inwards[~np.isnan(inwards)]
+    return Offline(
+        float(np.nanmean(np.abs(errors))),
+        float(np.nanmean(errors**2)),
+        float(np.mean(inwards > 0)) if len(inwards) else None,
+        float(np.mean(inwards)) if len(inwards) else None,
+    )

@@ -1,0 +1,126 @@
+"""A recording that a model can steer through."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from drive.car import camera
+from drive.car.state import Pose
+from drive.car.units import MPS_PER_MPH
+from drive.car.vehicle import curvature_from_steering, turn
+from drive.car.warp import warp
+from drive.log.recording import Recording
+from drive.replay.path import drives
+from drive.trial.world import Moment
+from model import frames
+from model.errors import InputError
+
+
+class Footage:
+    """A recording's drivable steps and its frames, shared by all the runs over it."""
+
+    def __init__(self, recording: Recording) -> None:
+        self.recording = recording
+        spans = [np.arange(rows.start, rows.stop - 1) for rows in drives(recording)]
+        if not spans:
+            raise InputError(f"the car never drives forwards in {recording.path}.")
+        self.rows = np.concatenate(spans)  # each step leads from one of these to the row after it
+        self.stretch = np.repeat(np.arange(len(spans)), [len(span) for span in spans])
+        self.unusable: set[str] = set()
+        # Runs advance together, so the last few frames serve them all.
+        self.image = lru_cache(maxsize=12)(self._image)
+
+    def _image(self, row: int, which: int) -> np.ndarray | None:
+        path = self.recording.images[row, which]
+        try:
+            return frames.read(path) if path else None
+        except frames.BadFrame:
+            self.unusable.add(path)
+            return None
+
+
+class Replay:
+    """The car's pose is kept relative to the recorded car, at the recorded speed."""
+
+    def __init__(self, footage: Footage) -> None:
+        self._footage, self._log = footage, footage.recording
+        self._step = 0
+        self._time_s = self._travelled_m = 0.0
+        self._last_centre = np.zeros(frames.SHAPE, np.uint8)
+        self._start_stretch()
+
+    @property
+    def finished(self) -> bool:
+        return self._step >= len(self._footage.rows)
+
+    @property
+    def now(self) -> Moment:
+        return Moment(
+            self._time_s,
+            self._travelled_m,
+            self._pose.moved(ahead_m=camera.AHEAD_M).x_m,
+            float(self._log.speed_mph[self._row]),
+            int(self._log.rows[self._row]),
+            int(self._footage.stretch[self._within]),
+        )
+
+    @property
+    def step_s(self) -> float:
+        return float(self._log.time_s[self._row + 1] - self._log.time_s[self._row])
+
+    def frame(self, rows_up: float = 0.0) -> np.ndarray:
+        centre = self._footage.image(self._row, camera.CENTRE)
+        centre = self._last_centre = self._last_centre if centre is None else centre
+        right_m = self.now.offset_m
+        which = camera.nearest_camera(right_m)
+        source = self._footage.image(self._row, which)
+        if source is None:
+            source, which = centre, camera.CENTRE
+        move = np.array([[right_m - camera.RIGHT_M[which]], [self._pose.yaw_rad], [rows_up]])
+        return with_bonnet(warp([source], *move)[0], centre)
+
+    def step(self, steering: float) -> None:
+        speed_mps, dt_s = float(self._log.speed_mph[self._row]) * MPS_PER_MPH, self.step_s
+        theirs, self._logged_rate = turn(
+            Pose(), self._logged_rate, self._logged_curvature(), speed_mps, dt_s
+        )
+        ours, self._yaw_rate = turn(
+            self._pose, self._yaw_rate, curvature_from_steering(steering), speed_mps, dt_s
+        )
+        x_m, y_m = ours.x_m - theirs.x_m, ours.y_m - theirs.y_m
+        right_m = x_m * math.cos(theirs.yaw_rad) - y_m * math.sin(theirs.yaw_rad)
+        self._pose = Pose(right_m, 0.0, ours.yaw_rad - theirs.yaw_rad)  # it stays abreast
+        self._time_s += dt_s
+        self._travelled_m += speed_mps * dt_s
+        stretch = self._footage.stretch[self._within]
+        self._step += 1
+        if self._footage.stretch[self._within] != stretch:
+            self._start_stretch()
+
+    def push(self, right_m: float) -> None:
+        self._pose = Pose(self._pose.x_m + right_m, 0.0, self._pose.yaw_rad)
+
+    def recentre(self) -> None:
+        self._pose, self._yaw_rate = Pose(), self._logged_rate
+
+    def _start_stretch(self) -> None:
+        speed_mps = float(self._log.speed_mph[self._row]) * MPS_PER_MPH
+        self._logged_rate = self._logged_curvature() * speed_mps
+        self.recentre()
+
+    def _logged_curvature(self) -> float:
+        return curvature_from_steering(float(self._log.steering[self._row]))
+
+    @property
+    def _within(self) -> int:
+        return min(self._step, len(self._footage.rows) - 1)
+
+    @property
+    def _row(self) -> int:
+        return int(self._footage.rows[self._within])
+
+
+def with_bonnet(frame: np.ndarray, centre: np.ndarray) -> np.ndarray:
+    """`frame` over the centre camera's bonnet, as any other bonnet gives the offset away."""
+    return np.concatenate([frame[: camera.BONNET_ROW], centre[camera.BONNET_ROW :]])

@@ -1,0 +1,100 @@
+"""eventlet's WebSocket with a fast reader, which also answers the simulator's pings."""
+
+import time
+from typing import Any
+
+from drive.server.green import eventlet
+from drive.wire import fragments, tuning
+from drive.wire.fragments import Assembler, Refused
+
+READ_BYTES = 65536
+SPIN_S = 0.0005  # the rest of a begun message comes sooner than a sleeping process wakes
+TELEMETRY = b'42["telemetry"'
+
+# Handlers run in the green thread that read their message, and find its socket here.
+reading = eventlet.corolocal.local()
+
+
+class FastSocket(eventlet.websocket.RFC6455WebSocket):
+    def __init__(self, sock: Any, environ: dict) -> None:
+        super().__init__(sock, environ)
+        self.began_s = 0.0  # when the message in hand began to arrive
+        self._raw = sock.fd  # non-blocking
+        self._assembler = Assembler()
+        self._ended = False
+        tuning.tune(self._raw)
+
+    def wait(self) -> str | None:
+        """The next Engine.IO packet, or None once the connection has ended."""
+        reading.socket = self
+        while True:
+            eventlet.sleep()  # the last reply goes out, and other connections get their turn
+            while not self._assembler.messages:
+                if self._ended:
+                    return None
+                self._fill()
+            opcode, data, self.began_s = self._assembler.messages.popleft()
+            if opcode == fragments.CLOSE:
+                return None
+            if opcode == fragments.PING:
+                self.send(data[:125], control_code=fragments.PONG)
+            elif opcode == fragments.TEXT and data == b"2":
+                self.send("3")  # in Engine.IO 4 only servers ping, but the simulator does too
+            elif opcode == fragments.TEXT and data[:1].isdigit():  # others would crash Engine.IO
+                return data.decode(errors="replace")
+
+    def superseded(self) -> bool:
+        """Whether a newer frame has begun to arrive."""
+        if len(self._assembler.messages) < 2:  # read no further ahead than that
+            self._read_if_ready()
+        return self._assembler.holds(TELEMETRY)
+
+    def close(self, close_data: tuple[int, str] | None = None) -> None:
+        """Never wait for a client that has stopped reading."""
+        self._ended = True
+        self.socket.settimeout(0.05)
+        try:
+            self._send_closing_frame(True, close_data)
+            self.socket.shutdown(2)  # both ways, which wakes the reader
+        except OSError:
+            pass
+
+    def _fill(self) -> None:
+        until_s = time.perf_counter() + SPIN_S
+        while self._assembler.midway and time.perf_counter() < until_s:
+            if self._read_if_ready():
+                return
+        self._take(self.socket.recv(READ_BYTES))
+
+    def _read_if_ready(self) -> bool:
+        try:
+            chunk = self._raw.recv(READ_BYTES)
+        except BlockingIOError:
+            return False
+        except OSError:
+            chunk = b""
+        self._take(chunk)
+        return True
+
+    def _take(self, chunk: bytes) -> None:
+        if not chunk:
+            self._ended = True
+            return
+        now_s = time.perf_counter()
+        tuning.acknowledge(self._raw)
+        try:
+            self._assembler.feed(chunk, now_s)
+        except Refused as refusal:
+            self.close((refusal.status, str(refusal)))
+
+
+class FastUpgrade(eventlet.websocket.WebSocketWSGI):
+    """What python-engineio calls to turn a request into a WebSocket."""
+
+    def __init__(self, handler: Any, _server: Any) -> None:
+        super().__init__(handler)
+        self.support_legacy_versions = False
+
+    def _handle_hybi_request(self, environ: dict) -> FastSocket:
+        environ.pop("HTTP_SEC_WEBSOCKET_EXTENSIONS", None)  # JPEGs do not compress
+        return FastSocket(super()._handle_hybi_request(environ).socket, environ)

@@ -1,0 +1,65 @@
+"""The simulator's messages. Its numbers are strings, written and read in its PC's locale."""
+
+import base64
+import binascii
+import math
+from typing import Any
+
+from drive.car.state import Control, Telemetry
+from drive.car.units import FULL_LOCK_DEG
+
+MAX_MESSAGE_BYTES = 1_000_000  # a real frame's message is about 18,000
+_PLAIN = str.maketrans(
+    {",": ".", "/": ".", "\u066b": ".", "\u2212": "-", "\u200e": "", "\u200f": "", "\u061c": ""}
+)
+
+
+class BadTelemetry(ValueError):
+    def __init__(self, cause: str, speed_mph: float | None = None) -> None:
+        super().__init__(cause)
+        self.speed_mph = speed_mph  # where that much could be read
+
+
+def read_telemetry(fields: Any) -> Telemetry:
+    if not isinstance(fields, dict):
+        raise BadTelemetry("telemetry that is not an object")
+    if "cte" in fields:
+        raise BadTelemetry("this is a later term's simulator; copycar needs the Term 1 download")
+    speed_mph = _number(fields.get("speed"))
+    if speed_mph is None:
+        raise BadTelemetry("telemetry without a readable speed")
+    speed_mph = abs(speed_mph)
+    try:
+        jpeg = binascii.a2b_base64(fields["image"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise BadTelemetry("telemetry without a base64 image", speed_mph) from error
+    steering = (_number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
+    throttle = _number(fields.get("throttle")) or 0.0
+    return Telemetry(jpeg, speed_mph, steering, throttle, _number(fields.get("sim_time")))
+
+
+def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, str]:
+    numbers = {
+        "steering_angle": telemetry.steering * FULL_LOCK_DEG,
+        "throttle": telemetry.throttle,
+        "speed": telemetry.speed_mph,
+        "sim_time": telemetry.time_s,
+    }
+    fields = {n: f"{v:.4f}".replace(".", decimal_mark) for n, v in numbers.items() if v is not None}
+    return fields | {"image": base64.b64encode(telemetry.jpeg).decode()}
+
+
+def write_control(control: Control) -> dict[str, str]:
+    """Integers with an exponent, because a German PC reads 0.25 as 25, which is full lock."""
+    return {
+        "steering_angle": f"{round(control.steering * 10_000)}E-4",
+        "throttle": f"{round(control.throttle * 10_000)}E-4",
+    }
+
+
+def _number(value: Any) -> float | None:
+    try:
+        number = float(value.translate(_PLAIN) if isinstance(value, str) else value)
+    except (TypeError, ValueError, OverflowError):
+        return None
+    return number if math.isfinite(number) and abs(number) < 1e9 else None

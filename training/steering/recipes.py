@@ -1,0 +1,103 @@
+"""The steering recipes. A field's default is our own recipe's; docs/figures.md says what each buys."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from model.frames import View
+from training.loop.flags import setting
+from training.loop.plan import Plan
+
+REFERENCE_ROWS = 1500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str = "strided"
+    # From just above the horizon, for hills, to above where a pitched camera shows the bonnet.
+    view: View = View(top=54, bottom=126, height=32, width=96, shrink=2)
+    test_share: float = 0.0
+
+    epochs: int = setting(8, "How many times to validate and save.", (1, 10_000))
+    epoch_samples: int = setting(
+        25_000,
+        "Samples an epoch for 1,500 rows; more rows get more. 0 takes each row once.",
+        (0, 1e8),
+    )
+    batch_size: int = setting(64, "Samples a step.", (1, 4096))
+    learning_rate: float = setting(2e-3, "Adam's, at its peak.", (1e-8, 1))
+    cosine: bool = setting(True, "Let the learning rate decay to zero.")
+    dropout: float = setting(0.1, "The share dropped before the dense layers.", (0, 0.95))
+    validation_share: float = setting(0.1, "The share of rows held out, in blocks.", (0, 0.5))
+
+    labels: Literal["pursuit", "logged"] = setting(
+        "pursuit", "Pursue the recorded path, or copy the logged steering."
+    )
+    lookahead_s: float = setting(1.2, "pursuit: how far ahead to aim.", (0.2, 5))
+    smoothing_s: float = setting(0.6, "pursuit: how much weaving to iron out.", (0, 5))
+    damping: float = setting(0.2, "pursuit: extra response to the heading.", (0, 2))
+    shift_m: float = setting(1.0, "pursuit: how far views move from each camera.", (0, 3))
+    yaw_deg: float = setting(3.5, "pursuit: the deviation of views' headings.", (0, 15))
+    side_correction: float = setting(0.23, "logged: steering added for a side camera.", (0, 1))
+
+    side_cameras: bool = setting(True, "Use the left and right cameras too.")
+    mirror: bool = setting(True, "Mirror half of the samples.")
+    pitch_rows: float = setting(7.0, "How far views move up and down.", (0, 30))
+    brightness: tuple[float, float] = setting((0.25, 1.5), "The range of gains.", (0.01, 10))
+    shadows: float = setting(0.6, "The share of samples that get shadows.", (0, 1))
+    tint: float = setting(0.1, "How much colours vary.", (0, 1))
+
+    def steps(self, rows: int) -> int:
+        """Batches an epoch. Twice the rows hold less than twice the news, hence the power."""
+        samples = self.epoch_samples * min((rows / REFERENCE_ROWS) ** 0.75, 12) or rows
+        return max(1, round(samples / self.batch_size))
+
+    def plan(self, seed: int) -> Plan:
+        return Plan(self.epochs, self.learning_rate, cosine=self.cosine, seed=seed)
+
+    @staticmethod
+    def from_settings(settings: dict[str, Any]) -> "Recipe":
+        """The recipe on a model's card."""
+        known = {name: settings[name] for name in vars(Recipe()) if name in settings}
+        return Recipe(
+            **known | {"view": View(**known["view"]), "brightness": tuple(known["brightness"])}
+        )
+
+
+_PLAIN = Recipe(
+    epoch_samples=0,
+    cosine=False,
+    dropout=0.0,
+    labels="logged",
+    side_cameras=False,
+    mirror=False,
+    pitch_rows=0.0,
+    brightness=(1.0, 1.0),
+    shadows=0.0,
+    tint=0.0,
+)
+_NVIDIA = replace(
+    _PLAIN,
+    view=View(top=60, bottom=134, height=66, width=200, shrink=2),
+    batch_size=128,
+    learning_rate=1e-4,
+)
+
+DEFAULT = "pursuit"
+RECIPES = {
+    DEFAULT: Recipe(),
+    "compact": replace(
+        _PLAIN,
+        network="compact",
+        view=View(top=30, bottom=130, height=64, width=64, shrink=2),
+        epochs=3,
+        batch_size=32,
+        learning_rate=1e-3,
+        side_cameras=True,
+        mirror=True,
+        brightness=(0.4, 1.25),
+    ),
+    "pilotnet": replace(
+        _NVIDIA, network="pilotnet", epochs=2, dropout=0.4, validation_share=0.075, test_share=0.025
+    ),
+    "dave2": replace(_NVIDIA, network="dave2", epochs=5, side_cameras=True),
+}
