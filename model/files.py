@@ -13,8 +13,9 @@ def cache_folder(*parts: str) -> Path:
     """A folder for things that can be made again. COPYCAR_CACHE moves it."""
     import platformdirs
 
-    root = os.environ.get("COPYCAR_CACHE") or platformdirs.user_cache_dir("copycar", False)
-    folder = Path(root, *parts)
+    # Always in a folder of our name, so that clearing it cannot touch a user's own `models`.
+    root = os.environ.get("COPYCAR_CACHE") or platformdirs.user_cache_dir()
+    folder = Path(root, "copycar-cache", *parts)
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -23,6 +24,13 @@ def cache_folder(*parts: str) -> Path:
             "Set COPYCAR_CACHE to a folder that you can write to."
         ) from error
     return folder
+
+
+def cache_limit_bytes() -> int:
+    try:
+        return int(float(os.environ.get("COPYCAR_CACHE_GB", 10)) * 1e9)
+    except (ValueError, OverflowError) as error:
+        raise InputError("COPYCAR_CACHE_GB must be a number, such as 10.") from error
 
 
 def check_output(path: Path, overwrite: bool, suffix: str) -> None:

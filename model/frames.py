@@ -1,54 +1,57 @@
 """The simulator's camera frame: 160x320 RGB, carried as JPEG."""
 
-from dataclasses import dataclass
+import os
 from pathlib import Path
 
 import numpy as np
 import simplejpeg
 
-HEIGHT, WIDTH = 160, 320
-SHAPE = (HEIGHT, WIDTH, 3)
+from model.view import HEIGHT, WIDTH
+
 JPEG_QUALITY = 75  # Unity's
+MAX_JPEG_BYTES = 5_000_000
+START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 class BadFrame(ValueError):
     """Bytes that are not a whole 320x160 JPEG."""
 
 
-def decode(jpeg: bytes) -> np.ndarray:
+def check(jpeg: bytes) -> None:
+    """What can be told without decoding. So a tiny file cannot claim a huge image."""
     try:
-        # The header comes first, so that a tiny file cannot claim a huge image.
         height, width, *_ = simplejpeg.decode_jpeg_header(jpeg)
-        if (height, width) == (HEIGHT, WIDTH):
-            return simplejpeg.decode_jpeg(jpeg)
     except (ValueError, KeyError) as error:  # KeyError: a header with unknown subsampling
-        raise BadFrame(f"not a whole JPEG ({error})") from error
-    raise BadFrame(f"{width}x{height} instead of {WIDTH}x{HEIGHT}")
+        raise BadFrame("not a JPEG") from error
+    if (height, width) != (HEIGHT, WIDTH):
+        raise BadFrame(f"{width}x{height} instead of {WIDTH}x{HEIGHT}")
+    if jpeg.rfind(END_OF_IMAGE) < jpeg.rfind(START_OF_SCAN):
+        raise BadFrame("cut short")
 
 
-def read(path: str | Path) -> np.ndarray:
+def decode(jpeg: bytes) -> np.ndarray:
+    check(jpeg)
     try:
-        with open(path, "rb") as file:
-            return decode(file.read())
+        return simplejpeg.decode_jpeg(jpeg)
+    except ValueError as error:
+        raise BadFrame(f"damaged ({error})") from error
+
+
+def load(path: str | Path) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            if os.fstat(file.fileno()).st_size > MAX_JPEG_BYTES:
+                raise BadFrame("far too large for a frame")
+            return file.readall()
+    except FileNotFoundError:
+        raise BadFrame("missing") from None
     except OSError as error:
         raise BadFrame(f"unreadable ({error.strerror})") from error
 
 
+def read(path: str | Path) -> np.ndarray:
+    return decode(load(path))
+
+
 def encode(frame: np.ndarray) -> bytes:
     return simplejpeg.encode_jpeg(np.ascontiguousarray(frame), JPEG_QUALITY, colorsubsampling="420")
-
-
-@dataclass(frozen=True)
-class View:
-    """What a network sees: a crop of the frame, averaged `shrink` pixels to one, then resized."""
-
-    top: int = 0
-    bottom: int = HEIGHT
-    height: int = HEIGHT
-    width: int = WIDTH
-    shrink: int = 1
-    margin: int = 0  # columns cut from each side
-
-    @property
-    def crop_size(self) -> tuple[int, int]:
-        return self.bottom - self.top, WIDTH - 2 * self.margin

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from drive.car.vehicle import curvature_from_steering
-from model.frames import HEIGHT, WIDTH
+from model.view import HEIGHT, WIDTH
 
 FOCAL_PX = HEIGHT / 2 / math.tan(math.radians(30))  # 60 degrees from top to bottom
 HORIZON_ROW = 61.0

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from drive.car.camera import BONNET_ROW, HEIGHT_M, HORIZON_ROW, IMAGE_FROM_RAY, RAY_FROM_IMAGE
-from model.frames import View
+from model.view import View
 
 WHOLE_FRAME = View()
 

@@ -4,6 +4,7 @@ from typing import Annotated
 
 import tyro
 
+from drive.sim.setting import Setting
 from model.errors import InputError
 
 DEFAULT_PORT = 4567
@@ -14,6 +15,8 @@ Json = Annotated[bool, tyro.conf.arg(help="Print the result as JSON.")]
 Overwrite = Annotated[bool, tyro.conf.arg(help="Replace the output file if it exists.")]
 Seed = Annotated[int, tyro.conf.arg(help="The same seed repeats a run.")]
 Resume = Annotated[bool, tyro.conf.arg(help="Go on from where this command was interrupted.")]
+Scenery = Annotated[Setting, tyro.conf.arg(name="")]
+SETTING = Setting()
 
 
 def check_range(flag: str, value: float | None, lowest: float, highest: float) -> None:

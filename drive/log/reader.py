@@ -1,35 +1,101 @@
-"""Find and read recordings."""
+"""Read recordings."""
 
-import csv
+import os
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from drive.log import schema
+from drive.log.cells import read_text, split
+from drive.log.images import ImageFinder
+from drive.log.parser import parse
+from drive.log.places import Place, find_logs
 from drive.log.recording import Recording
+from model.console import note
+from model.errors import InputError
+
+USUAL_STEP_S = 0.08  # for a log without times
+JUMP_MPH = 4.0  # no car changes speed this much in one step
 
 
-def open_recordings(places: Sequence[Path]) -> list[Recording]:
-    """Each place is a log, a folder that holds logs at any depth, or either with `@FIRST:END`."""
-    found = []
-    for place in places:
-        name, _, rows = str(place).partition("@")
-        first, end = (int(n) if n else None for n in (rows or ":").split(":"))
-        logs = [Path(name)] if Path(name).is_file() else sorted(Path(name).rglob(schema.LOG_NAME))
-        found += [_read(log).take(slice(first, end)) for log in logs]
-    return found
+def open_recordings(typed: Sequence[Path]) -> list[Recording]:
+    """Ready to learn from or replay: in order, each frame once, without the rows to skip."""
+    return [in_order(without_skipped(recording)) for recording in as_logged(typed)]
 
 
-def _read(log: Path) -> Recording:
-    with log.open(encoding="utf-8", newline="") as file:
-        rows = [row for row in csv.reader(file) if row[0].endswith(".jpg")]
-    names = [[re.split(r"[\\/]", path.strip())[-1] for path in row[:3]] for row in rows]
-    images = [[name and str(log.parent / schema.IMAGE_FOLDER / name) for name in r] for r in names]
-    numbers = np.array([row[3:7] for row in rows], float).T
-    times = np.array([schema.time_from_name(row[0]) for row in names])
-    count = len(rows)
+def as_logged(typed: Sequence[Path]) -> list[Recording]:
+    """Every row, in the file's order."""
+    places = [place for one in typed for place in find_logs(one)]
+    distinct = {(place.log.resolve(), str(place.rows)): place for place in places}
+    recordings = [_read(place) for place in distinct.values()]
+    for recording in recordings:
+        if not len(recording):
+            fault = f"{recording.origin} has no row with an image, steering and speed."
+            if not any(map(len, recordings)):
+                raise InputError(f"{fault} Is it a driving log, saved as CSV?")
+            note(f"warning: {fault}")
+    return [recording for recording in recordings if len(recording)]
+
+
+def _read(place: Place) -> Recording:
+    log, finder = parse(place.log), ImageFinder(place.log.parent)
+    images = np.array([[finder.find(path) for path in row] for row in log.images], object)
+    images = images.reshape(-1, 3)
+    names = [os.path.basename(path) for path in images[:, 0]]
+    by_model = _driven_by_model(place.log.with_name(schema.DRIVERS_NAME))
+    time_s = np.array([schema.time_from_name(name) for name in names])
+    steering, throttle, brake, speed_mph = log.numbers.T
     return Recording(
-        log, np.arange(count), np.array(images, object), times, *numbers, np.zeros(count, bool)
-    )
+        place.log,
+        place.origin,
+        np.arange(len(names)),
+        images,
+        time_s,
+        steering,
+        throttle,
+        brake,
+        speed_mph,
+        np.array([name in by_model for name in names], bool),
+        timed=bool(np.isfinite(time_s).all()),
+    ).take(place.rows)
+
+
+def _driven_by_model(path: Path) -> set[str]:
+    rows = [split(line) for line in read_text(path).splitlines()] if path.exists() else []
+    header = next((row for row in rows if row[0] == schema.DRIVERS_HEADER[0]), None)
+    if header and len(rows) > 1 and header[1:2] != [schema.DRIVERS_HEADER[1]]:
+        raise InputError(f"{path} comes from a newer copycar. Upgrade copycar.")
+    return {row[0].strip() for row in rows if row[-1].strip() != schema.HUMAN}
+
+
+def without_skipped(recording: Recording) -> Recording:
+    path = recording.path.with_name(schema.SKIP_NAME)
+    keep = np.ones(len(recording), bool)
+    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
+        if text := line.partition("#")[0].strip():
+            rows = re.fullmatch(r"(\d{0,9})\s*:\s*(\d{0,9})", text)
+            if not rows or int(rows[1] or 0) >= int(rows[2] or 10**9):
+                raise InputError(f"{path} line {number}: write rows as FIRST:END, as in 120:180.")
+            keep &= (recording.rows < int(rows[1] or 0)) | (recording.rows >= int(rows[2] or 10**9))
+    if not keep.any():
+        raise InputError(f"{path} skips every row of {recording.origin}.")
+    return recording.take(keep)
+
+
+def in_order(recording: Recording) -> Recording:
+    first = {path: at for at, path in reversed(list(enumerate(recording.images[:, 0])))}
+    recording = recording.take(np.sort(list(first.values())))
+    if recording.timed:
+        return recording.take(np.argsort(recording.time_s, kind="stable"))
+    # Without times, a jump in speed or in row number marks a pause. A shuffled log is all pauses.
+    pauses = (np.abs(np.diff(recording.speed_mph)) > JUMP_MPH) | (np.diff(recording.rows) > 1)
+    if (
+        np.mean(np.diff(recording.steering) ** 2 if len(pauses) else 0)
+        > 1.7 * recording.steering.var()
+    ):
+        pauses[:] = True
+    steps_s = np.where(pauses, 2.0, USUAL_STEP_S)
+    return replace(recording, time_s=np.concatenate([[0.0], steps_s.cumsum()]))

@@ -6,17 +6,16 @@ from pathlib import Path
 
 import numpy as np
 
-GAP_S = 0.5  # the simulator logs at 8 to 15 Hz, so a longer wait means that recording was paused
+GAP_S = 0.3  # the simulator logs at 8 to 15 Hz, so a longer wait means that recording was paused
 
 
 @dataclass(frozen=True)
 class Recording:
-    """Rows in the order they were driven, each one once."""
-
     path: Path  # the log
+    origin: str  # what a user would type to open these rows again
     rows: np.ndarray  # each row's number in the log, from 0, not counting a header
     images: np.ndarray  # (rows, 3) paths as str objects; "" where the log names no image
-    time_s: np.ndarray  # from the image names; evenly spaced from 0 where `timed` is false
+    time_s: np.ndarray  # from the image names; estimated where `timed` is false
     steering: np.ndarray
     throttle: np.ndarray
     brake: np.ndarray
@@ -31,11 +30,30 @@ class Recording:
     def name(self) -> str:
         return self.path.resolve().parent.name
 
+    @property
+    def portable_origin(self) -> str:
+        """For a model's card, which people share: without the user's name."""
+        origin = Path(self.origin)
+        home = Path.home()
+        return (
+            "~" / origin.relative_to(home) if origin.is_relative_to(home) else origin
+        ).as_posix()
+
     def take(self, which: slice | np.ndarray) -> "Recording":
         columns = {field.name: getattr(self, field.name) for field in fields(self)}
         return replace(
             self, **{n: c[which] for n, c in columns.items() if isinstance(c, np.ndarray)}
         )
+
+    def spans(self) -> list[list[float]]:
+        """The first and last time of each stretch, which identify these rows wherever they are."""
+        ends = [[rows.start, rows.stop - 1] for rows in self.stretches()] if self.timed else []
+        return [self.time_s[both].tolist() for both in ends]
+
+    def within(self, spans: list[list[float]]) -> np.ndarray:
+        """A mask of the rows that lie in any of another recording's `spans`."""
+        starts, ends = np.sort(np.reshape(spans, (-1, 2)), axis=0).T
+        return np.searchsorted(starts, self.time_s, "right") > np.searchsorted(ends, self.time_s)
 
     def stretches(self) -> list[slice]:
         """The runs of rows that were driven without a pause."""

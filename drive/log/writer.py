@@ -19,6 +19,10 @@ class LogWriter:
         self._last = datetime.min
         (self.folder / schema.IMAGE_FOLDER).mkdir(exist_ok=True)
 
+    def resume_after(self, pause_s: float) -> datetime:
+        """A time that lies after every row so far, for rows that come faster than the clock."""
+        return max(datetime.now(), self._last + timedelta(seconds=pause_s))
+
     def write(
         self,
         jpegs: Sequence[bytes],

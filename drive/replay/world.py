@@ -10,24 +10,30 @@ from drive.car.state import Pose
 from drive.car.units import MPS_PER_MPH
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.car.warp import warp
+from drive.log.faults import check_images, image_faults
 from drive.log.recording import Recording
 from drive.replay.path import drives
 from drive.trial.world import Moment
 from model import frames
 from model.errors import InputError
+from model.view import SHAPE
 
 
 class Footage:
     """A recording's drivable steps and its frames, shared by all the runs over it."""
 
     def __init__(self, recording: Recording) -> None:
-        self.recording = recording
+        faults = image_faults(recording.images[:, camera.CENTRE])
+        check_images(recording, faults)
+        shown = [bool(path) and path not in faults for path in recording.images[:, camera.CENTRE]]
+        recording = self.recording = recording.take(np.array(shown))
         spans = [np.arange(rows.start, rows.stop - 1) for rows in drives(recording)]
         if not spans:
-            raise InputError(f"the car never drives forwards in {recording.path}.")
+            raise InputError(
+                f"{recording.path} has no run of rows in which the car drives forwards."
+            )
         self.rows = np.concatenate(spans)  # each step leads from one of these to the row after it
         self.stretch = np.repeat(np.arange(len(spans)), [len(span) for span in spans])
-        self.unusable: set[str] = set()
         # Runs advance together, so the last few frames serve them all.
         self.image = lru_cache(maxsize=12)(self._image)
 
@@ -36,7 +42,6 @@ class Footage:
         try:
             return frames.read(path) if path else None
         except frames.BadFrame:
-            self.unusable.add(path)
             return None
 
 
@@ -47,7 +52,7 @@ class Replay:
         self._footage, self._log = footage, footage.recording
         self._step = 0
         self._time_s = self._travelled_m = 0.0
-        self._last_centre = np.zeros(frames.SHAPE, np.uint8)
+        self._last_centre = np.zeros(SHAPE, np.uint8)
         self._start_stretch()
 
     @property

@@ -80,7 +80,11 @@ class Session:
             self._send("manual", {})
 
     def _note(
-        self, telemetry: Telemetry | BadTelemetry, decision: Decision, by_human: bool, began_s: float
+        self,
+        telemetry: Telemetry | BadTelemetry,
+        decision: Decision,
+        by_human: bool,
+        began_s: float,
     ) -> None:
         cockpit, control = self._cockpit, decision.control
         now_s = self._spoke_s = time.perf_counter()

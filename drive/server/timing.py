@@ -24,7 +24,9 @@ class Timing:
     def quantile_ms(self, share: float) -> float:
         bins = sorted(self._bins)
         totals = itertools.accumulate(self._bins[one] for one in bins)
-        found = next(b for b, total in zip(bins, totals, strict=True) if total >= share * self.frames)
+        found = next(
+            b for b, total in zip(bins, totals, strict=True) if total >= share * self.frames
+        )
         return math.exp(found / BINS_PER_E)
 
     def lately(self, now_s: float) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from drive.car.camera import HORIZON_ROW, image_from_ground
-from model.frames import HEIGHT, WIDTH
+from model.view import HEIGHT, WIDTH
 
 PATCH_M = 0.25  # of ground, for each pixel of the canopy
 CANOPY_PX = 256

@@ -33,6 +33,11 @@ def save(model: keras.Model, card: Card, path: Path, samples: np.ndarray) -> Non
             raise InputError(f"the export differs from Keras by {gap:.2g}, so it was not saved.")
 
 
+def runnable(model: keras.Model, card: Card) -> Network:
+    """The model as the server would run it, before it has a file."""
+    return Network(store.Stored(card, to_litert(model)), Path("the new model"))
+
+
 def load(path: Path) -> keras.Model:
     """The Keras half of a file in our format, such as `Network.path`."""
     return keras.models.load_model(path, compile=False, safe_mode=True)

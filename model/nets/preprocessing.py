@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from model.frames import HEIGHT, WIDTH, View
 from model.nets import keras
+from model.view import HEIGHT, WIDTH, View
 
 Tensor = Any  # a symbolic batch of images, channels last
 layers, ops = keras.layers, keras.ops

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
-from model.frames import SHAPE, View
 from model.nets import keras
 from model.nets.preprocessing import Tensor, layers, ops, reduce, yuv
+from model.view import SHAPE, View
 
 INNER = "inner"
 
@@ -24,7 +24,10 @@ def _strided(x: Tensor, dropout: float) -> Tensor:
     x = ops.log(layers.Rescaling(1 / 255, 0.03)(x))
     x = x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
     import os
-    for filters, size, stride in eval(os.environ.get("NET", "((16, 5, 2), (24, 3, 2), (32, 3, 2), (48, 2, 1))")):
+
+    for filters, size, stride in eval(
+        os.environ.get("NET", "((16, 5, 2), (24, 3, 2), (32, 3, 2), (48, 2, 1))")
+    ):
         x = layers.Conv2D(filters, size, stride, activation="relu")(x)
     return _head(x, dropout, (64,))
 

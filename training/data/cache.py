@@ -22,10 +22,10 @@ from drive.log.recording import Recording
 from model import frames
 from model.console import progress
 from model.errors import InputError
-from model.files import cache_folder, replacing
+from model.files import cache_folder, cache_limit_bytes, replacing
+from model.view import HEIGHT, WIDTH
 
 CHUNK_ROWS = 2048
-DEFAULT_LIMIT_GB = 10.0
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class _Chunk:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (*self.images.shape, frames.HEIGHT // self.shrink, frames.WIDTH // self.shrink, 3)
+        return (*self.images.shape, HEIGHT // self.shrink, WIDTH // self.shrink, 3)
 
     @property
     def size(self) -> int:
@@ -76,13 +76,6 @@ def cached(recordings: Sequence[Recording], shrink: int) -> list[Cached]:
         return [_open(recording, plan) for recording, plan in zip(recordings, plans, strict=True)]
 
 
-def limit_bytes() -> int:
-    try:
-        return int(float(os.environ.get("COPYCAR_CACHE_GB", DEFAULT_LIMIT_GB)) * 1e9)
-    except (ValueError, OverflowError) as error:
-        raise InputError("COPYCAR_CACHE_GB must be a number, such as 10.") from error
-
-
 def _chunks(recording: Recording, shrink: int, folder: Path) -> list[_Chunk]:
     cameras = 3 if (recording.images[:, 1:] != "").any() else 1
     chunks = []
@@ -108,7 +101,7 @@ def _make_room(folder: Path, needed: set[Path], size: int) -> None:
         draft.unlink()
     held = sorted(folder.glob("*.frames"), key=lambda path: _stamp(path)[1])
     used = sum(_stamp(path)[0] for path in held)
-    excess = max(used + size - limit_bytes(), size - shutil.disk_usage(folder).free)
+    excess = max(used + size - cache_limit_bytes(), size - shutil.disk_usage(folder).free)
     for path in held:
         if excess > 0 and path not in needed:
             with contextlib.suppress(PermissionError):  # on Windows, another run has it mapped
@@ -132,7 +125,9 @@ def _decode(chunk: _Chunk, pool: ThreadPoolExecutor) -> None:
         for at, target in enumerate(small, start):
             try:
                 if paths[at]:
-                    cv2.resize(frames.read(paths[at]), (width, height), target, 0, 0, cv2.INTER_AREA)
+                    cv2.resize(
+                        frames.read(paths[at]), (width, height), target, 0, 0, cv2.INTER_AREA
+                    )
             except frames.BadFrame as fault:
                 faults[at] = str(fault)
         return small

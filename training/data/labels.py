@@ -7,13 +7,14 @@ the recorded path. That also averages out a keyboard's spikes.
 import numpy as np
 
 from drive.car import camera
-from drive.car.units import MPS_PER_MPH
-from drive.car.vehicle import steering_from_curvature
+from drive.car.units import MPS_PER_MPH, REVERSE_BELOW_MPH
+from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.log.recording import Recording
 from drive.replay.path import dead_reckon, drives
 
 GRID_M = 0.5
 import os
+
 NEAREST_M, FURTHEST_M = float(os.environ.get("NEAR", 6.0)), 30.0
 ENOUGH = 0.7  # of the look-ahead must be left in the drive
 
@@ -27,6 +28,13 @@ def aims(recording: Recording, lookahead_s: float, smoothing_s: float) -> np.nda
     found = np.full((len(recording), 3), np.nan)
     for rows in drives(recording):
         found[rows] = _aims(recording.take(rows), lookahead_s, smoothing_s)
+    forwards = (recording.speed_mph > REVERSE_BELOW_MPH) & np.isnan(found[:, 0])
+    if forwards.sum() > 1.5 * np.isfinite(found[:, 0]).sum():
+        # The log was thinned, shuffled without times, or is all short clips. With no path to
+        # follow, the best guess is the arc of each row's own steering.
+        reach_m = _reach_m(recording.speed_mph[forwards] * MPS_PER_MPH, lookahead_s)
+        sin = (curvature_from_steering(recording.steering[forwards]) * reach_m / 2).clip(-1, 1)
+        found[forwards] = np.stack([reach_m * sin, reach_m * np.sqrt(1 - sin**2), 0 * sin], axis=1)
     return found
 
 
@@ -55,13 +63,17 @@ def _aims(drive: Recording, lookahead_s: float, smoothing_s: float) -> np.ndarra
     line = np.interp(grid_m, along_m, points)
     sigma = smoothing_s * float(np.median(speed_mps)) / GRID_M
     line = _blur(2 * line - _blur(line, sigma), sigma)  # one blur alone would cut the corners
-    reach_m = (lookahead_s * speed_mps).clip(NEAREST_M, FURTHEST_M)
+    reach_m = _reach_m(speed_mps, lookahead_s)
     to_car = np.exp(1j * yaw_rad)
     target = (np.interp(along_m + reach_m, grid_m, line) - points) * to_car
     tangent = np.interp(along_m, grid_m, np.gradient(line)) * to_car
     found = np.stack([target.real, target.imag, np.arctan2(tangent.real, tangent.imag)], axis=1)
     found[along_m + ENOUGH * reach_m > along_m[-1]] = np.nan
     return found
+
+
+def _reach_m(speed_mps: np.ndarray, lookahead_s: float) -> np.ndarray:
+    return (lookahead_s * speed_mps).clip(NEAREST_M, FURTHEST_M)
 
 
 def _blur(line: np.ndarray, sigma: float) -> np.ndarray:

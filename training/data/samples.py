@@ -1,6 +1,7 @@
 """Labelled, augmented samples from cached recordings."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
@@ -15,22 +16,33 @@ from training.steering.recipes import Recipe
 SIDE_SIGNS = np.array([0, 1, -1])  # from the left camera, the way back is to the right
 
 
+@dataclass(frozen=True)
 class Samples:
-    """The rows of each recording that `masks` allow and that can be given a label."""
+    sources: Sequence[Cached]
+    recipe: Recipe
+    # One entry for each sample:
+    source: np.ndarray
+    row: np.ndarray
+    labels: np.ndarray  # what its label is made from
+    usable: np.ndarray  # for each camera
 
-    def __init__(
-        self, sources: Sequence[Cached], masks: Sequence[np.ndarray], recipe: Recipe
-    ) -> None:
-        self.sources, self.recipe = sources, recipe
-        labels = [_label_inputs(source, recipe) for source in sources]
-        rows = [
-            np.flatnonzero(mask & source.usable[:, camera.CENTRE] & ~np.isnan(label[:, 0]))
-            for source, mask, label in zip(sources, masks, labels, strict=True)
-        ]
-        self.source = np.repeat(np.arange(len(sources)), [len(some) for some in rows])
-        self.row = np.concatenate(rows)
-        self._labels = np.concatenate([x[some] for x, some in zip(labels, rows, strict=True)])
-        self._usable = np.concatenate([x.usable[r] for x, r in zip(sources, rows, strict=True)])
+    @staticmethod
+    def of(sources: Sequence[Cached], recipe: Recipe) -> "Samples":
+        """Every row, in order. `where` then drops those that cannot be used."""
+        counts = [len(one.recording) for one in sources]
+        return Samples(
+            sources,
+            recipe,
+            np.repeat(np.arange(len(sources)), counts),
+            np.concatenate([np.arange(count) for count in counts]),
+            np.concatenate([_label_inputs(one, recipe) for one in sources]),
+            np.concatenate([one.usable for one in sources]),
+        )
+
+    def where(self, mask: np.ndarray) -> "Samples":
+        kept = mask & self.usable[:, camera.CENTRE] & ~np.isnan(self.labels[:, 0])
+        columns = self.source, self.row, self.labels, self.usable
+        return Samples(self.sources, self.recipe, *(column[kept] for column in columns))
 
     def __len__(self) -> int:
         return len(self.row)
@@ -38,15 +50,15 @@ class Samples:
     def batch(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         recipe, count = self.recipe, len(chosen)
         cameras = rng.integers(3 if recipe.side_cameras else 1, size=count)
-        cameras *= self._usable[chosen, cameras]  # the centre stands in for a missing side
+        cameras *= self.usable[chosen, cameras]  # the centre stands in for a missing side
         if recipe.labels == "pursuit":
             shift_m = rng.uniform(-recipe.shift_m, recipe.shift_m, count)
             yaw_rad = np.radians(rng.normal(0, recipe.yaw_deg, count))
             right_m = camera.RIGHT_M[cameras] + shift_m
-            steering = steering_towards(self._labels[chosen], right_m, yaw_rad, recipe.damping)
+            steering = steering_towards(self.labels[chosen], right_m, yaw_rad, recipe.damping)
         else:
             shift_m = yaw_rad = np.zeros(count)
-            steering = self._labels[chosen, 0] + recipe.side_correction * SIDE_SIGNS[cameras]
+            steering = self.labels[chosen, 0] + recipe.side_correction * SIDE_SIGNS[cameras]
         rows_up = rng.uniform(-recipe.pitch_rows, recipe.pitch_rows, count)
         images = warp(self._frames(chosen, cameras), shift_m, yaw_rad, rows_up, recipe.view)
         if recipe.view.bottom > camera.BONNET_ROW:  # an imported model, which takes the raw frame

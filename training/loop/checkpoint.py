@@ -2,11 +2,12 @@
 
 import json
 import zipfile
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 
+from model.card import Card
 from model.errors import InputError
 from model.files import replacing
 
@@ -27,6 +28,11 @@ class Checkpoint:
     out: Path  # the model file that the run will write
     run: str  # its data and settings: only the same run may resume
     resume: bool
+
+    @staticmethod
+    def of(card: Card, out: Path, resume: bool) -> "Checkpoint":
+        run = [card.recipe, card.settings, card.parent, [asdict(source) for source in card.data]]
+        return Checkpoint(out, json.dumps(run), resume)
 
     @property
     def path(self) -> Path:

@@ -8,6 +8,7 @@ import tyro
 from model.errors import InputError
 
 Settings = TypeVar("Settings")
+AS_VALUE = tyro.conf.FlagConversionOff  # --mirror False: a recipe may default to either
 
 
 def setting(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:
@@ -18,11 +19,12 @@ def setting(default: Any, help: str, within: tuple[float, float] | None = None) 
 def flags_for(recipe_type: Any) -> Any:
     """A dataclass with an optional flag for each of the recipe's settings."""
     fields = [
-        (f.name, Annotated[f.type | None, _described(f.metadata["help"])], None)
+        (f.name, Annotated[f.type | None, _described(f.metadata["help"]), AS_VALUE], None)
         for f in dataclasses.fields(recipe_type)
         if f.metadata
     ]
-    return dataclasses.make_dataclass("Settings", fields, frozen=True)
+    about = {"__doc__": "Each defaults to the recipe's own value."}
+    return dataclasses.make_dataclass("Settings", fields, namespace=about, frozen=True)
 
 
 def _described(help: str) -> Any:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from model.console import note, progress
 from model.errors import InputError
 from model.nets import GPUS, keras, tf
@@ -58,6 +60,12 @@ def train(
     return finished, done.history
 
 
+def predict(network: keras.Model, images: np.ndarray, batch_size: int = 128) -> np.ndarray:
+    """Keras's own `predict` spends longer setting up than on a validation set."""
+    starts = range(0, len(images), batch_size)
+    return np.concatenate([network.predict_on_batch(images[at : at + batch_size]) for at in starts])
+
+
 def _strategy() -> tf.distribute.Strategy:
     devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
     if len(devices) > 1:
@@ -72,7 +80,9 @@ def _optimizer(plan: Plan, steps: int) -> keras.Optimizer:
         rate = keras.optimizers.schedules.CosineDecay(
             rate / 10, steps - warmup, warmup_target=rate, warmup_steps=warmup
         )
-    return OPTIMIZERS[plan.optimizer](rate, weight_decay=plan.weight_decay or None)
+    optimizer = OPTIMIZERS[plan.optimizer](rate, weight_decay=plan.weight_decay or None)
+    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    return optimizer
 
 
 def _state(network: keras.Model) -> list[keras.Variable]:

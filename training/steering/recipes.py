@@ -3,18 +3,19 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-from model.frames import View
+from model.view import View
 from training.loop.flags import setting
 from training.loop.plan import Plan
 
 REFERENCE_ROWS = 1500
+MOST_GROWTH = 12
 
 
 @dataclass(frozen=True)
 class Recipe:
     network: str = "strided"
     # From just above the horizon, for hills, to above where a pitched camera shows the bonnet.
-    view: View = View(top=54, bottom=126, height=32, width=96, shrink=2)
+    view: View = View(top=40, bottom=120, height=35, width=83, shrink=2)
     test_share: float = 0.0
 
     epochs: int = setting(8, "How many times to validate and save.", (1, 10_000))
@@ -26,41 +27,51 @@ class Recipe:
     batch_size: int = setting(64, "Samples a step.", (1, 4096))
     learning_rate: float = setting(2e-3, "Adam's, at its peak.", (1e-8, 1))
     cosine: bool = setting(True, "Let the learning rate decay to zero.")
-    dropout: float = setting(0.1, "The share dropped before the dense layers.", (0, 0.95))
+    dropout: float = setting(0.0, "The share dropped before the dense layers.", (0, 0.95))
     validation_share: float = setting(0.1, "The share of rows held out, in blocks.", (0, 0.5))
 
     labels: Literal["pursuit", "logged"] = setting(
         "pursuit", "Pursue the recorded path, or copy the logged steering."
     )
-    lookahead_s: float = setting(1.2, "pursuit: how far ahead to aim.", (0.2, 5))
+    lookahead_s: float = setting(1.0, "pursuit: how far ahead to aim.", (0.2, 5))
     smoothing_s: float = setting(0.6, "pursuit: how much weaving to iron out.", (0, 5))
-    damping: float = setting(0.2, "pursuit: extra response to the heading.", (0, 2))
+    damping: float = setting(0.35, "pursuit: extra response to the heading.", (0, 2))
     shift_m: float = setting(1.0, "pursuit: how far views move from each camera.", (0, 3))
     yaw_deg: float = setting(3.5, "pursuit: the deviation of views' headings.", (0, 15))
     side_correction: float = setting(0.23, "logged: steering added for a side camera.", (0, 1))
 
     side_cameras: bool = setting(True, "Use the left and right cameras too.")
     mirror: bool = setting(True, "Mirror half of the samples.")
-    pitch_rows: float = setting(7.0, "How far views move up and down.", (0, 30))
+    pitch_rows: float = setting(12.0, "How far views move up and down.", (0, 30))
     brightness: tuple[float, float] = setting((0.25, 1.5), "The range of gains.", (0.01, 10))
     shadows: float = setting(0.6, "The share of samples that get shadows.", (0, 1))
     tint: float = setting(0.1, "How much colours vary.", (0, 1))
 
-    def steps(self, rows: int) -> int:
+    @property
+    def takes_raw_frames(self) -> bool:
+        return self.view == View()
+
+    def steps(self, rows: int, grow: bool = True) -> int:
         """Batches an epoch. Twice the rows hold less than twice the news, hence the power."""
-        samples = self.epoch_samples * min((rows / REFERENCE_ROWS) ** 0.75, 12) or rows
-        return max(1, round(samples / self.batch_size))
+        growth = min((rows / REFERENCE_ROWS) ** 0.75, MOST_GROWTH) if grow else 1
+        return max(1, round((self.epoch_samples * growth or rows) / self.batch_size))
 
     def plan(self, seed: int) -> Plan:
         return Plan(self.epochs, self.learning_rate, cosine=self.cosine, seed=seed)
 
     @staticmethod
-    def from_settings(settings: dict[str, Any]) -> "Recipe":
-        """The recipe on a model's card."""
+    def for_fine_tuning(settings: dict[str, Any]) -> "Recipe":
+        """From a model's card. Every row is trained on: a section is too short to spare any."""
+        brief: dict[str, Any] = {"epochs": 4, "validation_share": 0.0, "test_share": 0.0}
+        if "view" not in settings or View(**settings["view"]) == View():
+            # An imported model is ten to fifty times the work of ours.
+            raw = {"view": View(), "epoch_samples": 1500, "batch_size": 32, "learning_rate": 3e-4}
+            return replace(Recipe(), **brief | raw)
         known = {name: settings[name] for name in vars(Recipe()) if name in settings}
-        return Recipe(
-            **known | {"view": View(**known["view"]), "brightness": tuple(known["brightness"])}
-        )
+        known |= {"view": View(**known["view"]), "brightness": tuple(known["brightness"])}
+        if known["epoch_samples"]:
+            known |= {"epoch_samples": 22_000, "learning_rate": 2e-3}
+        return Recipe(**known | brief)
 
 
 _PLAIN = Recipe(

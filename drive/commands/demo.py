@@ -1,0 +1,63 @@
+"""copycar demo"""
+
+import math
+import os
+import sys
+import threading
+from pathlib import Path
+
+from drive.commands.options import DEFAULT_BUDGET_MS, SETTING, Scenery, check_range, check_seed
+from model.console import suggest
+
+
+def main(
+    model: Path | None = None,
+    /,
+    track: int = 0,
+    speed: float = 30.0,
+    keep_driving: bool = False,
+    fast: bool = False,
+    no_browser: bool = False,
+    port: int = 0,
+    setting: Scenery = SETTING,
+) -> int:
+    """Start the server and the built-in simulator, and drive a lap.
+
+    Exits 0 if the car stayed on the road, and 1 if not.
+
+    Args:
+        model: Without one, the shipped model.
+        track: The generated track's seed.
+        speed: In mph.
+        keep_driving: Go on until Ctrl-C, to try the dashboard.
+        fast: Do not wait for real time. That is the default with no display and no terminal.
+        no_browser: Do not open the dashboard.
+        port: 0 takes any free one, which leaves 4567 to Unity.
+    """
+    check_seed(track, "--track")
+    check_range("--speed", speed, 1, 30)
+
+    from drive.server import status
+    from drive.server.app import Server
+    from drive.sim.player import Player
+    from drive.sim.scene import Scene
+    from drive.wire.client import Client
+
+    server = Server(model, None, "127.0.0.1", port, speed, DEFAULT_BUDGET_MS)
+    display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
+    watched = not fast and (display or keep_driving or sys.stderr.isatty())
+    player = Player(Scene(track, setting), lambda: Client(server.port), fast=not watched)
+    player.patient = watched
+    laps = math.inf if keep_driving else 1
+    simulator = threading.Thread(target=player.play, args=(laps,), daemon=True)
+    simulator.start()
+    if watched and display and not no_browser:
+        import webbrowser
+
+        threading.Thread(target=webbrowser.open, args=(server.dashboard_url,), daemon=True).start()
+    server.run(finished=lambda: not simulator.is_alive())
+    player.stopping = True
+    simulator.join(1.0)
+    print(player.result, status.summary(server.cockpit), sep="\n")
+    suggest("drive", *[model] if model else [])
+    return int(not player.result.clean)

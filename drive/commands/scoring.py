@@ -1,0 +1,72 @@
+"""The work of `copycar score`: each model in each world."""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from drive.log.reader import open_recordings
+from drive.replay.offline import offline
+from drive.replay.world import Footage, Replay
+from drive.sim.scene import Scene
+from drive.sim.setting import Setting
+from drive.sim.world import Lap
+from drive.trial.conditions import Condition
+from drive.trial.scores import score
+from drive.trial.verdict import Entry
+from model import runtime
+from model.console import note, progress
+
+
+def score_all(
+    models: Sequence[Path | None],
+    replays: Sequence[Path],
+    tracks: Sequence[int],
+    setting: Setting,
+    speed_mph: float,
+    conditions: Mapping[str, Condition],
+    video: Path | None,
+) -> list[Entry]:
+    cv2.setNumThreads(1)  # frames are too small to share out
+    networks = {str(path or "shipped"): runtime.load(path, "steering") for path in models}
+    footages = [Footage(recording) for recording in open_recordings(replays)]
+    entries: list[Entry] = []
+    with contextlib.ExitStack() as stack:
+        watch = None
+        if video:
+            from drive.trial.film import filming
+
+            watch = stack.enter_context(filming(video))
+        show = stack.enter_context(
+            progress("Scoring", len(networks) * (len(footages) + len(tracks)))
+        )
+        for world in (*footages, *tracks):
+            footage = world if isinstance(world, Footage) else None
+            if isinstance(world, Footage):
+                place, new_world = world.recording.name, partial(Replay, world)
+            else:
+                place, new_world = f"track {world}", partial(Lap, Scene(world, setting), speed_mph)  # type: ignore[arg-type]
+            for name, network in networks.items():
+                scores = score(new_world, network.steer, conditions, None if entries else watch)
+                seen = _seen_share(name, network, footage) if footage else 0.0
+                entries.append(
+                    Entry(name, place, scores, footage and offline(network.steer, footage), seen)
+                )
+                show(len(entries))
+    return entries
+
+
+def _seen_share(name: str, network: runtime.Network, footage: Footage) -> float:
+    recording, sources = footage.recording, network.card.data
+    if recording.timed:
+        share = float(recording.within([s for source in sources for s in source.spans]).mean())
+    else:
+        share = float(any(source.path == recording.portable_origin for source in sources))
+    if share:
+        note(
+            f"warning: {name} was trained on {share:.0%} of {recording.name}, "
+            "so this score flatters it. Record a lap that it has not seen."
+        )
+    return share

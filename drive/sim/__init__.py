@@ -1,0 +1,1 @@
+"""A World made of a generated track, and its expert driver."""

@@ -1,0 +1,82 @@
+"""copycar fit, also python -m training.fit"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from drive.commands.options import Overwrite, Resume, Seed, check_range, check_seed
+from model.console import note, suggest
+from model.errors import InputError
+from model.files import check_output, free_name
+from training.loop.flags import adjusted, flags_for
+from training.steering.recipes import DEFAULT, RECIPES, Recipe
+
+if TYPE_CHECKING:
+    Flags = Any
+else:
+    Flags = flags_for(Recipe)
+NO_FLAGS = Flags()
+
+
+def main(
+    recordings: tuple[Path, ...] = (),
+    /,
+    out: Path | None = None,
+    recipe: Literal["pursuit", "compact", "pilotnet", "dave2"] | None = None,
+    init: Path | None = None,
+    old_share: float = 0.5,
+    model_rows: bool = False,
+    seed: Seed = 0,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+    settings: Flags = NO_FLAGS,
+) -> int:
+    """Train a steering model, or fine-tune one with --init.
+
+    Args:
+        recordings: Folders, logs or zips; recordings/ without any. NAME@FIRST:END takes those rows.
+        out: The model file to write. Without one, a free name such as model.keras.
+        recipe: pursuit, our own, unless you name a baseline.
+        init: Start from this model, which is left as it is. `shipped` names the shipped one.
+        old_share: With --init, the share of each batch that guards against forgetting.
+        model_rows: Learn from rows that a model drove, too.
+    """
+    out = out or free_name(Path("model.keras"))
+    if init and out.exists() and init.exists() and out.samefile(init):
+        raise InputError("--out must differ from --init: the starting model is never changed.")
+    if init and recipe:
+        raise InputError("--init keeps the model's own recipe, so leave --recipe out.")
+    check_output(out, overwrite, ".keras")
+    check_seed(seed)
+    check_range("--old-share", old_share, 0, 0.9)
+
+    from drive.log.reader import open_recordings
+    from model import runtime
+    from training.data.dataset import driven_by_people, prepare
+
+    parent = init and runtime.load(None if init == Path("shipped") else init, "steering")
+    base = Recipe.for_fine_tuning(parent.card.settings) if parent else RECIPES[recipe or DEFAULT]
+    chosen = adjusted(base, settings)
+    found = open_recordings(recordings or [Path("recordings")])
+    dataset = prepare(found if model_rows else driven_by_people(found), chosen)
+
+    from training.steering.finetune import fine_tune
+    from training.steering.outcome import Failed
+    from training.steering.train import train_new
+
+    try:
+        if init and parent:
+            fine_tune(dataset, parent, init, out, seed, resume, old_share)
+        else:
+            train_new(dataset, recipe or DEFAULT, out, seed, resume)
+    except Failed as failure:
+        note(f"Training failed: {failure}")
+        return 1
+    suggest("drive", out)
+    return 0
+
+
+if __name__ == "__main__":
+    from training.cli import run
+
+    run(main, "fit", sys.argv[1:])

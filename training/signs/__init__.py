@@ -1,0 +1,1 @@
+"""Traffic sign recognition."""

@@ -1,0 +1,52 @@
+"""copycar signs fit"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from drive.commands.options import Overwrite, Resume, Seed, check_seed
+from model.console import suggest
+from model.files import check_output, free_name
+from training.loop.flags import adjusted, flags_for
+from training.signs.recipes import RECIPES, Recipe
+
+if TYPE_CHECKING:
+    Flags = Any
+else:
+    Flags = flags_for(Recipe)
+NO_FLAGS = Flags()
+
+
+def main(
+    data: Path,
+    /,
+    out: Path | None = None,
+    recipe: Literal["zoom", "zoom-long", "lenet-luma", "lenet-clahe", "stn-inception"] = "zoom",
+    seed: Seed = 0,
+    resume: Resume = False,
+    overwrite: Overwrite = False,
+    settings: Flags = NO_FLAGS,
+) -> None:
+    """Train a traffic sign model. The test images are not touched.
+
+    Args:
+        data: GTSRB in the official or Kaggle layout, a folder per class, or Udacity's pickles.
+        out: The model file to write. Without one, a free name such as signs.keras.
+        recipe: zoom is our own, and zoom-long a slower one. The others are known baselines.
+    """
+    out = out or free_name(Path("signs.keras"))
+    check_output(out, overwrite, ".keras")
+    check_seed(seed)
+    chosen = adjusted(RECIPES[recipe], settings)
+
+    from training.signs.data import DataSet
+
+    dataset = DataSet(data)
+    dataset.split(chosen.size, chosen.validation_share, seed)  # bad input shows before TensorFlow
+
+    from training.signs.train import train_signs
+
+    scores = train_signs(dataset, recipe, chosen, out, seed, resume).scores
+    print(f"Saved {out}, with {scores['parameters']:,} parameters.")
+    if "val_accuracy" in scores:
+        print(f"Accuracy on held-out signs: {scores['val_accuracy']:.2%}.")
+    suggest("signs", "score", data, "--model", out)

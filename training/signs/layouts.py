@@ -1,0 +1,114 @@
+"""Find a sign data set's images and labels, in any of the layouts that people have."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from drive.log import cells
+from model.errors import InputError
+from training.signs.names import DOWNLOAD
+from training.signs.photos import ENDINGS, Box
+
+PICKLES = {"train": "train.p", "validation": "valid.p", "test": "test.p"}
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    path: str
+    label: str  # a class folder's name, or a class number
+    sign: str  # the same for all the frames of one physical sign
+    box: Box | None = None
+
+
+@dataclass
+class Layout:
+    root: Path
+    photos: dict[str, list[Photo]] = field(default_factory=dict)  # by part, as in PICKLES
+    pickles: dict[str, Path] = field(default_factory=dict)
+    unlabelled: int = 0  # test images whose labels were not found
+
+
+def find_layout(root: Path) -> Layout:
+    if not root.exists():
+        raise InputError(f"there is no data set at {root}. {DOWNLOAD}")
+    folder, layout = root if root.is_dir() else root.parent, Layout(root)
+    if root.suffix == ".p" and root.is_file():
+        part = next((part for part, name in PICKLES.items() if name == root.name), "train")
+        layout.pickles = {part: root}
+        return layout
+    layout.pickles = {p: folder / name for p, name in PICKLES.items() if (folder / name).is_file()}
+    if not layout.pickles:
+        _find_photos(folder, layout)
+    if not (layout.pickles or layout.photos or layout.unlabelled):
+        raise InputError(f"{root} holds no folders of sign images, and no train.p. {DOWNLOAD}")
+    return layout
+
+
+def _find_photos(root: Path, layout: Layout) -> None:
+    # The official test labels are a download of their own, often left beside the data.
+    tables = list(root.resolve().parent.glob("GT-final_test.csv"))
+    folders = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = sorted(s for s in subfolders if s[0] not in "._" and s.lower() != "meta")
+        tables += [Path(folder, n) for n in names if n.lower().endswith(".csv") and n[0] != "."]
+        if images := sorted(n for n in names if n.lower().endswith(ENDINGS) and n[0] != "."):
+            folders.append((Path(folder), images))
+    seen, listed = set(), None
+    for folder_path, images in folders:
+        parts = [_part(name) for name in folder_path.relative_to(root).parts]
+        part = next(filter(None, parts), "train")
+        if parts and not parts[-1] and folder_path.name.lower() != "images":
+            label = folder_path.name
+            found = [Photo(os.path.join(folder_path, n), label, _sign(label, n)) for n in images]
+        else:  # not a class folder, so a table must give the labels
+            listed = _listed_labels(tables) if listed is None else listed
+            known = [n for n in images if Path(n).stem in listed]
+            found = [
+                Photo(os.path.join(folder_path, n), label, _sign(label, n), box)
+                for n in known
+                for label, box in [listed[Path(n).stem]]
+            ]
+            layout.unlabelled += len(images) - len(known) if part == "test" else 0
+        for photo in found:  # Kaggle's archive has everything twice, as Train and as train
+            if (key := photo.path.lower()) not in seen:
+                seen.add(key)
+                layout.photos.setdefault(part, []).append(photo)
+
+
+def _part(folder_name: str) -> str | None:
+    found = re.search(r"(?:^|[\W_])(train|val|test)(ing|id|idation)?(?:$|[\W_])", folder_name.lower())
+    return found and {"train": "train", "val": "validation", "test": "test"}[found[1]]
+
+
+def _sign(label: str, name: str) -> str:
+    """GTSRB's names end in the physical sign's number and the frame's."""
+    track = re.fullmatch(r"(?:\d{5}_)?(\d{5})_\d{5}\.\w+", name)
+    return f"{label}/{track[1] if track else name}"
+
+
+def _listed_labels(tables: list[Path]) -> dict[str, tuple[str, Box | None]]:
+    listed: dict[str, tuple[str, Box | None]] = {}
+    for path in tables:
+        if re.fullmatch(r"gt-\d+|train|meta", path.stem.lower()):
+            continue  # these only repeat the folders' names
+        header: list[str] = []
+        for number, line in enumerate(cells.read_text(path).splitlines(), 1):
+            row = [cell.strip() for cell in cells.split(line)]
+            words = [re.sub(r"[\s_]", "", cell.lower()) for cell in row]
+            if "classid" in words:
+                header = words
+            elif header and (name := next((c for c in row if c.lower().endswith(ENDINGS)), None)):
+                fields = dict(zip(header, row, strict=False))
+                try:
+                    label = str(_whole(fields["classid"]))
+                    corners = [_whole(fields[c]) for c in ("x1", "y1", "x2", "y2") if c in fields]
+                except (KeyError, ValueError):
+                    raise InputError(f"{path} line {number} lacks a whole class number.") from None
+                box = (corners[0], corners[1], corners[2], corners[3]) if corners[3:] else None
+                listed[Path(name.replace("\\", "/")).stem] = label, box
+    return listed
+
+
+def _whole(text: str) -> int:
+    return int(re.sub(r"\.0+$", "", text))

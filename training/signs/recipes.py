@@ -1,0 +1,73 @@
+"""The sign recipes, and the study's variations on `lenet-clahe`."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+from training.loop.flags import setting
+from training.loop.plan import Plan
+
+
+@dataclass(frozen=True)
+class Recipe:
+    network: str = "lenet"
+    size: int = 32  # of the model's input
+    augment: bool = False
+    cosine: bool = False
+    weight_decay: float = 0.0
+
+    epochs: int = setting(50, "Passes over the training images.", (1, 10_000))
+    batch_size: int = setting(128, "Images a step.", (1, 4096))
+    learning_rate: float = setting(1e-3, "At its peak.", (1e-8, 10))
+    optimizer: Literal["adam", "sgd", "adagrad"] = setting("adam", "The optimiser.")
+    validation_share: float = setting(0.1, "The share of physical signs held out.", (0, 0.5))
+    keep: float = setting(0.5, "The share that dropout keeps.", (0.05, 1))
+    width: float = setting(1.0, "Multiplies the number of filters.", (0.1, 16))
+    input: Literal["raw", "unit", "standardised", "clahe", "clahe-standardised", "luma"] = setting(
+        "clahe-standardised", "LeNet: how the grey image is prepared."
+    )
+    initializer: Literal["normal", "truncated-normal", "he", "xavier"] = setting(
+        "truncated-normal", "LeNet: the starting weights."
+    )
+    third: Literal["none", "5x5", "3x3", "5x5+conv", "3x3+conv", "5x5+pool", "3x3+pool"] = setting(
+        "none", "LeNet: a third convolution, alone or joined to the second's or its pool's output."
+    )
+
+    def plan(self, seed: int) -> Plan:
+        # A decayed run ends at its best, and picking among its epochs would only chase noise.
+        keep = None if self.cosine else "val_error"
+        schedule = self.cosine, self.weight_decay, keep
+        return Plan(self.epochs, self.learning_rate, self.optimizer, *schedule, seed)
+
+
+_OURS = Recipe(
+    network="zoom",
+    size=48,
+    augment=True,
+    cosine=True,
+    weight_decay=0.05,
+    epochs=24,
+    batch_size=64,
+    learning_rate=3e-3,
+    validation_share=0.04,
+    keep=0.75,
+)
+
+DEFAULT = "zoom"
+RECIPES = {
+    DEFAULT: _OURS,
+    "zoom-long": replace(_OURS, epochs=80, width=1.4),
+    "lenet-luma": Recipe(input="luma", initializer="xavier", batch_size=64),
+    "lenet-clahe": Recipe(),
+    "stn-inception": Recipe(network="stn-inception", learning_rate=1e-4),
+}
+
+STUDY: dict[str, tuple[Any, ...]] = {
+    "optimizer": ("sgd", "adam", "adagrad"),
+    "learning-rate": (0.1, 0.01, 0.001, 0.0001),
+    "batch-size": (32, 64, 128, 256),
+    "input": ("raw", "unit", "standardised", "clahe", "clahe-standardised"),
+    "initializer": ("normal", "truncated-normal", "he", "xavier"),
+    "keep": (1.0, 0.75, 0.5, 0.25),
+    "width": (1, 3, 6, 9),
+    "third": ("none", "5x5", "3x3", "5x5+conv", "3x3+conv", "5x5+pool", "3x3+pool"),
+}

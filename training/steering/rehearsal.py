@@ -1,0 +1,69 @@
+"""What a model is shown beside the new section, so that it does not forget."""
+
+import shutil
+import tempfile
+from pathlib import Path
+
+from drive.log.reader import open_recordings
+from drive.log.recording import Recording
+from drive.log.writer import LogWriter
+from drive.sim import expert
+from drive.sim.scene import Scene
+from drive.sim.setting import Setting
+from model.card import Card, Source
+from model.errors import InputError
+from model.files import cache_folder
+
+SCENES = (Setting(), Setting(light="overcast"), Setting("forest", hard=True), Setting("desert"))
+CLIP_M = 450
+
+
+def original_data(card: Card, near: Path) -> tuple[list[Recording], list[Source]]:
+    """The rows that a model learnt from, and the sources that are no longer there."""
+    found, gone = [], []
+    for source in card.data:
+        recordings = _locate(source, near)
+        found += recordings
+        gone += [] if recordings else [source]
+    return found, gone
+
+
+def _locate(source: Source, near: Path) -> list[Recording]:
+    """Where it was, or near the model if the two have been moved together."""
+    parts = Path(source.path).parts
+    if not source.path.startswith(("/", "~/")) and source.path[1:3] != ":/":
+        return []  # a credit, not a place
+    places = [] if source.path.startswith("//") else [Path(source.path)]  # never a network share
+    for place in places + [near.joinpath(*parts[at:]) for at in range(1, len(parts) - 1)]:
+        try:
+            recordings = open_recordings([place])
+        except (InputError, OSError):
+            continue
+        if source.spans:
+            recordings = [one.take(one.within(source.spans)) for one in recordings]
+        if recordings := [one for one in recordings if len(one) and _has_images(one)]:
+            return recordings
+    return []
+
+
+def _has_images(recording: Recording) -> bool:
+    some = recording.images[:: len(recording) // 20 + 1, 0]
+    return 2 * sum(Path(path).is_file() for path in some) > len(some)
+
+
+def generated_roads() -> list[Recording]:
+    """Frames to ask the old model about, made once and kept in the cache."""
+    folder = cache_folder("rehearsal") / "roads-1"
+    if not folder.exists():
+        draft = Path(tempfile.mkdtemp(dir=folder.parent))
+        writer = LogWriter(draft)
+        for seed, setting in enumerate(SCENES, 900):
+            scene = Scene(seed, setting)
+            corner_m = scene.track.dirt_m[0]
+            clip = expert.Clip(corner_m - CLIP_M / 2, corner_m + CLIP_M / 2)
+            expert.record(scene, [clip], writer, speed_mph=30, cameras=1)
+        try:
+            draft.rename(folder)
+        except OSError:  # another run got there first
+            shutil.rmtree(draft)
+    return open_recordings([folder])

@@ -1,0 +1,71 @@
+"""Train a steering model from nothing."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import numpy as np
+
+from model.card import Card
+from model.console import note
+from model.nets import export, keras, steering
+from training.data.dataset import Dataset
+from training.data.samples import Samples
+from training.loop.batches import Batch, Batches
+from training.loop.checkpoint import Checkpoint
+from training.loop.trainer import predict, train
+from training.steering import outcome
+
+VALIDATION_SAMPLES = 1024
+MOST_REPLAYED_ROWS = 2400
+
+
+def train_new(dataset: Dataset, name: str, out: Path, seed: int, resume: bool) -> Card:
+    samples, recipe = dataset.training, dataset.training.recipe
+    card = Card("steering", name, dataset.sources, asdict(recipe) | {"seed": seed})
+    steps = recipe.steps(len(samples))
+    note(
+        f"Training {name} on {len(samples):,} rows, with {len(dataset.validation):,} held out: "
+        f"{recipe.epochs} epochs of {steps * recipe.batch_size:,} samples."
+    )
+    checkpoint = Checkpoint.of(card, out, resume)
+    validation = fixed_batch(dataset.validation)
+    inner, history = train(
+        lambda: steering.build(recipe.network, recipe.view, recipe.dropout),
+        Batches(samples.batch, len(samples), recipe.batch_size, seed, steps),
+        lambda network: {"val_loss": mse(network, validation)} if validation else {},
+        recipe.plan(seed),
+        "mse",
+        checkpoint=checkpoint,
+    )
+    model = steering.with_raw_input(inner, recipe.view)
+    driver, frames = export.runnable(model, card).steer, dataset.raw_frames(16)
+    outcome.check_steers(driver, frames)
+    result = outcome.drive(driver, outcome.footage_of(dataset.held_out, MOST_REPLAYED_ROWS))
+    scores = result.for_card() if result else {}
+    if validation:
+        scores["val_loss"] = min(history["val_loss"])
+    if test := fixed_batch(dataset.test):
+        scores["test_loss"] = mse(inner, test)
+        print(f"Mean squared error on the test rows: {scores['test_loss']:.4f}.")
+    card = replace(card, scores=scores, history=history)
+    export.save(model, card, out, frames)
+    checkpoint.remove()
+    print(f"Saved {out}.")
+    if result:
+        print(f"Steering through the held-out rows: {result}.\n{result.meaning}")
+    else:
+        print("No held-out stretch was long enough to steer through, so it has no score.")
+    return card
+
+
+def fixed_batch(samples: Samples) -> Batch | None:
+    """Augmented as in training, and the same after every epoch."""
+    if not len(samples):
+        return None
+    # Raw frames, which imported models take, are twenty times the size.
+    count = VALIDATION_SAMPLES // (1 if samples.recipe.view.shrink > 1 else 8)
+    return samples.batch(np.resize(samples.spread(count), count), np.random.default_rng(0))
+
+
+def mse(network: keras.Model, batch: Batch) -> float:
+    return float(np.mean((predict(network, batch[0]) - batch[1]) ** 2))
