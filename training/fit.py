@@ -9,7 +9,7 @@ from model.console import note, suggest
 from model.errors import InputError
 from model.files import check_output, free_name
 from training.loop.flags import adjusted, flags_for
-from training.steering.recipes import DEFAULT, RECIPES, Recipe
+from training.steering.recipes import DEFAULT, RECIPES, Recipe, for_fine_tuning
 
 if TYPE_CHECKING:
     Flags = Any
@@ -55,7 +55,7 @@ def main(
     from training.data.dataset import driven_by_people, prepare
 
     parent = init and runtime.load(None if init == Path("shipped") else init, "steering")
-    base = Recipe.for_fine_tuning(parent.card.settings) if parent else RECIPES[recipe or DEFAULT]
+    base = for_fine_tuning(parent.card.settings) if parent else RECIPES[recipe or DEFAULT]
     chosen = adjusted(base, settings)
     found = open_recordings(recordings or [Path("recordings")])
     dataset = prepare(found if model_rows else driven_by_people(found), chosen)

@@ -71,6 +71,7 @@ def lenet(classes: int, width: float, keep: float, initializer: str, third: str)
 def stn_inception(classes: int, keep: float) -> keras.Model:
     image = keras.Input((32, 32, 3))
     x = layers.Identity(name=TRANSFORMED)(sample(image, _locate(image)))
+    x = layers.Rescaling(1 / 64)(x)  # at 0..255 the first steps kill every unit
     x = _inception(layers.Dropout(1 - keep)(_inception(x)))
     x = layers.Dense(100, "relu")(layers.Dense(512, "relu")(layers.Flatten()(x)))
     return keras.Model(image, layers.Dense(classes)(layers.Dropout(1 - keep)(x)), name=INNER)
@@ -100,7 +101,9 @@ def _locate(image: Tensor) -> Tensor:
     x = layers.Rescaling(1 / 255)(image)  # the parameters must start near the identity
     for filters in (6, 16):
         x = layers.MaxPooling2D()(layers.Conv2D(filters, 5, activation="relu")(x))
-    x = layers.Dense(84, "relu")(layers.Dropout(0.6)(layers.Dense(120, "relu")(layers.Flatten()(x))))
+    x = layers.Dense(84, "relu")(
+        layers.Dropout(0.6)(layers.Dense(120, "relu")(layers.Flatten()(x)))
+    )
     identity = keras.initializers.Constant([1, 0, 0, 0, 1, 0])
     return layers.Dense(6, kernel_initializer="zeros", bias_initializer=identity)(x)
 

@@ -21,6 +21,10 @@ OPTIMIZERS = {
 }
 
 
+class Diverged(InputError):
+    pass
+
+
 def train(
     build: Callable[[], keras.Model],
     batches: Batches,
@@ -112,7 +116,7 @@ class _Epochs(keras.callbacks.Callback):
 
     def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
         if not math.isfinite(logs["loss"]):
-            raise InputError("the loss is no longer a number. Lower --learning-rate.")
+            raise Diverged("the loss is no longer a number. Lower --learning-rate.")
         scores = {**logs, **self.validate(self.model)}
         for name, value in scores.items():
             self.done.history.setdefault(name, []).append(float(value))

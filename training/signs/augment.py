@@ -65,7 +65,9 @@ def augment(
             cv2.blur(image, tuple(rng.integers(1, 5, 2).tolist()), image)
         if hide < 0.25:
             (top, left), (height, width) = rng.integers(size, size=2), rng.integers(2, size // 3, 2)
-            image[top : top + height, left : left + width] = image[tuple(rng.integers(size, size=2))]
+            image[top : top + height, left : left + width] = image[
+                tuple(rng.integers(size, size=2))
+            ]
         if empty < EMPTY_SHARE:
             image[:], labels[at] = _surroundings(images, size, rng), -1
     relight(out, rng, brightness=(0.55, 1.7), shadows=0.35, tint=0.12)

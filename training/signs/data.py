@@ -83,7 +83,9 @@ class DataSet:
                 images = np.stack([squared(Image.fromarray(image), size) for image in images])
             labels = self._numbered([str(number) for number in numbers])
             # A sign's frames follow each other in these files.
-            starts = np.maximum.accumulate(np.arange(len(labels)) * (np.diff(labels, prepend=-1) != 0))
+            starts = np.maximum.accumulate(
+                np.arange(len(labels)) * (np.diff(labels, prepend=-1) != 0)
+            )
             signs = np.arange(len(labels)) - (np.arange(len(labels)) - starts) % FRAMES_PER_SIGN
             return Signs(images, labels, signs)
         photos = self._layout.photos[part]
@@ -102,7 +104,12 @@ class DataSet:
 
 def _decoded(photos: list[Photo], size: int) -> np.ndarray:
     stamps = [
-        (os.path.abspath(photo.path), photo.box, (status := os.stat(photo.path)).st_size, status.st_mtime_ns)
+        (
+            os.path.abspath(photo.path),
+            photo.box,
+            (status := os.stat(photo.path)).st_size,
+            status.st_mtime_ns,
+        )
         for photo in photos
     ]
     name = hashlib.sha256(ascii((size, stamps)).encode()).hexdigest()[:32]

@@ -77,7 +77,9 @@ def _find_photos(root: Path, layout: Layout) -> None:
 
 
 def _part(folder_name: str) -> str | None:
-    found = re.search(r"(?:^|[\W_])(train|val|test)(ing|id|idation)?(?:$|[\W_])", folder_name.lower())
+    found = re.search(
+        r"(?:^|[\W_])(train|val|test)(ing|id|idation)?(?:$|[\W_])", folder_name.lower()
+    )
     return found and {"train": "train", "val": "validation", "test": "test"}[found[1]]
 
 

@@ -1,6 +1,8 @@
 """Any photo as a small RGB square: the same way for training, scoring and classifying."""
 
 import warnings
+from collections.abc import Sequence
+from glob import glob
 from pathlib import Path
 
 import numpy as np
@@ -41,3 +43,16 @@ def _rgb(photo: Image.Image) -> Image.Image:
     if photo.has_transparency_data:
         photo = Image.alpha_composite(Image.new("RGBA", photo.size, "white"), photo.convert("RGBA"))
     return photo.convert("RGB")
+
+
+def photos_in(typed: Sequence[Path]) -> list[Path]:
+    """Folders are opened, and patterns expanded, which Windows shells leave to the program."""
+    found: list[Path] = []
+    for path in typed:
+        if path.is_dir():
+            found += sorted(one for one in path.iterdir() if one.suffix.lower() in ENDINGS)
+        else:
+            found += [path] if path.exists() else sorted(map(Path, glob(str(path)))) or [path]
+    if not found:
+        raise InputError("name at least one photo, or a folder that holds some.")
+    return found

@@ -22,7 +22,9 @@ SMOOTHING = 0.1
 FEWEST_TO_CALIBRATE = 50
 
 
-def train_signs(data: DataSet, name: str, recipe: Recipe, out: Path, seed: int, resume: bool) -> Card:
+def train_signs(
+    data: DataSet, name: str, recipe: Recipe, out: Path, seed: int, resume: bool
+) -> Card:
     training, validation = data.split(recipe.size, recipe.validation_share, seed)
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
     source = Source(CREDIT if data.classes == list(GTSRB) else data.root.name, len(training))
@@ -126,4 +128,6 @@ def _temperature(model: keras.Model, validation: Signs, recipe: Recipe) -> float
 
 def _log_loss(logits: np.ndarray, labels: np.ndarray) -> float:
     logits = logits - logits.max(axis=1, keepdims=True)
-    return float(np.mean(np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(len(labels)), labels]))
+    return float(
+        np.mean(np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(len(labels)), labels])
+    )

@@ -60,18 +60,23 @@ class Recipe:
         return Plan(self.epochs, self.learning_rate, cosine=self.cosine, seed=seed)
 
     @staticmethod
-    def for_fine_tuning(settings: dict[str, Any]) -> "Recipe":
-        """From a model's card. Every row is trained on: a section is too short to spare any."""
-        brief: dict[str, Any] = {"epochs": 4, "validation_share": 0.0, "test_share": 0.0}
-        if "view" not in settings or View(**settings["view"]) == View():
-            # An imported model is ten to fifty times the work of ours.
-            raw = {"view": View(), "epoch_samples": 1500, "batch_size": 32, "learning_rate": 3e-4}
-            return replace(Recipe(), **brief | raw)
+    def from_card(settings: dict[str, Any]) -> "Recipe | None":
+        """None for a model that was imported."""
+        if View(**settings.get("view", {})) == View():
+            return None
         known = {name: settings[name] for name in vars(Recipe()) if name in settings}
         known |= {"view": View(**known["view"]), "brightness": tuple(known["brightness"])}
-        if known["epoch_samples"]:
-            known |= {"epoch_samples": 22_000, "learning_rate": 2e-3}
-        return Recipe(**known | brief)
+        return Recipe(**known)
+
+
+def for_fine_tuning(settings: dict[str, Any]) -> Recipe:
+    """From a model's card. Every row is trained on: a section is too short to spare any."""
+    recipe = Recipe.from_card(settings)
+    if recipe is None:  # an imported model is ten to fifty times the work of ours
+        recipe = Recipe(view=View(), epoch_samples=1500, batch_size=32, learning_rate=3e-4)
+    elif recipe.epoch_samples:
+        recipe = replace(recipe, epoch_samples=22_000, learning_rate=2e-3)
+    return replace(recipe, epochs=4, validation_share=0.0, test_share=0.0)
 
 
 _PLAIN = Recipe(

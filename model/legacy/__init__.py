@@ -1,0 +1,1 @@
+"""Other people's Keras files, rebuilt without running any code that they hold."""

@@ -1,0 +1,167 @@
+"""An old model's graph, built again from stock layers."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from model.errors import InputError
+from model.legacy.archive import Archive, Named
+from model.legacy.lambdas import read_lambda, with_constant
+from model.legacy.layers import make_layer
+from model.legacy.steps import Step
+from model.nets import keras
+from model.nets.preprocessing import Tensor, apply_steps, exportable
+
+MODELS = ("Sequential", "Model", "Functional")
+MAX_VALUES = 300_000_000  # in one layer's weights or output
+_OPERATORS = {"truediv": "/", "divide": "/", "subtract": "-", "multiply": "*", "add": "+"}
+
+
+def input_shape(model: dict[str, Any]) -> tuple[int | None, ...]:
+    """Each version of Keras wrote it somewhere else."""
+    first, config = _layers(model)[0], model["config"]
+    places = [first["config"].get(key) for key in ("batch_input_shape", "batch_shape")]
+    places.append(config.get("build_input_shape") if isinstance(config, dict) else None)
+    places.append(model.get("build_config", {}).get("input_shape"))
+    if shape := next(filter(None, places), None):
+        return tuple(shape[1:])
+    if first["class_name"] in MODELS:
+        return input_shape(first)
+    raise InputError("the model file does not say what size of image it takes.")
+
+
+def has_lambda(value: Any) -> bool:
+    if isinstance(value, dict):
+        return value.get("class_name") == "Lambda" or any(map(has_lambda, value.values()))
+    return isinstance(value, list) and any(map(has_lambda, value))
+
+
+class Rebuilder:
+    """`explained` gives the steps of Lambdas whose bytes we cannot read, by the layer's name."""
+
+    def __init__(self, archive: Archive, explained: Mapping[str, list[Step]]) -> None:
+        self._archive, self._explained = archive, dict(explained)
+        self._groups = list(archive.in_order or [])
+
+    def __call__(self, image: Tensor) -> Tensor:
+        result = self._model(self._archive.config, image, "", None)
+        if self._groups:
+            raise InputError("the weights file holds more layers than the model describes.")
+        if self._explained:
+            raise InputError(f"the model has no Lambda named {next(iter(self._explained))!r}.")
+        return result
+
+    def _model(self, model: dict, x: Tensor, path: str, named: Named | None) -> Tensor:
+        """`path` is its place among Keras 3's weights, and `named` its weights in the old layout."""
+        outputs: dict[str, Tensor] = {}
+        seen: Counter[str] = Counter()
+        chain = model["class_name"] == "Sequential"
+        if not chain and len(list(_references(model["config"]["input_layers"]))) != 1:
+            raise InputError("the model takes more than one input, and the simulator has a frame.")
+        for layer in _layers(model):
+            kind, config = layer["class_name"], layer["config"]
+            name = config.get("name") if isinstance(config, dict) else layer.get("name")
+            if kind == "InputLayer":
+                outputs[name] = x
+                continue
+            snake = re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", kind))
+            place = f"{path}layers/{snake.lower()}{f'_{seen[kind]}' if seen[kind] else ''}/"
+            seen[kind] += 1
+            if chain:
+                x = self._layer(layer, x, place, named)
+            elif len(layer["inbound_nodes"]) > 1:
+                raise InputError(f"the layer {name!r} is used twice, which is unsupported.")
+            else:
+                inputs = [outputs[one] for one in _references(layer["inbound_nodes"])]
+                outputs[name] = self._layer(
+                    layer, inputs if inputs[1:] else inputs[0], place, named
+                )
+        if chain:
+            return x
+        last, *others = _references(model["config"]["output_layers"])
+        if others:
+            raise InputError("the model has several outputs, and we cannot tell which one steers.")
+        return outputs[last]
+
+    def _layer(self, layer: dict, x: Tensor, place: str, named: Named | None) -> Tensor:
+        kind, config = layer["class_name"], layer["config"]
+        if kind in MODELS:
+            if named is None and self._groups and _has_weights(layer):
+                named = self._groups.pop(0)
+            return self._model(layer, x, place, named)
+        if kind in ("Lambda", "TFOpLambda"):
+            return apply_steps(x, self._steps(layer))
+        made = make_layer(kind, config)
+        _check_size(made, x)
+        x = exportable(made, x)
+        if math.prod(x.shape[1:]) > MAX_VALUES:
+            raise InputError(f"the layer {config.get('name')!r} is absurdly large.")
+        if made.weights:
+            made.set_weights(self._weights(config["name"], len(made.weights), place, named))
+        return x
+
+    def _weights(self, name: str, count: int, place: str, named: Named | None) -> list[np.ndarray]:
+        if self._archive.in_order is None:
+            return [self._archive.arrays[f"{place}vars/{number}"] for number in range(count)]
+        if named is None:
+            return [array for _, array in self._groups.pop(0)]
+        own = re.compile(rf"(.*/)?{re.escape(name)}(/[^/]*|_[a-zA-Z_]+(_\d+)?:0)")
+        return [array for weight, array in named if own.fullmatch(weight)]
+
+    def _steps(self, layer: dict) -> list[Step]:
+        name, function = layer["config"]["name"], layer["config"]["function"]
+        if name in self._explained:
+            return self._explained.pop(name)
+        if layer["class_name"] == "TFOpLambda":  # Keras 2 wraps `x / 255` in one of these
+            arguments = layer["inbound_nodes"][0][-1]
+            symbol = _OPERATORS.get(function.rpartition(".")[2])
+            if symbol and isinstance(arguments, dict) and type(arguments.get("y")) in (int, float):
+                return [with_constant(symbol, arguments["y"])]
+        while isinstance(function, dict | list) and function:
+            keys = [key for key in ("config", "code", "items", "value") if key in function]
+            function = (
+                function[0] if isinstance(function, list) else function.get("".join(keys[:1]))
+            )
+        steps = read_lambda(function) if isinstance(function, str) else None
+        if steps is None:
+            raise InputError(
+                f"the layer {name!r} holds code that is not plain scaling or slicing, and stored "
+                "code is never run. Say what it computes, as in: copycar import OLD --layer "
+                f'"{name}: linear=64x64 divide=255"'
+            )
+        return steps
+
+
+def _layers(model: dict[str, Any]) -> list[dict[str, Any]]:
+    config = model["config"]
+    return config if isinstance(config, list) else config["layers"]
+
+
+def _has_weights(layer: dict[str, Any]) -> bool:
+    if layer["class_name"] in MODELS:
+        return any(map(_has_weights, _layers(layer)))
+    return bool(re.search("Conv|Dense|Normalization|PReLU", layer["class_name"]))
+
+
+def _references(value: Any) -> Iterator[str]:
+    """The layers named by any version's [name, node, tensor] entries, in order."""
+    if isinstance(value, dict):
+        yield from _references(list(value.values()))
+    elif isinstance(value, list):
+        if len(value) >= 3 and [type(part) for part in value[:3]] == [str, int, int]:
+            yield value[0]
+            value = value[3:]
+        for part in value:
+            yield from _references(part)
+
+
+def _check_size(layer: keras.Layer, x: Tensor) -> None:
+    """Before its weights are allocated."""
+    sizes = [getattr(layer, key, None) or 1 for key in ("units", "filters", "depth_multiplier")]
+    sizes += [*getattr(layer, "kernel_size", ()), keras.tree.flatten(x)[0].shape[-1]]
+    if math.prod(sizes) > MAX_VALUES:
+        raise InputError(f"a {type(layer).__name__} layer in the model is absurdly large.")

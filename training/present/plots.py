@@ -1,0 +1,77 @@
+"""The pictures that the steering and sign reports share."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import cv2
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+matplotlib.rcParams.update(
+    {
+        "text.parse_math": False,  # a file name may hold dollar signs
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "legend.frameon": False,
+        "font.size": 9,
+        "axes.prop_cycle": matplotlib.cycler(
+            color=["#0d9488", "#d97706", "#6d28d9", "#db2777", "#2563eb", "#65a30d", "#78716c"]
+        ),
+    }
+)
+TITLES = {
+    "loss": "Training loss",
+    "val_loss": "Validation loss",
+    "accuracy": "Training accuracy",
+    "val_accuracy": "Validation accuracy",
+}
+
+
+def panels(count: int = 1, height: float = 3.0) -> tuple[Figure, Sequence[Axes]]:
+    figure = Figure((9.8, height), layout="constrained")
+    return figure, list(figure.subplots(1, count, squeeze=False)[0])
+
+
+def learning_curves(histories: Mapping[str, Mapping[str, Sequence[float]]]) -> Figure:
+    keys = [key for key in TITLES if any(key in history for history in histories.values())]
+    figure, axes = panels(len(keys))
+    for key, panel in zip(keys, axes, strict=True):
+        for name, history in histories.items():
+            values = history.get(key, [])
+            panel.plot(range(1, len(values) + 1), values, ".-", label=name)
+        panel.set(title=TITLES[key], xlabel="Epoch")
+        panel.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        if "loss" in key:
+            panel.set_ylim(bottom=0)
+    figure.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=7)
+    return figure
+
+
+def feature_maps(maps: np.ndarray, most: int = 24) -> np.ndarray:
+    """One layer's (height, width, filters) output as a sheet, each map on its own scale."""
+    maps = np.maximum(maps[..., :most], 0).transpose(2, 0, 1)
+    maps = (255 * maps / (maps.max(axis=(1, 2), keepdims=True) + 1e-9)).astype(np.uint8)
+    across = min(len(maps), 4 if maps.shape[2] > 1.5 * maps.shape[1] else 8)
+    width = 640 // across
+    size = (width, max(1, round(width * min(maps.shape[1] / maps.shape[2], 1))))
+    sheet = np.full(
+        (math.ceil(len(maps) / across) * (size[1] + 3), across * (width + 3), 3), 255, np.uint8
+    )
+    for at, one in enumerate(maps):
+        top, left = at // across * (size[1] + 3), at % across * (width + 3)
+        tile = cv2.resize(one, size, interpolation=cv2.INTER_NEAREST)
+        sheet[top : top + size[1], left : left + width] = cv2.applyColorMap(
+            tile, cv2.COLORMAP_VIRIDIS
+        )[..., ::-1]
+    return sheet
+
+
+def feature_sheets(outputs: Sequence[np.ndarray]) -> list[tuple[np.ndarray, str]]:
+    """The first four convolutions' maps, with captions."""
+    return [
+        (feature_maps(maps), "Convolution {}: {} x {}, {} filters".format(number, *maps.shape))
+        for number, maps in enumerate(outputs[:4], 1)
+    ]

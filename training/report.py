@@ -1,0 +1,37 @@
+"""copycar report"""
+
+from pathlib import Path
+
+from drive.commands.options import Overwrite
+from model.console import suggest
+from model.files import check_output, free_name
+
+
+def main(
+    recording: Path,
+    models: tuple[Path, ...] = (),
+    /,
+    out: Path | None = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML file that shows a recording, and how models see and drive it.
+
+    Args:
+        recording: A folder, a log or a zip. NAME@FIRST:END takes those rows.
+        models: Steering models to compare.
+        out: The file to write. Without one, a free name such as report.html.
+    """
+    out = out or free_name(Path("report.html"))
+    check_output(out, overwrite, ".html")
+
+    from drive.log.reader import open_recordings
+    from model import runtime
+
+    recordings = open_recordings([recording])
+    networks = {str(path): runtime.load(path, "steering") for path in models}
+
+    from training.present.steering import write_report
+
+    write_report(recordings, networks, out)
+    print(f"Saved {out}.")
+    suggest(*("drive", models[0]) if models else ("fit", recording))

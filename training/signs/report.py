@@ -1,0 +1,40 @@
+"""copycar signs report"""
+
+from pathlib import Path
+
+from drive.commands.options import Overwrite
+from model.console import suggest
+from model.files import check_output, free_name
+
+
+def main(
+    data: Path,
+    /,
+    model: Path | None = None,
+    photos: tuple[Path, ...] = (),
+    out: Path | None = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write one HTML file on a sign data set and a model.
+
+    Args:
+        data: Any layout that `signs fit` takes.
+        model: Without one, the shipped model.
+        photos: New photos, or folders of them, to show the top five for.
+        out: The file to write. Without one, a free name such as signs.html.
+    """
+    out = out or free_name(Path("signs.html"))
+    check_output(out, overwrite, ".html")
+
+    from model import runtime
+    from training.signs.data import DataSet
+    from training.signs.photos import photos_in
+
+    network = runtime.load(model, "signs")
+    dataset = DataSet(data, network.card.settings["classes"])
+
+    from training.present.signs import write_report
+
+    write_report(dataset, network, photos_in(photos) if photos else [], out)
+    print(f"Saved {out}.")
+    suggest("signs", "classify", "PHOTO", *("--model", model) if model else ())

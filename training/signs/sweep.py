@@ -1,0 +1,55 @@
+"""copycar signs sweep"""
+
+from json import dumps
+from pathlib import Path
+from typing import Literal
+
+from drive.commands.options import Json, Overwrite, Seed, check_range, check_seed
+from model.console import suggest, table
+from model.files import check_output, free_name
+from training.signs.recipes import STUDY
+
+Axis = Literal[
+    "optimizer", "learning-rate", "batch-size", "input", "initializer", "keep", "width", "third"
+]
+
+
+def main(
+    data: Path,
+    /,
+    axis: tuple[Axis, ...] = (),
+    epochs: int = 30,
+    storage: str = "sqlite:///signs-sweep.db",
+    out: Path | None = None,
+    seed: Seed = 0,
+    overwrite: Overwrite = False,
+    json: Json = False,
+) -> None:
+    """Vary one setting of lenet-clahe at a time, and compare on held-out signs.
+
+    Run it again to resume. Run it in several places with the same --storage to share the work.
+
+    Args:
+        data: Any layout that `signs fit` takes.
+        axis: The settings to vary. Without any, all of them.
+        epochs: For each value.
+        storage: An Optuna database URL. SQLite serves one machine; several need a server.
+        out: The HTML file of plots. Without one, a free name such as sweep.html.
+    """
+    out = out or free_name(Path("sweep.html"))
+    check_output(out, overwrite, ".html")
+    check_range("--epochs", epochs, 1, 10_000)
+    check_seed(seed)
+
+    from training.signs.data import DataSet
+
+    dataset = DataSet(data)
+
+    from training.signs.study import HEADER, Study, as_rows, write_page
+
+    study = Study(dataset, storage, epochs, seed)
+    results = {one: study.run(one) for one in axis or STUDY}
+    write_page(results, out)
+    rows = [row for name, curves in results.items() for row in as_rows(name, curves)]
+    print(dumps(results, indent=1) if json else f"{table(HEADER, rows)}\nSaved {out}.")
+    suggest("signs", "fit", data, "--recipe", "lenet-clahe", "--help")

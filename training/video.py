@@ -1,0 +1,39 @@
+"""copycar video"""
+
+from pathlib import Path
+
+from drive.commands.options import Overwrite, check_range
+from model.console import suggest
+from model.errors import InputError
+from model.files import check_output
+
+
+def main(
+    folder: Path,
+    /,
+    fps: float | None = None,
+    model: Path | None = None,
+    out: Path | None = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write FOLDER.mp4 from a recording, or from the stock script's folder of frames.
+
+    Args:
+        folder: The recording or the frames.
+        fps: Frames a second. Without it, the video runs as fast as the drive did.
+        model: Draw this model's steering, path and saliency.
+        out: The file to write instead.
+    """
+    check_range("--fps", fps, 1, 240)
+    if not Path(str(folder).rpartition("@")[0] or folder).exists() and not folder.exists():
+        raise InputError(f"there is no folder {folder}.")
+    named = folder.resolve()
+    name = named.stem if named.is_file() else named.name.replace(":", "-")
+    out = out or named.with_name(f"{name}.mp4")
+    check_output(out, overwrite, ".mp4")
+
+    from training.present.video import write_video
+
+    count, seconds = write_video(folder, out, fps, model)
+    print(f"Saved {out}: {count:,} frames, {seconds:.1f} s.")
+    suggest("report", folder, *[model] if model else [])
