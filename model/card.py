@@ -17,9 +17,7 @@ class Source:
 
     path: str  # where it was, or its credit in a shipped model
     rows: int
-    # Runs of rows as [first, last] image times in seconds. They identify a recording wherever it
-    # is moved and however it is cut.
-    spans: list[list[float]] = field(default_factory=list)
+    marks: list[int] = field(default_factory=list)  # to know its rows again: Recording.marks
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Card:
     format: int = FORMAT
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self), indent=1)
+        return json.dumps(asdict(self))
 
     @staticmethod
     def from_json(text: bytes | str, name: str) -> "Card":

@@ -1,12 +1,92 @@
 """Run copycar as a user does."""
 
+import contextlib
+import re
 import subprocess
 import sys
+import threading
+import time
+
+from drive.car.state import Telemetry
+from drive.wire.client import Client
 
 COPYCAR = [sys.executable, "-P", "-c", "from training.cli import main; main()"]
 
 
-def copycar(*words, cwd=None, timeout=240):
-    return subprocess.run(
-        [*COPYCAR, *map(str, words)], capture_output=True, text=True, cwd=cwd, timeout=timeout
+def copycar(*words, cwd=None, code=0):
+    done = subprocess.run(
+        [*COPYCAR, *map(str, words)], capture_output=True, text=True, cwd=cwd, timeout=400
     )
+    assert done.returncode == code, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def until(condition, seconds=15):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return result
+
+
+class Served:
+    def __init__(self, process):
+        self.process, self.lines, self.clients = process, [], []
+        self.reading = threading.Event()
+        self.reading.set()
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+        until(lambda: "Dashboard:" in self.log or process.poll() is not None, 120)
+        assert process.poll() is None, self.log
+        self.url = re.search(r"Dashboard: (\S+)", self.log)[1]
+        self.port = int(re.search(r":(\d+)/", self.url)[1])
+
+    def _read(self):
+        for line in self.process.stderr:
+            self.lines.append(line)
+            self.reading.wait()
+
+    @property
+    def log(self):
+        return "".join(self.lines)
+
+    def client(self, locale="en"):
+        self.clients.append(Client(self.port, locale=locale))
+        return self.clients[-1]
+
+    def stop(self):
+        """What it printed on stdout."""
+        self.reading.set()
+        self.process.terminate()
+        self.process.wait(20)
+        self._reader.join(5)
+        return self.process.stdout.read()
+
+
+@contextlib.contextmanager
+def serving(*words, port=0, **options):
+    command = [*COPYCAR, "drive", *map(str, words), "--port", str(port)]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, **pipes, **options) as process:
+        try:
+            served = Served(process)
+            yield served
+            for client in served.clients:
+                client.socket.close()
+        finally:
+            process.kill()
+
+
+def steer_reply(client):
+    """The next command, as the simulator reads it. The watchdog's requests are passed over."""
+    for _ in range(8):
+        name, fields = client.event(5)
+        if name == "steer":
+            return client.control(fields)
+    raise AssertionError("no steer came")
+
+
+def ask(client, jpeg, speed_mph=10.0, time_s=None):
+    client.send(client.message(Telemetry(jpeg, speed_mph, time_s=time_s)))
+    return steer_reply(client)

@@ -1,8 +1,17 @@
+import contextlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+from drive.log.writer import LogWriter
+from drive.sim import expert
+from drive.sim.scene import Scene
+from drive.sim.setting import Setting
+from model import frames
+from tests.commands import serving
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -27,3 +36,37 @@ def real_data():
         return root / name
 
     return find
+
+
+@pytest.fixture(scope="session")
+def scene():
+    return Scene(1, Setting())
+
+
+@pytest.fixture(scope="session")
+def jpeg(scene):
+    return frames.encode(scene.view(scene.track.pose_at(50), 50))
+
+
+@pytest.fixture(scope="session")
+def recording(scene, tmp_path_factory):
+    """The expert's drive up to, through and past the sharpest corner: about 400 rows."""
+    writer = LogWriter(tmp_path_factory.mktemp("recording") / "corner")
+    corner_m = scene.track.dirt_m[0]
+    expert.record(scene, [expert.Clip(corner_m - 150, corner_m + 250)], writer, 30, weave_m=0.4)
+    return writer.folder
+
+
+@pytest.fixture
+def own_recording(recording, tmp_path):
+    """A copy that a test may damage."""
+    return shutil.copytree(recording, tmp_path / "copy")
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """Start `copycar drive WORDS` in tmp_path, on a free port."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *words, **options: stack.enter_context(
+            serving(*words, cwd=tmp_path, **options)
+        )

@@ -59,14 +59,11 @@ def score_all(
 
 
 def _seen_share(name: str, network: runtime.Network, footage: Footage) -> float:
-    recording, sources = footage.recording, network.card.data
-    if recording.timed:
-        share = float(recording.within([s for source in sources for s in source.spans]).mean())
-    else:
-        share = float(any(source.path == recording.portable_origin for source in sources))
+    recording = footage.recording
+    share = recording.share_among(mark for source in network.card.data for mark in source.marks)
     if share:
         note(
-            f"warning: {name} was trained on {share:.0%} of {recording.name}, "
+            f"warning: {name} was trained on about {share:.0%} of {recording.name}, "
             "so this score flatters it. Record a lap that it has not seen."
         )
     return share

@@ -114,7 +114,7 @@ def advice(found: Audit) -> list[str]:
         (found.rows < 800, "This is less than a lap. It can fine-tune; to train, record two."),
         (
             turns and max(found.left_share, found.right_share) > 0.7 * turns,
-            f"Most steering is to the {lean}. Mirroring evens that out; so does a lap the other way.",
+            f"Most steering is to the {lean}. Mirroring evens that out, as would a lap back.",
         ),
         (not turns, "The wheel never moves, so there is nothing to learn. Record some corners."),
         (

@@ -1,5 +1,8 @@
 """A recording in memory: one array for each column."""
 
+import os
+import zlib
+from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from itertools import pairwise
 from pathlib import Path
@@ -45,15 +48,18 @@ class Recording:
             self, **{n: c[which] for n, c in columns.items() if isinstance(c, np.ndarray)}
         )
 
-    def spans(self) -> list[list[float]]:
-        """The first and last time of each stretch, which identify these rows wherever they are."""
-        ends = [[rows.start, rows.stop - 1] for rows in self.stretches()] if self.timed else []
-        return [self.time_s[both].tolist() for both in ends]
+    def marks(self) -> list[int]:
+        """Checksums of about one row in eight, the same however the log is moved, cut or saved."""
+        sums = (
+            zlib.crc32(f"{os.path.basename(path)} {speed_mph:.0f}".encode(errors="replace"))
+            for path, speed_mph in zip(self.images[:, 0], self.speed_mph.tolist(), strict=True)
+        )
+        return [one for one in sums if one % 8 == 0]
 
-    def within(self, spans: list[list[float]]) -> np.ndarray:
-        """A mask of the rows that lie in any of another recording's `spans`."""
-        starts, ends = np.sort(np.reshape(spans, (-1, 2)), axis=0).T
-        return np.searchsorted(starts, self.time_s, "right") > np.searchsorted(ends, self.time_s)
+    def share_among(self, marks: Iterable[int]) -> float:
+        """Roughly how much of this recording is in the ones that gave `marks`."""
+        own, theirs = self.marks(), set(marks)
+        return sum(mark in theirs for mark in own) / max(len(own), 1)
 
     def stretches(self) -> list[slice]:
         """The runs of rows that were driven without a pause."""

@@ -8,7 +8,6 @@ import math
 import secrets
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -91,8 +90,10 @@ class Dashboard:
         return jsonify()
 
     def models(self) -> Response:
-        card = asdict(self._cockpit.network.card)
-        return jsonify(names=list(self._in_thread(self._choices)), card=card | {"history": {}})
+        card = self._cockpit.network.card
+        shown = {name: getattr(card, name) for name in ("recipe", "created", "parent", "scores")}
+        shown["data"] = [{"rows": source.rows} for source in card.data]
+        return jsonify(names=list(self._in_thread(self._choices)), card=shown)
 
     def _switch(self, name: Any) -> None:
         """Only a name from our own list is accepted, never a path."""

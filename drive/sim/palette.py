@@ -75,7 +75,7 @@ LIGHTS = {
 def noise(
     rng: np.random.Generator, shape: tuple[int, ...], cell: tuple[float, float]
 ) -> np.ndarray:
-    """Smooth noise with a deviation of about 1 and features `cell` pixels (down, across) in size."""
+    """Smooth noise of deviation about 1, with features `cell` pixels (down, across) in size."""
     coarse = [max(2, round(size / step)) for size, step in zip(shape, cell, strict=False)]
     return cv2.resize(
         rng.standard_normal(coarse, np.float32), shape[1::-1], interpolation=cv2.INTER_CUBIC

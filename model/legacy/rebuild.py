@@ -56,7 +56,7 @@ class Rebuilder:
         return result
 
     def _model(self, model: dict, x: Tensor, path: str, named: Named | None) -> Tensor:
-        """`path` is its place among Keras 3's weights, and `named` its weights in the old layout."""
+        """`path` locates its weights in Keras 3's layout, and `named` holds them in the old."""
         outputs: dict[str, Tensor] = {}
         seen: Counter[str] = Counter()
         chain = model["class_name"] == "Sequential"

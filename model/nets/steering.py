@@ -1,4 +1,4 @@
-"""The steering networks. Each takes a reduced frame; `with_raw_input` puts the reduction in front."""
+"""The steering networks. Each takes a reduced frame until `with_raw_input` wraps it."""
 
 from collections.abc import Callable
 
@@ -23,11 +23,7 @@ def _strided(x: Tensor, dropout: float) -> Tensor:
     # In logarithms, dim light is a constant and a shadow is only its edge.
     x = ops.log(layers.Rescaling(1 / 255, 0.03)(x))
     x = x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
-    import os
-
-    for filters, size, stride in eval(
-        os.environ.get("NET", "((16, 5, 2), (24, 3, 2), (32, 3, 2), (48, 2, 1))")
-    ):
+    for filters, size, stride in ((16, 5, 2), (24, 3, 2), (32, 3, 2), (48, 2, 1)):
         x = layers.Conv2D(filters, size, stride, activation="relu")(x)
     return _head(x, dropout, (64,))
 

@@ -29,7 +29,7 @@ class Dataset:
     @property
     def sources(self) -> list[Source]:
         recordings = [source.recording for source in self.training.sources]
-        return [Source(one.portable_origin, len(one), one.spans()) for one in recordings]
+        return [Source(one.portable_origin, len(one), one.marks()) for one in recordings]
 
     def raw_frames(self, count: int) -> np.ndarray:
         samples = self.training

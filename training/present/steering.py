@@ -141,7 +141,7 @@ def _open_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) ->
                 annotated(
                     frames.read(recording.images[at, 0]), steering[at], "", recording.steering[at]
                 ),
-                f"Row {recording.rows[at]}: {steering[at]:+.2f} against {recording.steering[at]:+.2f}",
+                f"Row {recording.rows[at]}: {steering[at]:+.2f}, not {recording.steering[at]:+.2f}",
             )
             for at in worst
         )

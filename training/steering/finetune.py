@@ -14,10 +14,10 @@ from model.runtime import Network
 from training.data.dataset import Dataset, prepare
 from training.data.samples import Samples
 from training.loop.batches import Batch, Batches, MakeBatch
+from training.loop.checkpoint import Checkpoint
 from training.loop.trainer import train
 from training.steering import outcome, rehearsal
 from training.steering.recipes import Recipe
-from training.loop.checkpoint import Checkpoint
 
 MOST_REPLAYED_ROWS = 800
 

@@ -1,4 +1,4 @@
-"""The steering recipes. A field's default is our own recipe's; docs/figures.md says what each buys."""
+"""The steering recipes. The defaults are our own; docs/figures.md says what each is worth."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,7 +14,7 @@ MOST_GROWTH = 12
 @dataclass(frozen=True)
 class Recipe:
     network: str = "strided"
-    # From just above the horizon, for hills, to above where a pitched camera shows the bonnet.
+    # From well above the horizon, for hills, to above where a pitched camera shows the bonnet.
     view: View = View(top=40, bottom=120, height=35, width=83, shrink=2)
     test_share: float = 0.0
 

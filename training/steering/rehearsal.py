@@ -39,9 +39,9 @@ def _locate(source: Source, near: Path) -> list[Recording]:
             recordings = open_recordings([place])
         except (InputError, OSError):
             continue
-        if source.spans:
-            recordings = [one.take(one.within(source.spans)) for one in recordings]
-        if recordings := [one for one in recordings if len(one) and _has_images(one)]:
+        recordings = [one.take(~one.by_model) for one in recordings]
+        same = [one for one in recordings if not source.marks or one.share_among(source.marks)]
+        if recordings := [one for one in same if len(one) and _has_images(one)]:
             return recordings
     return []
 

@@ -1,0 +1,70 @@
+"""The server under a long drive and under abuse, on loopback. Every loop is bounded."""
+
+import contextlib
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import psutil
+import tyro
+
+from benchmarks.running import COPYCAR, ask, connect, scratch, server
+from drive.car.state import Telemetry
+from drive.log.reader import open_recordings
+from drive.sim.scene import Scene
+from drive.sim.setting import Setting
+from drive.wire.client import fragments
+from model import frames as camera
+from model import store
+from model.console import table
+from tests.drive.test_server import bad_messages
+
+
+def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000) -> None:
+    """It stops with an error if a frame goes unanswered or the steering ever changes."""
+    scene, rows = Scene(0, Setting()), []
+    jpeg = camera.encode(scene.view(scene.track.pose_at(50, 1.0), 50))
+    with server(*COPYCAR, "drive") as (process, port):
+        healthy = connect(port)
+        message = fragments(healthy.message(Telemetry(jpeg, 15)))
+        steering = ask(healthy, message)["steering_angle"]
+
+        def drive(client, count: int) -> None:
+            for _ in range(count):
+                if ask(client, message)["steering_angle"] != steering:
+                    raise AssertionError("the same frame got other steering")
+
+        @contextlib.contextmanager
+        def stage(name: str):
+            began = time.perf_counter()
+            yield
+            memory_mb = psutil.Process(process.pid).memory_info().rss / 1e6
+            rows.append([name, f"{time.perf_counter() - began:.1f}", f"{memory_mb:.1f}"])
+
+        for count in (frames // 100, frames - frames // 100):
+            with stage(f"{count:,} frames"):
+                drive(healthy, count)
+        with stage(f"{reconnects:,} reconnects"):
+            for _ in range(reconnects):
+                with contextlib.closing(connect(port)) as client:
+                    drive(client, 1)
+        with stage(f"{malformed:,} malformed messages from a client that never reads"):
+            noisy, junk = connect(port), [fragments(text) for text in bad_messages(jpeg)]
+            for _ in range(malformed // 10):
+                for parts in random.choices(junk, k=10):
+                    noisy.send_fragments(parts)
+                drive(healthy, 1)
+    with scratch() as folder:
+        model = store.shipped("steering")
+        with (
+            server(*COPYCAR, "drive", model, folder) as (process, port),
+            ThreadPoolExecutor(8) as pool,stage("8 cars, 500 frames each, recording")
+        ):
+            list(pool.map(lambda _: drive(connect(port), 500), range(8)))
+        recorded = [len(recording) for recording in open_recordings([folder])]
+    print(table(["Stage", "Seconds", "Server MB"], rows))
+    print("Rows in each car's recording:", recorded)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

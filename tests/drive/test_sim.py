@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from drive.car import camera
+from drive.car.state import Control
+from drive.car.warp import warp
+from drive.log.reader import open_recordings
+from drive.replay.path import dead_reckon
+from drive.sim import expert
+from drive.sim.car import Car
+from drive.sim.scene import Scene
+from drive.sim.setting import Setting
+from drive.sim.track import Track
+
+
+@pytest.mark.parametrize(("hard", "radii_m"), [(False, (20, 28)), (True, (12, 16))])
+@pytest.mark.parametrize("seed", range(4))
+def test_tracks_have_their_radii_and_map_both_ways(seed, hard, radii_m):
+    track = Track(seed, hard)
+    assert radii_m[0] - 0.5 < 1 / np.abs(track.curvatures).max() < radii_m[1] + 0.5
+    assert abs(track.curvatures.sum() * track.step_m) == pytest.approx(2 * np.pi, rel=1e-3)
+    along_m, across_m = np.linspace(0, 2 * track.length_m, 200), np.linspace(-4, 4, 200)
+    found = track.track_from_world(track.world_from_track(along_m, across_m), along_m + 1.5)
+    assert found[0] == pytest.approx(along_m, abs=0.2)
+    assert found[1] == pytest.approx(across_m, abs=0.03)
+
+
+def test_a_seed_repeats_a_scene(scene):
+    pose = scene.track.pose_at(200)
+    assert (Scene(1, Setting()).view(pose, 200) == scene.view(pose, 200)).all()
+    assert (Scene(1, Setting("desert")).view(pose, 200) != scene.view(pose, 200)).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("right_m", "yaw_rad", "rows_up"), [(0.6, 0, 0), (0, 0.07, 0), (-0.5, -0.04, 5)]
+)
+def test_a_warped_view_matches_a_true_render(scene, right_m, yaw_rad, rows_up):
+    car = scene.track.pose_at(60)
+    moved = car.moved(right_m, camera.AHEAD_M, yaw_rad).moved(ahead_m=-camera.AHEAD_M)
+    source, truth = scene.view(car, 60), scene.view(moved, 60, rows_up=rows_up)
+    warped = warp([source], *np.array([[right_m], [yaw_rad], [rows_up]]))[0]
+    errors = [np.abs(one.astype(int) - truth)[70:120, 50:270].mean() for one in (warped, source)]
+    assert errors[0] < 1.5
+    assert errors[0] < errors[1] / 4
+
+
+def test_the_side_cameras_show_the_real_disparity():
+    left, centre = (camera.image_from_ground(c) @ [0, 8, 1] for c in (camera.LEFT, camera.CENTRE))
+    (x_left, _), (x, y) = left[:2] / left[2], centre[:2] / centre[2]
+    assert 0.60 < (x_left - x) / (y - camera.HORIZON_ROW) < 0.65
+
+
+def test_the_car_tops_out_brakes_and_then_reverses(scene):
+    car = Car(scene.track)
+    car.drive(Control(0, 1), 5)
+    assert car.speed_mph == pytest.approx(30)
+    car.drive(Control(0, -1), 1)
+    assert 5 < car.speed_mph < 12
+    car.drive(Control(0, -1), 4)
+    assert car.speed_mps < -1
+
+
+def test_the_expert_holds_the_centre_of_a_hard_track():
+    car, offsets = Car(Track(2, hard=True)), []
+    car.speed_mps = 13.4
+    while car.along_m < car.track.length_m:
+        car.cruise(expert.steer(car), expert.STEP_S)
+        offsets.append(abs(car.offset_m))
+    assert max(offsets) < 0.8
+
+
+def test_dead_reckoning_a_recording_gives_back_the_track(scene, recording):
+    x_m, y_m, _ = dead_reckon(open_recordings([recording])[0])[-1]
+    start, end = scene.track.world_from_track(scene.track.dirt_m[0] + np.array([-152.6, 247.4]), 0)
+    assert np.hypot(x_m, y_m) == pytest.approx(abs(end - start), abs=4)

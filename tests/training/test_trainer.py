@@ -1,0 +1,77 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from model.errors import InputError
+from model.nets import keras
+from training.loop.batches import Batches
+from training.loop.checkpoint import Checkpoint
+from training.loop.plan import Plan
+from training.loop.trainer import train
+
+X = np.random.default_rng(0).normal(size=(100, 3)).astype("f4")
+PLAN = Plan(epochs=4, learning_rate=0.05, cosine=True)
+
+
+def build():
+    layers = keras.layers
+    return keras.Sequential([keras.Input((3,)), layers.Dropout(0.1), layers.Dense(1)])
+
+
+def run(validate=lambda _: {}, plan=PLAN, checkpoint=None):
+    def make(chosen, rng):
+        return X[chosen], X[chosen, :1] + rng.normal(0, 0.01, (len(chosen), 1)).astype("f4")
+
+    batches = Batches(make, len(X), 8, plan.seed, steps=20)
+    network, history = train(build, batches, validate, plan, "mse", checkpoint=checkpoint)
+    return network.get_weights()[0].ravel().tolist(), history
+
+
+def test_every_sample_comes_once_in_each_pass():
+    batches = Batches(lambda chosen, _: (chosen, chosen), 10, 4, seed=0, steps=5)
+    walk = np.concatenate([batches[step][0] for step in range(5)]).tolist()
+    assert sorted(walk[:10]) == sorted(walk[10:]) == list(range(10))
+    assert walk[:10] != walk[10:]
+
+
+def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path):
+    checkpoint, epochs = Checkpoint(tmp_path / "m.keras", "run", resume=True), []
+
+    def interrupt(_):
+        epochs.append(None)
+        if len(epochs) == 3:
+            raise KeyboardInterrupt
+        return {}
+
+    with pytest.raises(KeyboardInterrupt):
+        run(interrupt, checkpoint=checkpoint)
+    with pytest.raises(InputError, match="other data or settings"):
+        run(checkpoint=replace(checkpoint, run="another"))
+    assert run(interrupt, checkpoint=checkpoint) == run() != run(plan=replace(PLAN, seed=1))
+    assert len(epochs) == 5
+
+
+def test_the_best_epoch_is_kept():
+    losses, weights = iter([3, 1, 2, 2]), []
+
+    def validate(network):
+        weights.append(network.get_weights()[0].ravel().tolist())
+        return {"val_loss": next(losses)}
+
+    assert run(validate)[0] == weights[1] != weights[3]
+
+
+def test_training_spreads_over_several_devices():
+    script = """
+import tensorflow as tf
+cpu = tf.config.list_physical_devices("CPU")[0]
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+from tests.training.test_trainer import run
+weights, history = run(lambda network: {"copies": network.distribute_strategy.num_replicas_in_sync})
+print(history["copies"][0], round(weights[0]))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.stdout.split() == ["2.0", "1"], done.stderr
