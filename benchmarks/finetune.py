@@ -41,9 +41,7 @@ def dirt() -> None:
             cells = [str(here.departures_m), f"{here.max_offset_m:.2f}"]
             cells.append(str(sum(len(one.departures_m) for one in others)))
             rows.append([name, seconds, *cells, f"{max(one.max_offset_m for one in others):.2f}"])
-    print(
-        f"Dirt at {from_m:.0f}-{to_m:.0f} m; corrections of {writer.rows * expert.STEP_S:.0f} s."
-    )
+    print(f"Dirt at {from_m:.0f}-{to_m:.0f} m; corrections of {writer.rows * expert.STEP_S:.0f} s.")
     print(table(["Model", "Seconds", "Departures at", "Worst m", "On old tracks", "Worst m"], rows))
 
 

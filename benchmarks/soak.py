@@ -58,7 +58,8 @@ def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000)
         model = store.shipped("steering")
         with (
             server(*COPYCAR, "drive", model, folder) as (process, port),
-            ThreadPoolExecutor(8) as pool,stage("8 cars, 500 frames each, recording")
+            ThreadPoolExecutor(8) as pool,
+            stage("8 cars, 500 frames each, recording"),
         ):
             list(pool.map(lambda _: drive(connect(port), 500), range(8)))
         recorded = [len(recording) for recording in open_recordings([folder])]

@@ -25,7 +25,7 @@ def check(jpeg: bytes) -> None:
         raise BadFrame("not a JPEG") from error
     if (height, width) != (HEIGHT, WIDTH):
         raise BadFrame(f"{width}x{height} instead of {WIDTH}x{HEIGHT}")
-    if jpeg.rfind(END_OF_IMAGE) < jpeg.rfind(START_OF_SCAN):
+    if not jpeg.endswith(END_OF_IMAGE) and jpeg.rfind(END_OF_IMAGE) < jpeg.rfind(START_OF_SCAN):
         raise BadFrame("cut short")
 
 

@@ -22,8 +22,8 @@ def main(recording: Path, /, json: Json = False) -> None:
 
     audits = [audit(one) for one in as_logged([recording])]
     if json:
-        each = [asdict(one) | {"advice": advice(one)} for one in audits]
-        whole = {name: sum(one[name] for one in each) for name in COUNTS}
+        each: list[dict] = [asdict(one) | {"advice": advice(one)} for one in audits]
+        whole: dict = {name: sum(one[name] for one in each) for name in COUNTS}
         for name in ("steering_mean", "speed_mean_mph"):
             whole[name] = sum(one[name] * one["rows"] for one in each) / whole["rows"]
         print(dumps(whole | {"recordings": each} if each[1:] else each[0], indent=1))

@@ -55,7 +55,7 @@ def main(
     from drive.trial.conditions import CONDITIONS
     from drive.trial.verdict import tables
 
-    chosen = {
+    chosen: dict = {
         name: replace(one, delay_s=one.delay_s + delay, rows_up=one.rows_up + pitch)
         for name in conditions
         for one in [CONDITIONS[name]]

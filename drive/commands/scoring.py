@@ -1,7 +1,8 @@
 """The work of `copycar score`: each model in each world."""
 
 import contextlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from drive.sim.world import Lap
 from drive.trial.conditions import Condition
 from drive.trial.scores import score
 from drive.trial.verdict import Entry
+from drive.trial.world import World
 from model import runtime
 from model.console import note, progress
 
@@ -42,20 +44,25 @@ def score_all(
         show = stack.enter_context(
             progress("Scoring", len(networks) * (len(footages) + len(tracks)))
         )
-        for world in (*footages, *tracks):
-            footage = world if isinstance(world, Footage) else None
-            if isinstance(world, Footage):
-                place, new_world = world.recording.name, partial(Replay, world)
-            else:
-                place, new_world = f"track {world}", partial(Lap, Scene(world, setting), speed_mph)  # type: ignore[arg-type]
+        for place, new_world, footage in _worlds(footages, tracks, setting, speed_mph):
             for name, network in networks.items():
-                scores = score(new_world, network.steer, conditions, None if entries else watch)
-                seen = _seen_share(name, network, footage) if footage else 0.0
-                entries.append(
-                    Entry(name, place, scores, footage and offline(network.steer, footage), seen)
-                )
+                entry = Entry(name, place, score(new_world, network.steer, conditions, watch))
+                if footage:
+                    seen = _seen_share(name, network, footage)
+                    entry = replace(entry, offline=offline(network.steer, footage), seen_share=seen)
+                entries.append(entry)
+                watch = None
                 show(len(entries))
     return entries
+
+
+def _worlds(
+    footages: list[Footage], tracks: Sequence[int], setting: Setting, speed_mph: float
+) -> Iterator[tuple[str, Callable[[], World], Footage | None]]:
+    for footage in footages:
+        yield footage.recording.name, partial(Replay, footage), footage
+    for seed in tracks:
+        yield f"track {seed}", partial(Lap, Scene(seed, setting), speed_mph), None
 
 
 def _seen_share(name: str, network: runtime.Network, footage: Footage) -> float:

@@ -14,6 +14,7 @@ IMAGE_ENDINGS = (".jpg", ".jpeg", ".png")
 # Only folder names go beyond ASCII, and images are found without those, so Latin-1 can stand for
 # every code page. A multi-byte guess could swallow a separator.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_AFTER_IMAGE = re.compile(r'\.(?:jpe?g|png|ppm)[" ]{0,9}([\t;|,])', re.IGNORECASE)
 _NAMES_IMAGE = re.compile(r"\.(jpe?g|png)\b", re.IGNORECASE)
 
 
@@ -34,7 +35,9 @@ def is_image(cell: str) -> bool:
 
 def split(line: str) -> list[str]:
     """Cells keep their leading spaces, which tell `0, 5` from `0,5`."""
-    separator = next((one for one in "\t;|" if line.count(one) >= 3), ",")
+    after_image = _AFTER_IMAGE.search(line)
+    commoner = (one for one in "\t;|" if line.count(one) >= min(3, line.count(",") + 1))
+    separator = after_image[1] if after_image else next(commoner, ",")
     if separator in line.strip().strip('"') and line.strip()[:1] + line.strip()[-1:] == '""':
         inner = line.strip()[1:-1]
         if '"' not in inner:  # a spreadsheet that took the whole line for one cell

@@ -64,9 +64,8 @@ def are_extra_columns(rows: list[list[str]]) -> bool | None:
         return False
     if not all(any(map(_unpadded, readings(row))) for row in rows):
         return True
-    # Both readings fit every row. A long last field that keeps changing is a speed's fraction.
-    lasts = [row[-1] for row in rows]
-    if statistics.median(map(len, lasts)) >= 3 and (len(set(lasts)) > 1 or len(rows) == 1):
+    # Both readings fit every row. Beside a whole speed, a long last field is its fraction.
+    if statistics.median(len(row[-1]) for row in rows) >= 4:
         return False
     return None
 

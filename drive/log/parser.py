@@ -44,7 +44,8 @@ class _Unreadable(Exception):
 def parse(path: Path) -> Log:
     lines = re.split(r"\r\n|\r|\n", cells.read_text(path))
     rows: list[_Row] = []
-    images, numbers = [], []
+    images: list[list[str]] = []
+    numbers: list[list[float]] = []
     number = 0
     try:
         header: list[str] = []

@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -43,10 +43,10 @@ class Recording:
         ).as_posix()
 
     def take(self, which: slice | np.ndarray) -> "Recording":
-        columns = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(
-            self, **{n: c[which] for n, c in columns.items() if isinstance(c, np.ndarray)}
-        )
+        columns: dict = {
+            name: c[which] for name, c in vars(self).items() if isinstance(c, np.ndarray)
+        }
+        return replace(self, **columns)
 
     def marks(self) -> list[int]:
         """Checksums of about one row in eight, the same however the log is moved, cut or saved."""

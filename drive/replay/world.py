@@ -53,6 +53,7 @@ class Replay:
         self._step = 0
         self._time_s = self._travelled_m = 0.0
         self._last_centre = np.zeros(SHAPE, np.uint8)
+        self._pose, self._yaw_rate, self._logged_rate = Pose(), 0.0, 0.0
         self._start_stretch()
 
     @property

@@ -67,7 +67,7 @@ class Scene:
                 rows.clip(0, props.SKY_ROWS - 1).astype("f4"),
             )
         turns, rows = self._sky_maps[rows_up]
-        columns = (turns + eye.yaw_rad / math.tau % 1) * props.SKY_COLUMNS
+        columns = (turns + np.float32(eye.yaw_rad / math.tau % 1)) * props.SKY_COLUMNS
         cv2.remap(self._sky, columns, rows, cv2.INTER_LINEAR, target, cv2.BORDER_WRAP)
 
     def _draw_ground(

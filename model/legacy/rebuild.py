@@ -57,7 +57,7 @@ class Rebuilder:
 
     def _model(self, model: dict, x: Tensor, path: str, named: Named | None) -> Tensor:
         """`path` locates its weights in Keras 3's layout, and `named` holds them in the old."""
-        outputs: dict[str, Tensor] = {}
+        outputs: dict[str | None, Tensor] = {}
         seen: Counter[str] = Counter()
         chain = model["class_name"] == "Sequential"
         if not chain and len(list(_references(model["config"]["input_layers"]))) != 1:

@@ -21,7 +21,7 @@ def convert(
     archive: Archive, old: Path, out: Path, preprocess: str, explained: Mapping[str, list[Step]]
 ) -> None:
     frame = keras.Input(SHAPE, name="frame")
-    image = apply_steps(frame, parse_steps(preprocess))
+    image = apply_steps(frame, parse_steps(preprocess), eight_bit=True)
     try:
         if archive.zipped and not rebuild.has_lambda(archive.config):
             steering = _plain_keras(old, image, preprocess)
@@ -54,7 +54,7 @@ def _plain_keras(old: Path, image: Tensor, preprocess: str) -> Tensor:
         model.inputs[0], model.outputs[0] if len(model.outputs) == 1 else model.outputs
     )
     if any(isinstance(layer, layers.Resizing) for layer in graph.layers):
-        graph = keras.models.clone_model(graph, lambda layer: layer, call_function=exportable)
+        graph = keras.models.clone_model(graph, clone_function=lambda layer: layer, call_function=exportable)
     return graph(image)
 
 

@@ -32,10 +32,16 @@ def grey(images: Tensor) -> Tensor:
     return fixed_dense(images, LUMA[:, None])
 
 
-def yuv(images: Tensor) -> Tensor:
-    blue, red = np.eye(3)[2], np.eye(3)[0]
-    matrix = np.stack([LUMA, 0.492 * (blue - LUMA), 0.877 * (red - LUMA)], axis=1)
-    return ops.clip(fixed_dense(images, matrix, np.array([0, 128, 128])), 0.0, 255.0)
+def yuv(images: Tensor, eight_bit: bool = False) -> Tensor:
+    """OpenCV takes U and V from the rounded Y, and some published models notice."""
+    luma = _rounded(grey(images)) if eight_bit else grey(images)
+    matrix = np.array([[0, 0, 0.877], [0, 0, 0], [0, 0.492, 0], [1, -0.492, -0.877]])
+    mixed = fixed_dense(layers.Concatenate()([images, luma]), matrix, np.array([0, 128, 128]))
+    return ops.clip(mixed, 0.0, 255.0)
+
+
+def _rounded(images: Tensor) -> Tensor:
+    return ops.floor(images + 0.501)  # just off the tie, which runtimes break differently
 
 
 def fixed_dense(images: Tensor, matrix: np.ndarray, bias: np.ndarray | None = None) -> Tensor:
@@ -46,13 +52,17 @@ def fixed_dense(images: Tensor, matrix: np.ndarray, bias: np.ndarray | None = No
     return result
 
 
-def apply_steps(images: Tensor, steps: Sequence[Step]) -> Tensor:
+def apply_steps(images: Tensor, steps: Sequence[Step], eight_bit: bool = False) -> Tensor:
+    """With `eight_bit`, results are rounded until the first arithmetic, as OpenCV's would be."""
     for step in steps:
         if step.name not in ("divide", "subtract") and len(images.shape) != 4:
             raise InputError(f"the step {step.name} needs an image.")
         if step.name in ("yuv", "saturation", "grey", "bgr") and images.shape[-1] != 3:
             raise InputError(f"the step {step.name} needs three channels, and comes too late.")
-        images = _STEPS[step.name](images, *step.values)
+        eight_bit &= step.name not in ("divide", "subtract")
+        images = _STEPS[step.name](images, *((eight_bit,) if step.name == "yuv" else step.values))
+        if eight_bit and step.name not in ("crop", "bgr"):
+            images = _rounded(images)
     return images
 
 

@@ -73,6 +73,7 @@ SAVED = {
     "pandas, unnamed": text([["", *"0123456"], *([str(at), *r] for at, r in enumerate(rows()))]),
     "extra column": text([[*row, "1"] for row in rows()]),
     "commas in folders": text(commas(rows("/home/a, b,1/IMG/"))),
+    "semicolons in folders": text(rows("/home/a;b/IMG/")),
     "half a last row": text(rows()) + "IMG/center_2020_01_02_03_04_05_500.jpg,IMG/le",
     "cut in the last speed": text(
         [*rows(), [*(p.replace("400", "500") for p in rows()[-1][:6]), "0."]]
@@ -110,7 +111,7 @@ def test_what_is_not_certain_is_refused_with_its_line(tmp_path, tails, cause):
         read(tmp_path, text(lines))
 
 
-def test_eight_fields_with_a_long_changing_last_one_are_a_decimal_comma(tmp_path):
+def test_eight_fields_with_a_long_last_one_are_a_decimal_comma(tmp_path):
     lines = [[*row[:3], f"0,1,0,30,{n}"] for row, n in zip(rows(), (19044, 18234), strict=False)]
     assert read(tmp_path, text(lines)).speed_mph.tolist() == [30.19044, 30.18234]
 
@@ -123,7 +124,7 @@ MOMENTS = st.lists(
 
 
 @given(MOMENTS, st.sampled_from([1, 3]), st.booleans())
-def test_what_is_written_is_read_back_or_refused(tmp_path_factory, moments, cameras, european):
+def test_what_is_written_is_read_back(tmp_path_factory, moments, cameras, european):
     writer = LogWriter(tmp_path_factory.mktemp("run"))
     for at, (steering, throttle, speed) in enumerate(moments):
         taken = datetime(2020, 1, 1) + timedelta(seconds=at)

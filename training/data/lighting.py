@@ -17,7 +17,7 @@ def relight(
 ) -> None:
     """Change a batch in place."""
     count, height, width, _ = images.shape
-    gains = np.exp(rng.uniform(*np.log(brightness), count))
+    gains = np.exp(rng.uniform(np.log(brightness[0]), np.log(brightness[1]), count))
     if tint:
         mixes = gains[:, None, None] * (np.eye(3) + _colour_noise(rng, count, tint))
         for image, mix in zip(images, mixes.astype(np.float32), strict=True):

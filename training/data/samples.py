@@ -13,6 +13,7 @@ from training.data.labels import aims, steering_towards
 from training.data.lighting import relight
 from training.steering.recipes import Recipe
 
+YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
 SIDE_SIGNS = np.array([0, 1, -1])  # from the left camera, the way back is to the right
 
 
@@ -53,7 +54,9 @@ class Samples:
         cameras *= self.usable[chosen, cameras]  # the centre stands in for a missing side
         if recipe.labels == "pursuit":
             shift_m = rng.uniform(-recipe.shift_m, recipe.shift_m, count)
-            yaw_rad = np.radians(rng.normal(0, recipe.yaw_deg, count))
+            # Slow roads twist more, and a car's heading strays further on them.
+            wider = (YAW_REFERENCE_M / np.hypot(*self.labels[chosen, :2].T)).clip(1, 2.5)
+            yaw_rad = np.radians(rng.normal(0, recipe.yaw_deg * wider))
             right_m = camera.RIGHT_M[cameras] + shift_m
             steering = steering_towards(self.labels[chosen], right_m, yaw_rad, recipe.damping)
         else:

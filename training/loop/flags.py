@@ -1,7 +1,7 @@
 """Recipes' settings as command-line flags, each defined once, beside its help and its range."""
 
 import dataclasses
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, TypeVar, cast
 
 import tyro
 
@@ -18,8 +18,12 @@ def setting(default: Any, help: str, within: tuple[float, float] | None = None) 
 
 def flags_for(recipe_type: Any) -> Any:
     """A dataclass with an optional flag for each of the recipe's settings."""
-    fields = [
-        (f.name, Annotated[f.type | None, _described(f.metadata["help"]), AS_VALUE], None)
+    fields: list[Any] = [
+        (
+            f.name,
+            Annotated[cast(Any, f.type) | None, _described(f.metadata["help"]), AS_VALUE],
+            None,
+        )
         for f in dataclasses.fields(recipe_type)
         if f.metadata
     ]

@@ -14,6 +14,7 @@ from training.loop.checkpoint import Checkpoint, Progress
 from training.loop.plan import Plan
 
 Validate = Callable[[keras.Model], dict[str, float]]
+STEPS_PER_CALL = 8  # a step takes 10 ms, so Python's share between steps would show
 OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
     "sgd": keras.optimizers.SGD,
@@ -43,7 +44,13 @@ def train(
     with _strategy().scope():
         network = build()
         optimizer = _optimizer(plan, plan.epochs * len(batches))
-        network.compile(optimizer, loss, metrics=[*metrics], jit_compile=False)
+        network.compile(
+            optimizer,
+            loss,
+            metrics=[*metrics],
+            jit_compile=False,
+            steps_per_execution=STEPS_PER_CALL,
+        )
         optimizer.build(network.trainable_variables)
     if done.epochs:
         note(f"Resuming after epoch {done.epochs} of {plan.epochs}.")

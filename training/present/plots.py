@@ -8,6 +8,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 matplotlib.rcParams.update(
@@ -17,7 +18,7 @@ matplotlib.rcParams.update(
         "axes.spines.right": False,
         "legend.frameon": False,
         "font.size": 9,
-        "axes.prop_cycle": matplotlib.cycler(
+        "axes.prop_cycle": cycler(
             color=["#0d9488", "#d97706", "#6d28d9", "#db2777", "#2563eb", "#65a30d", "#78716c"]
         ),
     }

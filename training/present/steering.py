@@ -67,7 +67,7 @@ def _augmentation(page: Page, recordings: list[Recording], recipe: Recipe) -> No
         strict=True,
     ):
         panel.hist(
-            values, np.linspace(-1.01, 1.01, 102), weights=np.full(len(values), 100 / len(values))
+            values, 101, range=(-1.01, 1.01), weights=np.full(len(values), 100 / len(values))
         )
         panel.set(title=title, xlabel="Steering, right positive", ylabel="% of samples")
     page.section("Steering before and after augmentation")
@@ -99,7 +99,7 @@ def _closed_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) 
         for number, entry in enumerate(entries):
             for condition, run in entry.score.conditions.items():
                 at_fault, plain = np.isin(numbers, run.failed_at), condition == "plain"
-                colours = {
+                colours: dict = {
                     "edgecolors": f"C{number}",
                     "facecolors": f"C{number}" if plain else "none",
                 }

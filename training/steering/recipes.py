@@ -8,7 +8,7 @@ from training.loop.flags import setting
 from training.loop.plan import Plan
 
 REFERENCE_ROWS = 1500
-MOST_GROWTH = 12
+LEAST_GROWTH, MOST_GROWTH = 0.25, 6
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Recipe:
 
     epochs: int = setting(8, "How many times to validate and save.", (1, 10_000))
     epoch_samples: int = setting(
-        25_000,
+        32_000,
         "Samples an epoch for 1,500 rows; more rows get more. 0 takes each row once.",
         (0, 1e8),
     )
@@ -34,9 +34,9 @@ class Recipe:
         "pursuit", "Pursue the recorded path, or copy the logged steering."
     )
     lookahead_s: float = setting(1.0, "pursuit: how far ahead to aim.", (0.2, 5))
-    smoothing_s: float = setting(0.6, "pursuit: how much weaving to iron out.", (0, 5))
+    smoothing_s: float = setting(0.5, "pursuit: how much weaving to iron out.", (0, 5))
     damping: float = setting(0.35, "pursuit: extra response to the heading.", (0, 2))
-    shift_m: float = setting(1.0, "pursuit: how far views move from each camera.", (0, 3))
+    shift_m: float = setting(0.8, "pursuit: how far views move from each camera.", (0, 3))
     yaw_deg: float = setting(3.5, "pursuit: the deviation of views' headings.", (0, 15))
     side_correction: float = setting(0.23, "logged: steering added for a side camera.", (0, 1))
 
@@ -52,8 +52,8 @@ class Recipe:
         return self.view == View()
 
     def steps(self, rows: int, grow: bool = True) -> int:
-        """Batches an epoch. Twice the rows hold less than twice the news, hence the power."""
-        growth = min((rows / REFERENCE_ROWS) ** 0.75, MOST_GROWTH) if grow else 1
+        """Batches an epoch."""
+        growth = min(max(rows / REFERENCE_ROWS, LEAST_GROWTH), MOST_GROWTH) if grow else 1
         return max(1, round((self.epoch_samples * growth or rows) / self.batch_size))
 
     def plan(self, seed: int) -> Plan:
