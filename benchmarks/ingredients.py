@@ -18,7 +18,7 @@ WITHOUT = {
     "damping": "--damping 0",
     "pitch": "--pitch-rows 0",
     "brightness, tint and shadows": "--brightness 1 1 --tint 0 --shadows 0",
-    "mirroring": "--mirror False",
+    "mirroring": "--mirror 0",
     "cosine decay": "--cosine False",
 }
 

@@ -3,8 +3,11 @@
 import os
 import re
 import sys
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+
+_HIDING = threading.RLock()
 
 
 def note(text: str) -> None:
@@ -42,12 +45,13 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 @contextmanager
 def native_stderr_hidden() -> Iterator[None]:
     """Drop what C++ libraries print. Their failures still arrive as exceptions."""
-    sys.stderr.flush()
-    kept = os.dup(2)
-    try:
-        with open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), 2)
-        yield
-    finally:
-        os.dup2(kept, 2)
-        os.close(kept)
+    with _HIDING:  # two threads at once could leave it hidden for good
+        sys.stderr.flush()
+        kept = os.dup(2)
+        try:
+            with open(os.devnull, "wb") as nowhere:
+                os.dup2(nowhere.fileno(), 2)
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)

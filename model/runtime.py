@@ -43,8 +43,8 @@ class Network:
 
 
 def load(path: Path | None, kind: Kind) -> Network:
-    """Open a model, or the shipped one for None. A foreign steering model is converted once."""
-    path = path or store.shipped(kind)
+    """A foreign steering model is converted once."""
+    path = store.resolve(path, kind)
     stored = store.read(path)
     if stored is None:
         if kind != "steering":

@@ -9,6 +9,7 @@ from model.card import Card, Kind
 from model.errors import InputError
 
 CARD, EXPORT = "copycar/card.json", "copycar/model.tflite"
+SHIPPED = "shipped"
 MAX_EXPORT_BYTES = 2**30
 
 
@@ -20,6 +21,11 @@ class Stored:
 
 def shipped(kind: Kind) -> Path:
     return Path(__file__).with_name("shipped") / f"{kind}.keras"
+
+
+def resolve(path: Path | None, kind: Kind) -> Path:
+    """No name, or the word `shipped`, means the shipped model."""
+    return shipped(kind) if path is None or path == Path(SHIPPED) else path
 
 
 def read(path: Path) -> Stored | None:

@@ -58,7 +58,8 @@ def run(command: Callable[..., int | None], name: str, words: Sequence[str]) -> 
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
-        print("\nStopped.", file=sys.stderr)
+        hint = " Repeat the command with --resume to go on." * name.endswith("fit")
+        print(f"\nStopped.{hint}", file=sys.stderr)
         sys.exit(130)
 
 

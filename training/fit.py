@@ -9,6 +9,7 @@ from model.console import note, suggest
 from model.errors import InputError
 from model.files import check_output, free_name
 from training.loop.flags import adjusted, flags_for
+from training.loop.job import Job
 from training.steering.recipes import DEFAULT, RECIPES, Recipe, for_fine_tuning
 
 if TYPE_CHECKING:
@@ -54,7 +55,7 @@ def main(
     from model import runtime
     from training.data.dataset import driven_by_people, prepare
 
-    parent = init and runtime.load(None if init == Path("shipped") else init, "steering")
+    parent = init and runtime.load(init, "steering")
     base = for_fine_tuning(parent.card.settings) if parent else RECIPES[recipe or DEFAULT]
     chosen = adjusted(base, settings)
     found = open_recordings(recordings or [Path("recordings")])
@@ -64,11 +65,12 @@ def main(
     from training.steering.outcome import Failed
     from training.steering.train import train_new
 
+    job = Job(out, seed, resume, overwrite)
     try:
         if init and parent:
-            fine_tune(dataset, parent, init, out, seed, resume, old_share)
+            out = fine_tune(dataset, parent, init, job, old_share)
         else:
-            train_new(dataset, recipe or DEFAULT, out, seed, resume)
+            out = train_new(dataset, recipe or DEFAULT, job)
     except Failed as failure:
         note(f"Training failed: {failure}")
         return 1

@@ -20,7 +20,8 @@ def curvature_from_steering(steering: Number) -> Number:
 
 
 def steering_from_curvature(curvature: Number) -> Number:
-    return np.clip(np.arctan(curvature * WHEELBASE_M) / FULL_LOCK_RAD, -1.0, 1.0)
+    """Beyond ±1 where the car cannot turn so tightly."""
+    return np.arctan(curvature * WHEELBASE_M) / FULL_LOCK_RAD
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:

@@ -60,4 +60,6 @@ def main(
     simulator.join(1.0)
     print(player.result, status.summary(server.cockpit), sep="\n")
     suggest("drive", *[model] if model else [])
+    if keep_driving:  # Ctrl-C is how it is meant to end, whether or not a lap is done
+        return int(bool(player.result.departures_m))
     return int(not player.result.clean)

@@ -9,6 +9,7 @@ from drive.commands.options import SETTING, Json, Overwrite, Scenery, check_rang
 from model.console import suggest
 from model.errors import InputError
 from model.files import check_output
+from model.store import SHIPPED
 
 Name = Literal["plain", "delay", "pitch", "dark", "shadows"]
 
@@ -60,7 +61,7 @@ def main(
         for name in conditions
         for one in [CONDITIONS[name]]
     }
-    entries = score_all(models or (None,), replay, track, setting, speed, chosen, video)
+    entries = score_all(models or [Path(SHIPPED)], replay, track, setting, speed, chosen, video)
     print(dumps([entry.to_json() for entry in entries], indent=1) if json else tables(entries))
     totals = dict.fromkeys((entry.model for entry in entries), 0)
     for entry in entries:

@@ -23,7 +23,7 @@ from model.console import note, progress
 
 
 def score_all(
-    models: Sequence[Path | None],
+    models: Sequence[Path],
     replays: Sequence[Path],
     tracks: Sequence[int],
     setting: Setting,
@@ -32,7 +32,7 @@ def score_all(
     video: Path | None,
 ) -> list[Entry]:
     cv2.setNumThreads(1)  # frames are too small to share out
-    networks = {str(path or "shipped"): runtime.load(path, "steering") for path in models}
+    networks = {str(path): runtime.load(path, "steering") for path in models}
     footages = [Footage(recording) for recording in open_recordings(replays)]
     entries: list[Entry] = []
     with contextlib.ExitStack() as stack:

@@ -24,7 +24,7 @@ def main(
     """Steer the Udacity simulator, and serve a dashboard on the same port.
 
     Args:
-        model: A Keras model that maps a raw frame to steering. Without one, the shipped model.
+        model: A Keras model that maps a raw frame to steering. Without one, or as `shipped`, ours.
         folder: Record the run here. Nothing in it is changed or deleted.
         port: The simulator always calls 4567.
         host: 0.0.0.0 lets the simulator in from outside Docker or WSL.

@@ -1,5 +1,6 @@
 """A log's rows as logged, however it was saved. What cannot be read for certain is an error."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -95,7 +96,7 @@ def _row(line: int, row: list[str], header: list[str]) -> _Row:
     images = _by_camera([row[at].strip() for at in places], [*header, *[""] * len(row)], places)
     certain = spaced or any("." in cell for cell in tail) or len(tail) <= 4
     named = [name for name in header if name in RANGES]
-    usual = named == list(RANGES) and header.index("steering") > places[0]
+    usual = header[-4:] == list(RANGES)
     if header and start + len(tail) != len(header) and usual:
         return _Row(line, images, tail, certain)
     if not header or (len(named) < 2 and len(tail) >= 4 and header[-len(tail)] == "steering"):
@@ -103,8 +104,9 @@ def _row(line: int, row: list[str], header: list[str]) -> _Row:
     row = row[:start] + tail
     if "speed" not in header or len(set(named)) < len(named):
         raise _Unreadable("the header must name one steering column and one speed column.")
-    if not max(map(header.index, named)) < len(row) <= len(header):
-        return _Row(line, images, [], True)
+    if len(row) > len(header):
+        raise _Unreadable("it has more cells than the header. Are there decimal commas?")
+    row += [""] * (len(header) - len(row))
     pieces = [row[header.index(name)].strip() if name in header else "0" for name in RANGES]
     return _Row(line, images, pieces, True)
 
@@ -131,11 +133,10 @@ def _has_extra_columns(rows: list[_Row]) -> bool | None:
 
 def _numbers(row: _Row, extra_columns: bool | None, last_mph: float | None) -> list[float]:
     pieces = row.pieces
+    if not row.images:
+        raise _Unreadable("it does not name one to three images. Mend or delete the line.")
     if len(pieces) < 4:
-        raise _Unreadable(
-            "this is not one to three images with steering, throttle, brake and speed, "
-            "or its cells do not match the header. Mend or delete the line."
-        )
+        raise _Unreadable(f"it has only {len(pieces)} of these four: {', '.join(RANGES)}.")
     if not row.certain and not extra_columns:
         found = commas.likely(commas.readings(pieces), last_mph)
         if extra_columns is None or len(found) != 1:
@@ -151,7 +152,9 @@ def _number(name: str, text: str) -> float:
     try:
         value = float(text.replace("\u2212", "-"))
     except ValueError:
-        raise _Unreadable(f"the {name} {text!r} is not a number. Mend or delete it.") from None
+        value = math.nan
+    if not math.isfinite(value):
+        raise _Unreadable(f"the {name} {text!r} is not a number. Mend or delete it.")
     lowest, highest = RANGES[name]
     if not lowest - 1e-6 <= value <= highest + 1e-6:
         degrees = " If it is in degrees, divide the column by 25." if name == "steering" else ""

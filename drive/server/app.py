@@ -45,9 +45,9 @@ class Server:
         shown = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
         self.address = f"[{shown}]:{self.port}" if ":" in shown else f"{shown}:{self.port}"
         self.dashboard_url = f"http://{self.address}/" + (self._token and f"#token={self._token}")
-        self._model_folder = model.parent if model else Path()
+        model = model or Path(store.SHIPPED)
+        self._model_folder = model.parent
         self._terminal = Terminal()
-        model = model or store.shipped("steering")
         self.cockpit = Cockpit(
             network, model, speed_mph, Timing(budget_ms), self._terminal.say, folder
         )
@@ -57,7 +57,7 @@ class Server:
     def run(self, finished: Callable[[], bool] = lambda: False) -> None:
         """Serve until Ctrl-C, or until `finished`."""
         cockpit, terminal = self.cockpit, self._terminal
-        cockpit.say(f"Serving {cockpit.model.name} on {self.address}. Ctrl-C stops.")
+        cockpit.say(f"Serving the model {cockpit.model.name!r} on {self.address}. Ctrl-C stops.")
         cockpit.say(f"Dashboard: {self.dashboard_url}")
         sys.setswitchinterval(0.0002)  # how long another thread may keep a reply waiting
         gc.freeze()  # a full collection would walk every imported module in the middle of a frame

@@ -5,6 +5,7 @@ The page asks and we answer, so a slow or frozen browser simply stops costing an
 
 import base64
 import math
+import mimetypes
 import secrets
 import time
 from collections.abc import Callable
@@ -22,7 +23,10 @@ from drive.server.session import Session
 from model import runtime, store
 from model.errors import InputError
 
-SHIPPED = "(shipped model)"
+# The Windows registry often calls scripts plain text, which browsers then refuse to run.
+mimetypes.add_type("text/javascript", ".js")
+mimetypes.add_type("text/css", ".css")
+
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
     "Cache-Control": "no-store",
@@ -69,7 +73,7 @@ class Dashboard:
             now=now_s,
             state=keyword,
             sentence=f"{sentence} {car.fault.capitalize()}." if car and car.fault else sentence,
-            model=self._current(),
+            model=self._cockpit.model.name,
             target_mph=cockpit.target_mph,
             stopped=cockpit.stopped,
             recording=recorder and [str(recorder.folder), recorder.frames, recorder.corrections],
@@ -103,18 +107,14 @@ class Dashboard:
         try:
             network = self._in_thread(runtime.load, path, "steering")
         except (InputError, OSError) as error:
-            abort(422, f"Still driving with {self._current()}: {error}")
+            abort(422, f"Still driving with {self._cockpit.model.name}: {error}")
         self._cockpit.network, self._cockpit.model = network, path
         self._cockpit.say(f"Now driving with {name}.")
 
     def _choices(self) -> dict[str, Path]:
         files = [path for path in self._folder.iterdir() if path.suffix in (".keras", ".h5")]
         found = {path.name: path for path in sorted(files) if not path.name.startswith(".")}
-        return found | {self._current(): self._cockpit.model, SHIPPED: store.shipped("steering")}
-
-    def _current(self) -> str:
-        model = self._cockpit.model
-        return SHIPPED if model == store.shipped("steering") else model.name
+        return found | {one.name: one for one in (self._cockpit.model, Path(store.SHIPPED))}
 
     def _check_token(self) -> None:
         if self._token and request.path.startswith("/api/"):

@@ -8,7 +8,7 @@ from datetime import timedelta
 import numpy as np
 
 from drive.car import camera
-from drive.car.state import Control
+from drive.car.state import Control, clamp
 from drive.car.units import MPS_PER_MPH
 from drive.car.vehicle import pursue
 from drive.control.speed import SpeedController, for_curve
@@ -39,7 +39,7 @@ def steer(car: Car, line_m: float = 0.0) -> float:
     local = complex(goal.x_m - car.pose.x_m, goal.y_m - car.pose.y_m) * np.exp(
         1j * car.pose.yaw_rad
     )
-    return float(pursue(local.real, local.imag))
+    return clamp(float(pursue(local.real, local.imag)))
 
 
 def recoveries(length_m: float, count: int, rng: np.random.Generator) -> list[Clip]:

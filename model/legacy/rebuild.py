@@ -18,6 +18,7 @@ from model.nets.preprocessing import Tensor, apply_steps, exportable
 
 MODELS = ("Sequential", "Model", "Functional")
 MAX_VALUES = 300_000_000  # in one layer's weights or output
+MAX_WIDTH = 100_000
 _OPERATORS = {"truediv": "/", "divide": "/", "subtract": "-", "multiply": "*", "add": "+"}
 
 
@@ -34,10 +35,23 @@ def input_shape(model: dict[str, Any]) -> tuple[int | None, ...]:
     raise InputError("the model file does not say what size of image it takes.")
 
 
-def has_lambda(value: Any) -> bool:
+def has_lambda(model: dict[str, Any]) -> bool:
+    return any(part.get("class_name") == "Lambda" for part in _objects(model))
+
+
+def check_widths(model: dict[str, Any]) -> None:
+    """For a description that Keras itself is to build, which would allocate whatever it says."""
+    widths = [part.get(key) for part in _objects(model) for key in ("units", "filters")]
+    if any(isinstance(width, int) and width > MAX_WIDTH for width in widths):
+        raise InputError("a layer in the model is absurdly large.")
+
+
+def _objects(value: Any) -> Iterator[dict]:
     if isinstance(value, dict):
-        return value.get("class_name") == "Lambda" or any(map(has_lambda, value.values()))
-    return isinstance(value, list) and any(map(has_lambda, value))
+        yield value
+        value = list(value.values())
+    for part in value if isinstance(value, list) else ():
+        yield from _objects(part)
 
 
 class Rebuilder:

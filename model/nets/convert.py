@@ -24,6 +24,7 @@ def convert(
     image = apply_steps(frame, parse_steps(preprocess), eight_bit=True)
     try:
         if archive.zipped and not rebuild.has_lambda(archive.config):
+            rebuild.check_widths(archive.config)
             steering = _plain_keras(old, image, preprocess)
         else:
             image = _fitted(image, rebuild.input_shape(archive.config), old, preprocess)
@@ -54,7 +55,9 @@ def _plain_keras(old: Path, image: Tensor, preprocess: str) -> Tensor:
         model.inputs[0], model.outputs[0] if len(model.outputs) == 1 else model.outputs
     )
     if any(isinstance(layer, layers.Resizing) for layer in graph.layers):
-        graph = keras.models.clone_model(graph, clone_function=lambda layer: layer, call_function=exportable)
+        graph = keras.models.clone_model(
+            graph, clone_function=lambda layer: layer, call_function=exportable
+        )
     return graph(image)
 
 

@@ -99,9 +99,9 @@ def test_a_log_reads_the_same_however_it_was_saved(tmp_path, content):
     [
         (["0,1,0,30,1", "0,1,0,30,2"], "line 1: cannot tell"),
         (["0,1,0,30.1", "12.5,1,0,30.1"], "line 2: the steering 12.5 is outside.*degrees"),
-        (["0,1,0,30.1", "nan,1,0,30.1"], "line 2: the steering nan"),
+        (["0,1,0,30.1", "nan,1,0,30.1"], "line 2: the steering 'nan' is not a number"),
         (["0,1,0,30.1", ",1,0,30.1"], "line 2: the steering '' is not a number"),
-        (["0,1", "0,1,0,30.1"], "line 1: this is not"),
+        (["0,1", "0,1,0,30.1"], "line 1: it has only 2 of"),
         ([], "no row"),
     ],
 )

@@ -1,11 +1,14 @@
 """A real server process, over real sockets, with a client that behaves as Unity's does."""
 
 import base64
+import io
 import json
 import random
 import sys
+import threading
 import time
 
+import psutil
 import pytest
 import requests
 import simplejpeg
@@ -13,6 +16,7 @@ import socketio
 
 from drive.car.state import Telemetry
 from drive.log.reader import open_recordings
+from drive.server.terminal import Terminal
 from drive.wire.client import fragments
 from drive.wire.messages import write_telemetry
 from model import frames, runtime
@@ -162,7 +166,6 @@ def test_a_busy_port_is_an_error_and_a_freed_one_works_at_once(serve, jpeg):
 
 
 def test_it_loads_no_tensorflow_and_prints_no_noise(server):
-    import psutil
 
     if sys.platform == "linux":
         assert not any(
@@ -171,11 +174,7 @@ def test_it_loads_no_tensorflow_and_prints_no_noise(server):
     assert server.lines[0].startswith("Serving")
 
 
-def test_a_blocked_console_does_not_block_steering(jpeg, monkeypatch):
-    import io
-    import threading
-
-    from drive.server.terminal import Terminal
+def test_a_blocked_console_blocks_no_caller(monkeypatch):
 
     class Blocked(io.StringIO):
         entered, free = threading.Event(), threading.Event()
@@ -200,7 +199,7 @@ def test_a_blocked_console_does_not_block_steering(jpeg, monkeypatch):
 def test_a_killed_run_is_readable_and_nothing_is_deleted(serve, jpeg, tmp_path):
     (tmp_path / "run").mkdir()
     (tmp_path / "run" / "mine.txt").write_text("keep")
-    server = serve(runtime.load(None, "steering").path, "run")
+    server = serve("shipped", "run")
     client, log = server.client(), tmp_path / "run" / "driving_log.csv"
     until(lambda: ask(client, jpeg) and log.exists() and log.read_text().count("\n") > 20)
     server.process.kill()
@@ -214,7 +213,7 @@ def test_a_killed_run_is_readable_and_nothing_is_deleted(serve, jpeg, tmp_path):
 
 def test_a_full_disk_stops_the_recording_and_not_the_car(serve, jpeg):
     resource = pytest.importorskip("resource")
-    model = runtime.load(None, "steering").path
+    model = "shipped"
     server = serve(
         model, "run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
     )

@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from drive.car.camera import BONNET_ROW
-from drive.car.vehicle import steering_from_curvature
 from drive.log.reader import open_recordings
 from drive.replay.offline import offline
 from drive.replay.path import drives
@@ -117,7 +116,6 @@ def test_stops_and_reversing_are_not_drives(footage):
     brake = np.array([0] * 5 + [1] * 4 + [0] * 5)
     part = replace(part, speed_mph=np.array(speeds, float), brake=brake, throttle=1 - brake)
     assert drives(part) == [slice(0, 4), slice(11, 14)]
-    assert steering_from_curvature(9.0) == 1
 
 
 def test_the_score_command(recording, tmp_path):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 from drive.log.reader import open_recordings
 from model import store
+from model.files import cache_folder
 from tests.commands import copycar
 from training.cli import COMMANDS
 
@@ -103,11 +105,10 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(own_recording, tmp
     assert page.count("<img") == page.count('<img src="data:') > 35
     assert "a&amp;b $x_$.keras" in page
     assert "<b>" not in page
-    assert "http" not in page.replace("base64,", "\0").split("\0")[0]
+    assert not re.search("<script|<link|https?:", page)
 
 
 def test_clearing_the_cache_spares_the_users_own_files(tmp_path, monkeypatch):
-    from model.files import cache_folder
 
     monkeypatch.setenv("COPYCAR_CACHE", str(tmp_path))
     (tmp_path / "models").mkdir()

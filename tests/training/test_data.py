@@ -113,7 +113,7 @@ def test_a_centre_only_log_without_times_still_gives_true_labels(own_recording, 
         for at in order:
             os.rename(original.images[at, 0], own_recording / f"{at}.jpg")
             log.write(f"{at}.jpg,{original.steering[at]:.4f},1,0,{original.speed_mph[at]:.2f}\n")
-    still = Recipe(shift_m=0, yaw_deg=0, mirror=False)
+    still = Recipe(shift_m=0, yaw_deg=0, mirror=0)
     samples = prepare(open_recordings([own_recording]), still).training
     taught = samples.batch(np.arange(len(samples)), np.random.default_rng(0))[1][:, 0]
     assert len(samples) > 0.8 * len(original)

@@ -13,6 +13,7 @@ from model import runtime
 from model.errors import InputError
 from model.nets import signs as networks
 from tests.commands import copycar
+from training.loop.job import Job
 from training.signs import study
 from training.signs.augment import augment
 from training.signs.data import DataSet
@@ -90,9 +91,9 @@ def test_both_layouts_give_the_same_and_split_by_physical_sign(kaggle, tmp_path)
 
 
 def test_a_folder_per_class_names_its_own_classes(tmp_path):
-    for name, label in (("give way", YIELD), ("closed", NO_ENTRY)):
+    for name, label in (("give way", YIELD), ("train crossing", NO_ENTRY)):
         save(tmp_path / name / "a.jpg", label, 0)
-    assert DataSet(tmp_path).classes == ["closed", "give way"]
+    assert DataSet(tmp_path).classes == ["give way", "train crossing"]
 
 
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
@@ -146,7 +147,7 @@ def test_mirroring_swaps_left_and_right_signs_and_spares_digits():
 @pytest.mark.parametrize("name", ["zoom", "lenet-luma", "lenet-clahe", "stn-inception"])
 def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     recipe = replace(RECIPES[name], epochs=9, batch_size=12, learning_rate=1e-3, validation_share=0)
-    train_signs(DataSet(kaggle), name, recipe, tmp_path / "s.keras", 0, False)
+    train_signs(DataSet(kaggle), name, recipe, Job(tmp_path / "s.keras"))
     network = runtime.load(tmp_path / "s.keras", "signs")
     summary = evaluate(network, DataSet(kaggle)).summary()
     assert (summary["accuracy"], summary["leaked_images"]) == (1, 1)

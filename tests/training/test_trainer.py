@@ -9,6 +9,7 @@ from model.errors import InputError
 from model.nets import keras
 from training.loop.batches import Batches
 from training.loop.checkpoint import Checkpoint
+from training.loop.job import Job
 from training.loop.plan import Plan
 from training.loop.trainer import train
 
@@ -75,3 +76,10 @@ print(history["copies"][0], round(weights[0]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["2.0", "1"], done.stderr
+
+
+def test_a_name_taken_during_training_is_not_overwritten(tmp_path):
+    job = Job(tmp_path / "m.keras")
+    job.out.write_text("another run's")
+    assert job.destination() == tmp_path / "m-2.keras"
+    assert replace(job, overwrite=True).destination() == job.out

@@ -14,7 +14,7 @@ from drive.replay.path import dead_reckon, drives
 
 GRID_M = 0.5
 
-NEAREST_M, FURTHEST_M = 5.5, 30.0
+NEAREST_M, FURTHEST_M = 5.0, 30.0
 ENOUGH = 0.7  # of the look-ahead must be left in the drive
 
 

@@ -67,11 +67,12 @@ class Samples:
         if recipe.view.bottom > camera.BONNET_ROW:  # an imported model, which takes the raw frame
             for image, centre in zip(images, self._frames(chosen, 0 * cameras), strict=True):
                 image[camera.BONNET_ROW :] = centre[camera.BONNET_ROW :]
-        for at in np.flatnonzero(rng.random(count) < 0.5 * recipe.mirror):
+        for at in np.flatnonzero(rng.random(count) < recipe.mirror):
             cv2.flip(images[at], 1, images[at])
             steering[at] *= -1
         relight(images, rng, recipe.brightness, recipe.shadows, recipe.tint)
-        return images, steering.clip(-1, 1).astype(np.float32)[:, None]
+        # Labels may pass full lock. Cut off there, their mean would understeer in every hairpin.
+        return images, steering.astype(np.float32)[:, None]
 
     def spread(self, most: int) -> np.ndarray:
         """Up to `most` samples, evenly spaced."""

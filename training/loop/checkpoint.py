@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from model.card import Card
+from model.console import note
 from model.errors import InputError
 from model.files import replacing
+from training.loop.job import Job
 
 
 @dataclass
@@ -30,9 +32,9 @@ class Checkpoint:
     resume: bool
 
     @staticmethod
-    def of(card: Card, out: Path, resume: bool) -> "Checkpoint":
+    def of(card: Card, job: Job) -> "Checkpoint":
         run = [card.recipe, card.settings, card.parent, [asdict(source) for source in card.data]]
-        return Checkpoint(out, json.dumps(run), resume)
+        return Checkpoint(job.out, json.dumps(run), job.resume)
 
     @property
     def path(self) -> Path:
@@ -40,6 +42,8 @@ class Checkpoint:
 
     def load(self) -> Progress:
         if not self.resume or not self.path.exists():
+            if self.resume:
+                note(f"There is no {self.path} to resume from, so training starts afresh.")
             return Progress()
         try:
             with np.load(self.path) as saved:

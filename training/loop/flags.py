@@ -8,7 +8,7 @@ import tyro
 from model.errors import InputError
 
 Settings = TypeVar("Settings")
-AS_VALUE = tyro.conf.FlagConversionOff  # --mirror False: a recipe may default to either
+AS_VALUE = tyro.conf.FlagConversionOff  # --cosine False: a recipe may default to either
 
 
 def setting(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:

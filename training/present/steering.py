@@ -61,7 +61,7 @@ def _augmentation(page: Page, recordings: list[Recording], recipe: Recipe) -> No
         axes,
         (
             logged,
-            np.ravel(labels),
+            np.ravel(labels).clip(-1, 1),
         ),
         titles,
         strict=True,

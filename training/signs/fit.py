@@ -7,6 +7,7 @@ from drive.commands.options import Overwrite, Resume, Seed, check_seed
 from model.console import suggest
 from model.files import check_output, free_name
 from training.loop.flags import adjusted, flags_for
+from training.loop.job import Job
 from training.signs.recipes import RECIPES, Recipe
 
 if TYPE_CHECKING:
@@ -45,8 +46,5 @@ def main(
 
     from training.signs.train import train_signs
 
-    scores = train_signs(dataset, recipe, chosen, out, seed, resume).scores
-    print(f"Saved {out}, with {scores['parameters']:,} parameters.")
-    if "val_accuracy" in scores:
-        print(f"Accuracy on held-out signs: {scores['val_accuracy']:.2%}.")
+    out = train_signs(dataset, recipe, chosen, Job(out, seed, resume, overwrite))
     suggest("signs", "score", data, "--model", out)

@@ -11,6 +11,9 @@ from training.signs.names import DOWNLOAD
 from training.signs.photos import ENDINGS, Box
 
 PICKLES = {"train": "train.p", "validation": "valid.p", "test": "test.p"}
+_PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
+_PARTS |= dict.fromkeys(("val", "valid", "validation"), "validation")
+_FILLERS = {"gtsrb", "final", "online", "images", "set", "data", "fixed"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,10 +80,9 @@ def _find_photos(root: Path, layout: Layout) -> None:
 
 
 def _part(folder_name: str) -> str | None:
-    found = re.search(
-        r"(?:^|[\W_])(train|val|test)(ing|id|idation)?(?:$|[\W_])", folder_name.lower()
-    )
-    return found and {"train": "train", "val": "validation", "test": "test"}[found[1]]
+    """Final_Test is a part, but "train crossing" is a class."""
+    words = set(re.findall("[a-z]+", folder_name.lower())) - _FILLERS
+    return _PARTS.get(words.pop()) if len(words) == 1 else None
 
 
 def _sign(label: str, name: str) -> str:

@@ -12,6 +12,7 @@ from model.nets import export, keras
 from model.nets import signs as networks
 from training.loop.batches import Batch, Batches
 from training.loop.checkpoint import Checkpoint
+from training.loop.job import Job
 from training.loop.trainer import predict, train
 from training.signs.augment import LOOSE, augment, reframe
 from training.signs.data import DataSet, Signs
@@ -22,15 +23,15 @@ SMOOTHING = 0.1
 FEWEST_TO_CALIBRATE = 50
 
 
-def train_signs(
-    data: DataSet, name: str, recipe: Recipe, out: Path, seed: int, resume: bool
-) -> Card:
-    training, validation = data.split(recipe.size, recipe.validation_share, seed)
+def train_signs(data: DataSet, name: str, recipe: Recipe, job: Job) -> Path:
+    training, validation = data.split(recipe.size, recipe.validation_share, job.seed)
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
     source = Source(CREDIT if data.classes == list(GTSRB) else data.root.name, len(training))
-    card = Card("signs", name, [source], asdict(recipe) | {"seed": seed, "classes": data.classes})
-    checkpoint = Checkpoint.of(card, out, resume)
-    finish, history = fit_network(training, validation, data.classes, recipe, seed, checkpoint)
+    card = Card(
+        "signs", name, [source], asdict(recipe) | {"seed": job.seed, "classes": data.classes}
+    )
+    checkpoint = Checkpoint.of(card, job)
+    finish, history = fit_network(training, validation, data.classes, recipe, job.seed, checkpoint)
     heat = _temperature(finish(1.0), validation, recipe)
     model = finish(heat)
     scores = {"parameters": model.count_params(), "temperature": heat}
@@ -38,9 +39,13 @@ def train_signs(
         right = predict(model, validation.images).argmax(axis=1) == validation.labels
         scores["val_accuracy"] = float(right.mean())
     card = replace(card, scores=scores, history=history)
+    out = job.destination()
     export.save(model, card, out, training.images[:: len(training) // 16 + 1])
     checkpoint.remove()
-    return card
+    print(f"Saved {out}, with {scores['parameters']:,} parameters.")
+    if len(validation):
+        print(f"Accuracy on held-out signs: {scores['val_accuracy']:.2%}.")
+    return out
 
 
 def fit_network(

@@ -15,6 +15,7 @@ from training.data.dataset import Dataset, prepare
 from training.data.samples import Samples
 from training.loop.batches import Batch, Batches, MakeBatch
 from training.loop.checkpoint import Checkpoint
+from training.loop.job import Job
 from training.loop.trainer import train
 from training.steering import outcome, rehearsal
 from training.steering.recipes import Recipe
@@ -26,11 +27,9 @@ def fine_tune(
     section: Dataset,
     parent: Network,
     init: Path,
-    out: Path,
-    seed: int,
-    resume: bool,
+    job: Job,
     old_share: float,
-) -> Card:
+) -> Path:
     recipe = section.training.recipe
     found, gone = rehearsal.original_data(parent.card, init.resolve().parent)
     old_recipe = replace(recipe, validation_share=parent.card.settings.get("validation_share", 0.1))
@@ -47,16 +46,16 @@ def fine_tune(
     note(_guard_in_words(len(found), gone, old_share))
 
     sources = [*parent.card.data, *(s for s in section.sources if s not in parent.card.data)]
-    settings = asdict(recipe) | {"seed": seed, "validation_share": old_recipe.validation_share}
+    settings = asdict(recipe) | {"seed": job.seed, "validation_share": old_recipe.validation_share}
     card = Card("steering", parent.card.recipe, sources, settings, parent=init.name)
     make = _mixed(section.training.batch, memories, old_share)
-    checkpoint = Checkpoint.of(card, out, resume)
-    steps = recipe.steps(len(section.training), grow=False)
+    checkpoint = Checkpoint.of(card, job)
+    steps = recipe.steps(len(section.training))
     tuned, history = train(
         lambda: _trainable(parent, recipe),
-        Batches(make, len(section.training), recipe.batch_size, seed, steps),
+        Batches(make, len(section.training), recipe.batch_size, job.seed, steps),
         lambda _: {},
-        recipe.plan(seed),
+        recipe.plan(job.seed),
         "mse",
         checkpoint=checkpoint,
     )
@@ -66,10 +65,11 @@ def fine_tune(
     footages = {name: outcome.footage_of(r, MOST_REPLAYED_ROWS) for name, r in trials.items()}
     scores, comparison = _compare(parent, network, footages)
     card = replace(card, scores=scores, history=history)
+    out = job.destination()
     export.save(model, card, out, frames)
     checkpoint.remove()
     print(f"Saved {out}.\n{comparison}")
-    return card
+    return out
 
 
 def _trainable(parent: Network, recipe: Recipe) -> keras.Model:

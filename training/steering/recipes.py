@@ -7,9 +7,6 @@ from model.view import View
 from training.loop.flags import setting
 from training.loop.plan import Plan
 
-REFERENCE_ROWS = 1500
-LEAST_GROWTH, MOST_GROWTH = 0.25, 6
-
 
 @dataclass(frozen=True)
 class Recipe:
@@ -20,8 +17,8 @@ class Recipe:
 
     epochs: int = setting(8, "How many times to validate and save.", (1, 10_000))
     epoch_samples: int = setting(
-        32_000,
-        "Samples an epoch for 1,500 rows; more rows get more. 0 takes each row once.",
+        28_000,
+        "Samples an epoch for 1,500 rows; more, or twistier, get more. 0 takes each row once.",
         (0, 1e8),
     )
     batch_size: int = setting(64, "Samples a step.", (1, 4096))
@@ -34,14 +31,14 @@ class Recipe:
         "pursuit", "Pursue the recorded path, or copy the logged steering."
     )
     lookahead_s: float = setting(1.0, "pursuit: how far ahead to aim.", (0.2, 5))
-    smoothing_s: float = setting(0.5, "pursuit: how much weaving to iron out.", (0, 5))
-    damping: float = setting(0.35, "pursuit: extra response to the heading.", (0, 2))
+    smoothing_s: float = setting(0.35, "pursuit: how much weaving to iron out.", (0, 5))
+    damping: float = setting(0.22, "pursuit: extra response to the heading.", (0, 2))
     shift_m: float = setting(0.8, "pursuit: how far views move from each camera.", (0, 3))
     yaw_deg: float = setting(3.5, "pursuit: the deviation of views' headings.", (0, 15))
     side_correction: float = setting(0.23, "logged: steering added for a side camera.", (0, 1))
 
     side_cameras: bool = setting(True, "Use the left and right cameras too.")
-    mirror: bool = setting(True, "Mirror half of the samples.")
+    mirror: float = setting(0.25, "The share of samples that are mirrored.", (0, 1))
     pitch_rows: float = setting(12.0, "How far views move up and down.", (0, 30))
     brightness: tuple[float, float] = setting((0.25, 1.5), "The range of gains.", (0.01, 10))
     shadows: float = setting(0.6, "The share of samples that get shadows.", (0, 1))
@@ -51,9 +48,8 @@ class Recipe:
     def takes_raw_frames(self) -> bool:
         return self.view == View()
 
-    def steps(self, rows: int, grow: bool = True) -> int:
+    def steps(self, rows: int, growth: float = 1.0) -> int:
         """Batches an epoch."""
-        growth = min(max(rows / REFERENCE_ROWS, LEAST_GROWTH), MOST_GROWTH) if grow else 1
         return max(1, round((self.epoch_samples * growth or rows) / self.batch_size))
 
     def plan(self, seed: int) -> Plan:
@@ -85,7 +81,7 @@ _PLAIN = Recipe(
     dropout=0.0,
     labels="logged",
     side_cameras=False,
-    mirror=False,
+    mirror=0.0,
     pitch_rows=0.0,
     brightness=(1.0, 1.0),
     shadows=0.0,
@@ -109,7 +105,7 @@ RECIPES = {
         batch_size=32,
         learning_rate=1e-3,
         side_cameras=True,
-        mirror=True,
+        mirror=0.5,
         brightness=(0.4, 1.25),
     ),
     "pilotnet": replace(

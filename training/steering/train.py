@@ -12,6 +12,7 @@ from training.data.dataset import Dataset
 from training.data.samples import Samples
 from training.loop.batches import Batch, Batches
 from training.loop.checkpoint import Checkpoint
+from training.loop.job import Job
 from training.loop.trainer import predict, train
 from training.steering import outcome
 
@@ -19,21 +20,21 @@ VALIDATION_SAMPLES = 1024
 MOST_REPLAYED_ROWS = 2400
 
 
-def train_new(dataset: Dataset, name: str, out: Path, seed: int, resume: bool) -> Card:
+def train_new(dataset: Dataset, name: str, job: Job) -> Path:
     samples, recipe = dataset.training, dataset.training.recipe
-    card = Card("steering", name, dataset.sources, asdict(recipe) | {"seed": seed})
-    steps = recipe.steps(len(samples))
+    card = Card("steering", name, dataset.sources, asdict(recipe) | {"seed": job.seed})
+    steps = recipe.steps(len(samples), _growth(samples))
     note(
         f"Training {name} on {len(samples):,} rows, with {len(dataset.validation):,} held out: "
         f"{recipe.epochs} epochs of {steps * recipe.batch_size:,} samples."
     )
-    checkpoint = Checkpoint.of(card, out, resume)
+    checkpoint = Checkpoint.of(card, job)
     validation = fixed_batch(dataset.validation)
     inner, history = train(
         lambda: steering.build(recipe.network, recipe.view, recipe.dropout),
-        Batches(samples.batch, len(samples), recipe.batch_size, seed, steps),
+        Batches(samples.batch, len(samples), recipe.batch_size, job.seed, steps),
         lambda network: {"val_loss": mse(network, validation)} if validation else {},
-        recipe.plan(seed),
+        recipe.plan(job.seed),
         "mse",
         checkpoint=checkpoint,
     )
@@ -48,6 +49,7 @@ def train_new(dataset: Dataset, name: str, out: Path, seed: int, resume: bool) -
         scores["test_loss"] = mse(inner, test)
         print(f"Mean squared error on the test rows: {scores['test_loss']:.4f}.")
     card = replace(card, scores=scores, history=history)
+    out = job.destination()
     export.save(model, card, out, frames)
     checkpoint.remove()
     print(f"Saved {out}.")
@@ -55,7 +57,13 @@ def train_new(dataset: Dataset, name: str, out: Path, seed: int, resume: bool) -
         print(f"Steering through the held-out rows: {result}.\n{result.meaning}")
     else:
         print("No held-out stretch was long enough to steer through, so it has no score.")
-    return card
+    return out
+
+
+def _growth(samples: Samples) -> float:
+    """How much there is to learn, against 1,500 rows of a straight road."""
+    twist = np.concatenate([source.recording.steering for source in samples.sources]).std()
+    return float(np.clip(len(samples) / 1500 * (1 + twist), 0.25, 7))
 
 
 def fixed_batch(samples: Samples) -> Batch | None:
