@@ -7,7 +7,6 @@ import threading
 from pathlib import Path
 
 from drive.commands.options import DEFAULT_BUDGET_MS, SETTING, Scenery, check_range, check_seed
-from model.console import suggest
 
 
 def main(
@@ -58,8 +57,8 @@ def main(
     server.run(finished=lambda: not simulator.is_alive())
     player.stopping = True
     simulator.join(1.0)
-    print(player.result, status.summary(server.cockpit), sep="\n")
-    suggest("drive", *[model] if model else [])
+    print(player.result)
+    status.sign_off(server.cockpit, "drive", *[model] if model else [])
     if keep_driving:  # Ctrl-C is how it is meant to end, whether or not a lap is done
         return int(bool(player.result.departures_m))
     return int(not player.result.clean)

@@ -8,7 +8,6 @@ from drive.commands.options import (
     DEFAULT_SPEED_MPH,
     check_range,
 )
-from model.console import suggest
 from model.files import check_folder
 
 
@@ -41,9 +40,4 @@ def main(
 
     server = Server(model, folder, host, port, speed, budget_ms)
     server.run()
-    print(status.summary(server.cockpit))
-    for recorder in server.cockpit.recorders:
-        if recorder.corrections:
-            suggest("fit", recorder.folder, "--init", server.cockpit.model)
-        elif recorder.frames:
-            suggest("video", recorder.folder)
+    status.sign_off(server.cockpit, "score", server.cockpit.model, "--track", 0)

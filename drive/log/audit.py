@@ -13,7 +13,6 @@ from drive.replay.path import MOVING_MPH, runs
 from model import frames
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
-KEY_STEP = 0.05  # how far a key press moves the steering in one physics step
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,6 @@ def audit(recording: Recording) -> Audit:
     steering, ordered = recording.steering, in_order(recording)
     waits = [np.diff(ordered.time_s[rows]) for rows in ordered.stretches()]
     steps_s = np.concatenate(waits) if recording.timed else np.empty(0)
-    turning = steering[steering != 0] / KEY_STEP
     still = recording.speed_mph <= MOVING_MPH
     named = Counter(filter(None, recording.images.flat))
     faults, duplicates = _look_at(list(named))
@@ -64,7 +62,7 @@ def audit(recording: Recording) -> Audit:
         histogram=np.histogram(steering, HISTOGRAM_EDGES)[0].tolist(),
         left_share=float(np.mean(steering < 0)),
         right_share=float(np.mean(steering > 0)),
-        keyboard=_by_keyboard(steering, turning),
+        keyboard=_by_keyboard(steering),
         still_rows=int(still.sum()),
         still_at=[
             f"{recording.rows[run.start]}:{recording.rows[run.stop - 1] + 1}"
@@ -81,13 +79,12 @@ def audit(recording: Recording) -> Audit:
     )
 
 
-def _by_keyboard(steering: np.ndarray, in_key_steps: np.ndarray) -> bool:
-    """Keys give multiples of 0.05 or, in other builds, short spikes that never hold a value."""
-    if len(in_key_steps) < 5:
+def _by_keyboard(steering: np.ndarray) -> bool:
+    """A key ramps the wheel up and drops it to zero. A mouse or a stick can hold it partway."""
+    partway = (steering[1:] != 0) & (np.abs(steering[1:]) < 1)
+    if partway.sum() < 5:
         return False
-    on_steps = np.mean(np.abs(in_key_steps - in_key_steps.round()) < 1e-3)
-    presses = runs(steering != 0)
-    return bool(on_steps > 0.8 or (len(presses) >= 5 and len(in_key_steps) / len(presses) < 4))
+    return bool(np.mean(np.diff(steering)[partway] == 0) < 0.05 and np.mean(steering == 0) > 0.25)
 
 
 def _look_at(paths: list[str]) -> tuple[dict[str, str], int]:

@@ -49,7 +49,9 @@ def _shade(frame: np.ndarray, travelled_m: float, rows_up: float) -> np.ndarray:
     """The patches lie on the ground and pass under the car."""
     top = int(np.clip(HORIZON_ROW - rows_up + 3, 0, HEIGHT - 1))
     along_px = travelled_m / PATCH_M % CANOPY_PX
-    canopy_from_ground = np.array([[1 / PATCH_M, 0, 0], [0, 1 / PATCH_M, along_px], [0, 0, 1]])
+    canopy_from_ground = np.array(
+        [[1 / PATCH_M, 0, CANOPY_PX / 2], [0, 1 / PATCH_M, along_px], [0, 0, 1]]
+    )
     image_from_part = np.array([[1, 0, 0], [0, 1, top + rows_up], [0, 0, 1]])
     sun = cv2.warpPerspective(
         _CANOPY,

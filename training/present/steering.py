@@ -85,7 +85,7 @@ def _closed_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) 
         entries.append(Entry(name, recording.name, scores, offline(network.steer, footage)))
     page.section(
         f"Steering through {recording.name}, rows {recording.rows.min()} to {recording.rows.max()}",
-        "The map is worked out from steering and speed, so it drifts and a lap does not close. "
+        "The map is worked out from steering and speed, so it drifts a little. "
         "Marks show where a model strayed 2 m: filled under plain conditions, hollow under others.",
     )
     longest = sorted(drives(recording), key=lambda rows: rows.start - rows.stop)[:MOST_MAPS]
@@ -154,7 +154,7 @@ def _inside(page: Page, name: str, network: Network, recording: Recording) -> No
     rows = footage.rows[np.linspace(0, len(footage.rows) - 1, 8).astype(int)].tolist()
     images = np.stack([image for row in rows if (image := footage.image(row, 0)) is not None])
     seen = saliency.Probe(export.load(network.path))(images)
-    page.section(f"What {name} looks at", "VisualBackProp. A sound model lights up road edges.")
+    page.section(f"What {name} looks at", "VisualBackProp: pink marks where every layer is active.")
     captions = (f"Steers {clamp(network.steer(image)):+.2f}" for image in images)
     page.gallery(zip(saliency.highlighted(images, seen), captions, strict=True))
     page.text("Feature maps for the first of those frames.")

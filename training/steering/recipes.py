@@ -18,7 +18,7 @@ class Recipe:
     epochs: int = setting(8, "How many times to validate and save.", (1, 10_000))
     epoch_samples: int = setting(
         28_000,
-        "Samples an epoch for 1,500 rows; more, or twistier, get more. 0 takes each row once.",
+        "Samples an epoch for 1,500 rows; more rows get more. 0 takes each row once.",
         (0, 1e8),
     )
     batch_size: int = setting(64, "Samples a step.", (1, 4096))

@@ -16,6 +16,8 @@ from training.loop.job import Job
 from training.loop.trainer import predict, train
 from training.steering import outcome
 
+REFERENCE_ROWS = 1500  # for which a recipe gives its `epoch_samples`
+GROWTH = (0.25, 7)
 VALIDATION_SAMPLES = 1024
 MOST_REPLAYED_ROWS = 2400
 
@@ -23,7 +25,7 @@ MOST_REPLAYED_ROWS = 2400
 def train_new(dataset: Dataset, name: str, job: Job) -> Path:
     samples, recipe = dataset.training, dataset.training.recipe
     card = Card("steering", name, dataset.sources, asdict(recipe) | {"seed": job.seed})
-    steps = recipe.steps(len(samples), _growth(samples))
+    steps = recipe.steps(len(samples), float(np.clip(len(samples) / REFERENCE_ROWS, *GROWTH)))
     note(
         f"Training {name} on {len(samples):,} rows, with {len(dataset.validation):,} held out: "
         f"{recipe.epochs} epochs of {steps * recipe.batch_size:,} samples."
@@ -58,12 +60,6 @@ def train_new(dataset: Dataset, name: str, job: Job) -> Path:
     else:
         print("No held-out stretch was long enough to steer through, so it has no score.")
     return out
-
-
-def _growth(samples: Samples) -> float:
-    """How much there is to learn, against 1,500 rows of a straight road."""
-    twist = np.concatenate([source.recording.steering for source in samples.sources]).std()
-    return float(np.clip(len(samples) / 1500 * (1 + twist), 0.25, 7))
 
 
 def fixed_batch(samples: Samples) -> Batch | None:

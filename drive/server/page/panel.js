@@ -25,6 +25,7 @@ async function ask(what, body = {}) {
   return answer;
 }
 
+const counted = (count, thing) => `${count.toLocaleString("en")} ${thing}${count === 1 ? "" : "s"}`;
 const inWords = (error) => (error instanceof TypeError ? "The server has stopped." : error.message);
 
 async function change(body) {
@@ -89,8 +90,8 @@ async function showModels() {
     Recipe: card.recipe,
     Made: card.created.slice(0, 10),
     From: card.parent,
-    Data: rows && `${rows.toLocaleString("en")} rows in ${card.data.length} recording(s)`,
-    Score: score.km && `${score.interventions} intervention(s) in ${score.km.toFixed(2)} km of replay`,
+    Data: rows && `${counted(rows, "row")} in ${counted(card.data.length, "recording")}`,
+    Score: score.km && `${counted(score.interventions, "intervention")} in ${score.km.toFixed(2)} km of replay`,
     Offset: score.km && `${score.offset_m.toFixed(2)} m on average`,
   };
   const cell = (tag, textContent) => Object.assign(document.createElement(tag), { textContent });
