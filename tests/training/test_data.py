@@ -1,5 +1,11 @@
 import os
+import shutil
+import subprocess
+import sys
+import time
+import zlib
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -131,3 +137,38 @@ def test_compact_adds_its_correction_and_negates_mirrored_steering(straight):
         0.13,
         0.33,
     ]
+
+
+CACHING = """
+import sys, zlib
+from pathlib import Path
+from drive.log.reader import open_recordings
+from training.data.cache import cached
+recordings = open_recordings([Path(sys.argv[1])])
+print("ready", flush=True)
+print(zlib.crc32(cached(recordings, 2)[0].chunks[0]))
+"""
+
+
+def test_the_cache_survives_kills_and_two_runs_at_once(recording, monkeypatch, tmp_path):
+    expected = zlib.crc32(cached(open_recordings([recording]), 2)[0].chunks[0])
+    monkeypatch.setenv("COPYCAR_CACHE", str(tmp_path))
+
+    def start():
+        command = [sys.executable, "-c", CACHING, recording]
+        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
+
+    for wait_s in np.random.default_rng(0).uniform(0.02, 0.3, 3):
+        with start() as process:
+            process.stdout.readline()
+            time.sleep(wait_s)
+            process.kill()
+    printed = [process.communicate()[0].split() for process in [start(), start()]]
+    assert printed == [["ready", str(expected)]] * 2
+    assert not list(cache_folder("frames").glob(".draft*"))
+
+
+def test_a_disk_too_full_for_the_cache_says_what_to_do(own_recording, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
+    with pytest.raises(InputError, match="set COPYCAR_CACHE"):
+        cached(open_recordings([own_recording]), 2)

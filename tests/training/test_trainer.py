@@ -62,7 +62,7 @@ def test_the_best_epoch_is_kept():
         weights.append(network.get_weights()[0].ravel().tolist())
         return {"val_loss": next(losses)}
 
-    assert run(validate)[0] == weights[1] != weights[3]
+    assert run(validate, replace(PLAN, cosine=False))[0] == weights[1] != weights[3]
 
 
 def test_training_spreads_over_several_devices():

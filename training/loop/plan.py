@@ -14,3 +14,8 @@ class Plan:
     # The validation score whose lowest value picks the weights to keep. None keeps the last.
     keep_lowest: str | None = "val_loss"
     seed: int = 0
+
+    @property
+    def first_candidate(self) -> int:
+        """Before the rate has decayed, a good validation score is luck."""
+        return self.epochs * 3 // 4 if self.cosine else 0

@@ -127,8 +127,8 @@ class _Epochs(keras.callbacks.Callback):
         scores = {**logs, **self.validate(self.model)}
         for name, value in scores.items():
             self.done.history.setdefault(name, []).append(float(value))
-        judged = self.done.history.get(self.plan.keep_lowest or "")
-        if not judged or judged[-1] <= min(judged) or not self.done.best:
+        judged = self.done.history.get(self.plan.keep_lowest or "", [])[self.plan.first_candidate :]
+        if not judged or judged[-1] <= min(judged):
             self.done.best = self.model.get_weights()
         if self.checkpoint:
             self.done.state = [variable.numpy() for variable in _state(self.model)]

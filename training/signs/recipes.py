@@ -33,7 +33,7 @@ class Recipe:
     )
 
     def plan(self, seed: int) -> Plan:
-        # A decayed run ends at its best, and picking among its epochs would only chase noise.
+        # A decayed run ends at its best, and its few held-out signs could not pick a better one.
         keep = None if self.cosine else "val_error"
         schedule = self.cosine, self.weight_decay, keep
         return Plan(self.epochs, self.learning_rate, self.optimizer, *schedule, seed)

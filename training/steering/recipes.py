@@ -31,14 +31,14 @@ class Recipe:
         "pursuit", "Pursue the recorded path, or copy the logged steering."
     )
     lookahead_s: float = setting(1.0, "pursuit: how far ahead to aim.", (0.2, 5))
-    smoothing_s: float = setting(0.35, "pursuit: how much weaving to iron out.", (0, 5))
-    damping: float = setting(0.22, "pursuit: extra response to the heading.", (0, 2))
+    smoothing_s: float = setting(0.5, "pursuit: how much weaving to iron out.", (0, 5))
+    damping: float = setting(0.3, "pursuit: extra response to the heading.", (0, 2))
     shift_m: float = setting(0.8, "pursuit: how far views move from each camera.", (0, 3))
     yaw_deg: float = setting(3.5, "pursuit: the deviation of views' headings.", (0, 15))
     side_correction: float = setting(0.23, "logged: steering added for a side camera.", (0, 1))
 
     side_cameras: bool = setting(True, "Use the left and right cameras too.")
-    mirror: float = setting(0.25, "The share of samples that are mirrored.", (0, 1))
+    mirror: float = setting(0.5, "The share of samples that are mirrored.", (0, 1))
     pitch_rows: float = setting(12.0, "How far views move up and down.", (0, 30))
     brightness: tuple[float, float] = setting((0.25, 1.5), "The range of gains.", (0.01, 10))
     shadows: float = setting(0.6, "The share of samples that get shadows.", (0, 1))

@@ -46,7 +46,7 @@ def train_new(dataset: Dataset, name: str, job: Job) -> Path:
     result = outcome.drive(driver, outcome.footage_of(dataset.held_out, MOST_REPLAYED_ROWS))
     scores = result.for_card() if result else {}
     if validation:
-        scores["val_loss"] = min(history["val_loss"])
+        scores["val_loss"] = mse(inner, validation)
     if test := fixed_batch(dataset.test):
         scores["test_loss"] = mse(inner, test)
         print(f"Mean squared error on the test rows: {scores['test_loss']:.4f}.")
