@@ -71,10 +71,11 @@ def lenet(classes: int, width: float, keep: float, initializer: str, third: str)
 def stn_inception(classes: int, keep: float) -> keras.Model:
     image = keras.Input((32, 32, 3))
     x = layers.Identity(name=TRANSFORMED)(sample(image, _locate(image)))
-    x = layers.Rescaling(1 / 64)(x)  # at 0..255 the first steps kill every unit
     x = _inception(layers.Dropout(1 - keep)(_inception(x)))
-    x = layers.Dense(100, "relu")(layers.Dense(512, "relu")(layers.Flatten()(x)))
-    return keras.Model(image, layers.Dense(classes)(layers.Dropout(1 - keep)(x)), name=INNER)
+    x = layers.Dense(100, **_small())(layers.Dense(512, **_small())(layers.Flatten()(x)))
+    return keras.Model(
+        image, layers.Dense(classes, **_small(None))(layers.Dropout(1 - keep)(x)), name=INNER
+    )
 
 
 def sample(images: Tensor, affine: Tensor) -> Tensor:
@@ -98,21 +99,28 @@ def sample(images: Tensor, affine: Tensor) -> Tensor:
 
 
 def _locate(image: Tensor) -> Tensor:
-    x = layers.Rescaling(1 / 255)(image)  # the parameters must start near the identity
+    x = layers.Rescaling(1 / 255)(image)  # the parameters must change slowly
     for filters in (6, 16):
         x = layers.MaxPooling2D()(layers.Conv2D(filters, 5, activation="relu")(x))
     x = layers.Dense(84, "relu")(
         layers.Dropout(0.6)(layers.Dense(120, "relu")(layers.Flatten()(x)))
     )
-    identity = keras.initializers.Constant([1, 0, 0, 0, 1, 0])
-    return layers.Dense(6, kernel_initializer="zeros", bias_initializer=identity)(x)
+    # It starts zoomed in, because the strided 1x1 convolution looks at one pixel in nine.
+    start = keras.initializers.Constant([0.55, 0, 0, 0, 0.55, 0])
+    return layers.Dense(6, kernel_initializer="zeros", bias_initializer=start)(x)
 
 
 def _inception(x: Tensor) -> Tensor:
-    one = layers.Conv2D(24, 1, 3, activation="relu")(x)
-    three = layers.Conv2D(16, 3, padding="same", activation="relu")(one)
-    five = layers.Conv2D(8, 5, padding="same", activation="relu")(one)
+    one = layers.Conv2D(24, 1, 3, **_small())(x)
+    three = layers.Conv2D(16, 3, padding="same", **_small())(one)
+    five = layers.Conv2D(8, 5, padding="same", **_small())(one)
     return layers.Concatenate()([one, three, five, layers.MaxPooling2D(3, 1, "same")(three)])
+
+
+def _small(activation: str | None = "relu") -> dict:
+    """Pixels of 0..255 need small starting weights, or the first steps kill every unit."""
+    start = keras.initializers.TruncatedNormal(stddev=0.05)
+    return {"activation": activation, "kernel_initializer": start}
 
 
 def _standardised(x: Tensor) -> Tensor:
