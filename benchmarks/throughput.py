@@ -13,6 +13,7 @@ from model.console import table
 from model.nets import keras, steering
 from training.data.dataset import prepare
 from training.loop.batches import Batch, Batches, MakeBatch
+from training.loop.trainer import STEPS_PER_CALL
 from training.steering.recipes import RECIPES
 
 
@@ -41,10 +42,10 @@ def compare(recording: Path, name: str, rounds: int) -> list[str]:
     ]
     steps = []
     for network in (inner, whole):
-        network.compile("adam", "mse")
+        network.compile("adam", "mse", steps_per_execution=STEPS_PER_CALL)
     for network, make in feeds:
         rate(network, make, len(samples), size, 3)
-        steps.append(max(5, int(3 * rate(network, make, len(samples), size, 10) / size)))
+        steps.append(max(5, int(3 * rate(network, make, len(samples), size, 16) / size)))
     steps[1] = steps[0]
     runs = [
         [rate(*feed, len(samples), size, count) for feed, count in zip(feeds, steps, strict=True)]

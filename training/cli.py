@@ -2,6 +2,7 @@
 
 import importlib
 import io
+import os
 import sys
 from collections.abc import Callable, Sequence
 
@@ -54,6 +55,8 @@ def run(command: Callable[..., int | None], name: str, words: Sequence[str]) -> 
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
     try:
         sys.exit(tyro.cli(command, prog=f"copycar {name}", args=words, config=style))
+    except BrokenPipeError:  # as after `| head`
+        os._exit(1)
     except (InputError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2)

@@ -71,7 +71,7 @@ def for_fine_tuning(settings: dict[str, Any]) -> Recipe:
     if recipe is None:  # an imported model is ten to fifty times the work of ours
         recipe = Recipe(view=View(), epoch_samples=1500, batch_size=32, learning_rate=3e-4)
     elif recipe.epoch_samples:
-        recipe = replace(recipe, epoch_samples=22_000, learning_rate=2e-3)
+        recipe = replace(recipe, epoch_samples=16_000, learning_rate=2e-3)
     return replace(recipe, epochs=4, validation_share=0.0, test_share=0.0)
 
 
