@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from drive.commands import collect
+from drive.log.writer import LogWriter
+from drive.sim import expert
+from drive.sim.scene import Scene
 from drive.sim.setting import Setting
 from model import runtime, store
 from model.nets import export
@@ -24,6 +27,7 @@ TRACKS = {
     Setting("desert", "overcast"): (4,),
     Setting("forest", hard=True): (5,),
 }
+DIRT_TRACKS = range(10, 42)
 
 
 def main(udacity: Path, lake: Path, jungle: Path, /) -> int:
@@ -35,6 +39,7 @@ def main(udacity: Path, lake: Path, jungle: Path, /) -> int:
             folder = Path(scratch, str(number))
             collect.main(folder, track=seeds, weave=0.3, setting=setting)
             credits[str(folder)] = GENERATED
+        credits[str(_dirt_corners(Path(scratch, "dirt")))] = GENERATED
         trained = Path(scratch, "trained.keras")
         flags = replace(fit.NO_FLAGS, validation_share=0.04)
         if failed := fit.main(tuple(map(Path, credits)), out=trained, settings=flags):
@@ -44,6 +49,16 @@ def main(udacity: Path, lake: Path, jungle: Path, /) -> int:
         grey = np.full((1, 160, 320, 3), 99)
         export.save(export.load(trained), replace(card, data=data), store.shipped("steering"), grey)
     return 0
+
+
+def _dirt_corners(folder: Path) -> Path:
+    """Whole laps hold too little dirt to learn it among so many real rows."""
+    writer = LogWriter(folder)
+    for seed in DIRT_TRACKS:
+        scene = Scene(seed, list(TRACKS)[seed % 4] if seed % 3 == 0 else Setting())
+        from_m, to_m = scene.track.dirt_m
+        expert.record(scene, [expert.Clip(from_m - 10, to_m + 25)], writer, speed_mph=30)
+    return folder
 
 
 if __name__ == "__main__":
