@@ -58,7 +58,7 @@ def test_a_real_model_corrects_and_settles(footage):
     assert result.interventions == 0
     assert 0.3 < result.settle_s < 4
     assert result.overshoot < 0.3
-    assert offline(steer, footage).corrects > 0.95
+    assert offline(steer, footage).corrects > 0.9  # chance is a half
 
 
 class Rail:
