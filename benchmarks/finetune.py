@@ -49,7 +49,8 @@ def jungle(lake_train: Path, lake_test: Path, jungle: Path, /) -> None:
     """Fine-tune a lake model on the jungle's first 1,500 rows."""
     rows = []
     with scratch() as folder:
-        copycar("fit", lake_train, "--out", folder / "start.keras")
+        _, took_s = copycar("fit", lake_train, "--out", folder / "start.keras")
+        print(f"The lake model took {took_s:.0f} s from a cold cache.")
         for name, (model, seconds) in tuned(folder / "start.keras", f"{jungle}@0:1500").items():
             entries = scores(
                 model, "--replay", f"{jungle}@5300:7100", lake_test, "--conditions", "plain"
