@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 
 from model.nets import keras
@@ -22,7 +21,6 @@ class Batches(keras.utils.PyDataset):
         self, make: MakeBatch, count: int, batch_size: int, seed: int, steps: int | None = None
     ) -> None:
         super().__init__()
-        cv2.setNumThreads(1)  # on images this small, OpenCV's threads only take from TensorFlow's
         self.make, self.count, self.batch_size, self.seed = make, count, batch_size, seed
         self.steps = steps or max(1, round(count / batch_size))
         self.epoch = 0  # the trainer sets it
