@@ -17,7 +17,7 @@ from drive.wire.client import fragments
 from model import frames as camera
 from model import store
 from model.console import table
-from tests.drive.test_server import bad_messages
+from tests.bad_messages import bad_messages
 
 
 def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000) -> None:

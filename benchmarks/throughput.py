@@ -18,8 +18,8 @@ from training.steering.recipes import RECIPES
 
 
 def rate(network: keras.Model, make: MakeBatch, count: int, batch_size: int, steps: int) -> float:
-    began = time.perf_counter()
-    network.fit(Batches(make, count, batch_size, 0, steps), shuffle=False, verbose=0)
+    batches, began = Batches(make, count, batch_size, 0, steps), time.perf_counter()
+    batches.feed(network, 0)
     return steps * batch_size / (time.perf_counter() - began)
 
 

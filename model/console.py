@@ -21,7 +21,7 @@ def suggest(*words: object) -> None:
 
 
 @contextmanager
-def progress(title: str, total: int) -> Iterator[Callable[[float], None]]:
+def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
     """A bar in a terminal and nothing in a pipe. Yields a function that takes the count done."""
     from rich.console import Console
     from rich.progress import Progress

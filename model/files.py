@@ -1,54 +1,44 @@
-"""Where files go, and how they get there whole."""
+"""Where output goes, and how it gets there whole."""
 
+import contextlib
 import os
 import secrets
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from model.errors import InputError
+from model.errors import CannotSave, InputError
+
+DRAFT = ".copycar-draft-"
+STALE_DRAFT_S = 3600  # one that is being written changes every few seconds
 
 
-def cache_folder(*parts: str) -> Path:
-    """A folder for things that can be made again. COPYCAR_CACHE moves it."""
-    import platformdirs
-
-    # Always in a folder of our name, so that clearing it cannot touch a user's own `models`.
-    root = os.environ.get("COPYCAR_CACHE") or platformdirs.user_cache_dir()
-    folder = Path(root, "copycar-cache", *parts)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot make the cache folder {folder} ({error.strerror}). "
-            "Set COPYCAR_CACHE to a folder that you can write to."
-        ) from error
-    return folder
-
-
-def cache_limit_bytes() -> int:
-    try:
-        return int(float(os.environ.get("COPYCAR_CACHE_GB", 10)) * 1e9)
-    except (ValueError, OverflowError) as error:
-        raise InputError("COPYCAR_CACHE_GB must be a number, such as 10.") from error
-
-
-def check_output(path: Path, overwrite: bool, suffix: str) -> None:
-    """Refuse, before any work is done, a file that we could not or must not write."""
-    if path.suffix != suffix:
-        raise InputError(f"{path} must end in {suffix}.")
+def output(given: Path | None, usual: str, overwrite: bool, source: Path | None = None) -> Path:
+    """The file to write: `given`, or a free name like `usual`. Call it before doing any work."""
+    path = given or free_name(Path(usual))
+    if source and path.exists() and source.exists() and path.samefile(source):
+        raise InputError(f"--out must differ from {source}, which is never changed.")
+    if path.suffix != Path(usual).suffix:
+        raise InputError(f"{path} must end in {Path(usual).suffix}.")
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
     check_folder(path.parent)
+    return path
 
 
 def check_folder(folder: Path) -> None:
-    """Refuse a folder that we could neither make nor write into."""
+    """Refuse a folder that we could neither make nor write into. On Windows only trying tells."""
     existing = next(one for one in (folder, *folder.resolve().parents) if one.exists())
-    if not (existing.is_dir() and os.access(existing, os.W_OK)):
-        raise InputError(f"{existing} is not a folder that you can write into. Choose another.")
+    try:
+        probe = _draft_in(existing)
+        probe.touch(exist_ok=False)
+        probe.unlink()
+    except OSError as error:
+        raise InputError(
+            f"cannot write into {existing.resolve()} ({error.strerror}). Choose another folder."
+        ) from error
 
 
 def free_name(path: Path) -> Path:
@@ -60,15 +50,38 @@ def free_name(path: Path) -> Path:
     return free
 
 
-@contextmanager
+@contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft's path. `path` changes only once the draft is whole and on the disk."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".draft-{secrets.token_hex(4)}{path.suffix}")
+    draft = _draft_in(path.parent, path.suffix)
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        _remove_stale_drafts(path.parent)
         yield draft
-        with draft.open("rb+") as file:
-            os.fsync(file.fileno())
+        flush(draft)
         draft.replace(path)
+    except OSError as error:
+        raise CannotSave(
+            f"cannot save {path} ({error.strerror or error}). "
+            "Is the disk full, or the file open in another program?"
+        ) from error
     finally:
-        draft.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):
+            draft.unlink()
+
+
+def flush(path: Path) -> None:
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def _draft_in(folder: Path, suffix: str = "") -> Path:
+    return folder / f"{DRAFT}{secrets.token_hex(4)}{suffix}"
+
+
+def _remove_stale_drafts(folder: Path) -> None:
+    """Those that killed commands left."""
+    for draft in folder.glob(f"{DRAFT}*"):
+        with contextlib.suppress(OSError):
+            if time.time() - draft.stat().st_mtime > STALE_DRAFT_S:
+                draft.unlink()

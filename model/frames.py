@@ -53,5 +53,12 @@ def read(path: str | Path) -> np.ndarray:
     return decode(load(path))
 
 
+def read_if_whole(path: str) -> np.ndarray | None:
+    try:
+        return read(path) if path else None
+    except BadFrame:
+        return None
+
+
 def encode(frame: np.ndarray) -> bytes:
     return simplejpeg.encode_jpeg(np.ascontiguousarray(frame), JPEG_QUALITY, colorsubsampling="420")

@@ -9,37 +9,46 @@ from model import store
 from model.card import Kind
 from model.console import native_stderr_hidden
 from model.errors import InputError
-from model.foreign import converted
 
 USE = {"steering": "`copycar drive` or `copycar score`", "signs": "`copycar signs`"}
 
 
 class Network:
-    """One image in, one row of numbers out. Use each instance from one thread at a time."""
+    """One image in, one row of numbers out. Threads may share it."""
 
     def __init__(self, stored: store.Stored, path: Path) -> None:
-        self.card = stored.card
+        self.card, self._export = stored.card, stored.export
         self.path = path  # a file in our format: for a foreign model, its converted copy
         try:
-            with native_stderr_hidden():  # LiteRT greets from C++ and has no switch for it
-                # One thread: a second costs more to wake than it saves on a network this small.
-                self._interpreter = Interpreter(model_content=stored.export, num_threads=1)
-                self._interpreter.allocate_tensors()
+            with native_stderr_hidden():  # LiteRT greets from C++ once, and has no switch for it
+                first = self._interpreter()
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{path} holds a network that LiteRT cannot run: {error}") from error
-        taken = self._interpreter.get_input_details()[0]
+        taken = first.get_input_details()[0]
         self.input_shape = tuple(int(size) for size in taken["shape"][1:])
-        self._input = self._interpreter.tensor(taken["index"])
-        self._output = self._interpreter.get_output_details()[0]["index"]
+        self._input, self._output = taken["index"], first.get_output_details()[0]["index"]
+        self._idle = [first]
         self(np.zeros(self.input_shape, np.uint8))  # the first call is the slow one
 
     def __call__(self, image: np.ndarray) -> np.ndarray:
-        self._input()[0] = image
-        self._interpreter.invoke()
-        return self._interpreter.get_tensor(self._output).ravel()
+        try:
+            interpreter = self._idle.pop()
+        except IndexError:
+            interpreter = self._interpreter()
+        interpreter.tensor(self._input)()[0] = image
+        interpreter.invoke()
+        result = interpreter.get_tensor(self._output).ravel()
+        self._idle.append(interpreter)
+        return result
 
     def steer(self, frame: np.ndarray) -> float:
         return float(self(frame)[0])
+
+    def _interpreter(self) -> Interpreter:
+        # One thread: a second costs more to wake than it saves on a network this small.
+        interpreter = Interpreter(model_content=self._export, num_threads=1)
+        interpreter.allocate_tensors()
+        return interpreter
 
 
 def load(path: Path | None, kind: Kind) -> Network:
@@ -49,6 +58,8 @@ def load(path: Path | None, kind: Kind) -> Network:
     if stored is None:
         if kind != "steering":
             raise InputError(f"{path} is not a sign model. Make one with `copycar signs fit`.")
+        from model.foreign import converted  # the cache is slow to import
+
         return load(converted(path), kind)
     if stored.card.kind != kind:
         found = stored.card.kind

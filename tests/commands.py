@@ -7,19 +7,26 @@ import sys
 import threading
 import time
 
+import pytest
+
 from drive.car.state import Telemetry
 from drive.wire.client import Client
 
 COPYCAR = [sys.executable, "-P", "-c", "from training.cli import main; main()"]
 
 
-def copycar(*words, cwd=None, code=0):
-    done = subprocess.run(
-        [*COPYCAR, *map(str, words)], capture_output=True, text=True, cwd=cwd, timeout=400
-    )
+def copycar(*words, code=0, through=(), **options):
+    command = [*through, *COPYCAR, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=400, **options)
     assert done.returncode == code, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def limited(name, most):
+    """A `preexec_fn` that lowers one of the child's resource limits."""
+    resource = pytest.importorskip("resource")
+    return lambda: resource.setrlimit(getattr(resource, name), (most, most))
 
 
 def until(condition, seconds=15):
@@ -90,3 +97,7 @@ def steer_reply(client):
 def ask(client, jpeg, speed_mph=10.0, time_s=None):
     client.send(client.message(Telemetry(jpeg, speed_mph, time_s=time_s)))
     return steer_reply(client)
+
+
+def quiet_events(client, seconds=0.2):
+    return list(iter(lambda: client.event(seconds), None))

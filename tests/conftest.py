@@ -10,7 +10,7 @@ from drive.log.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
 from drive.sim.setting import Setting
-from model import frames
+from model import frames, runtime
 from tests.commands import serving
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -70,3 +70,11 @@ def serve(tmp_path):
         yield lambda *words, **options: stack.enter_context(
             serving(*words, cwd=tmp_path, **options)
         )
+
+
+@pytest.fixture(scope="session")
+def views(scene):
+    """Frames from left and right of the line, and the shipped model's steering for each."""
+    jpegs = [frames.encode(scene.view(scene.track.pose_at(50, x), 50)) for x in (-1.5, 1.5)]
+    network = runtime.load(None, "steering")
+    return [(jpeg, pytest.approx(network.steer(frames.decode(jpeg)), abs=1e-4)) for jpeg in jpegs]

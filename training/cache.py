@@ -1,15 +1,12 @@
 """copycar cache"""
 
-import shutil
-
 from model.console import suggest, table
-from model.files import cache_folder, cache_limit_bytes
 
-PARTS = {
+KINDS = {
     "frames": "decoded frames",
     "zips": "unpacked zips",
     "models": "converted models",
-    "rehearsal": "generated roads",
+    "roads": "generated roads",
     "signs": "decoded signs",
 }
 
@@ -18,15 +15,15 @@ def main(clear: bool = False) -> None:
     """Show what the cache holds. All of it can be made again.
 
     Args:
-        clear: Empty it.
+        clear: Empty it, but for what a running command is using.
     """
+    from model.cache import shared
+
+    cache = shared()
     if clear:
-        shutil.rmtree(cache_folder())
-    sizes = {
-        name: sum(path.stat().st_size for path in cache_folder(part).rglob("*") if path.is_file())
-        for part, name in PARTS.items()
-    }
-    print(table([str(cache_folder()), "MB"], [[n, f"{s / 1e6:,.0f}"] for n, s in sizes.items()]))
-    print(f"Frames not in use are dropped beyond {cache_limit_bytes() / 1e9:g} GB.")
-    if any(sizes.values()):
+        cache.clear()
+    sizes = cache.bytes_by_kind()
+    rows = [[name, f"{sizes[kind] / 1e6:,.0f}"] for kind, name in KINDS.items()]
+    print(table([str(cache.root), "MB"], [*rows, ["limit", f"{cache.limit_bytes / 1e6:,.0f}"]]))
+    if sizes.total() and not clear:
         suggest("cache", "--clear")

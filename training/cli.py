@@ -1,12 +1,13 @@
 """The `copycar` script. It imports only the command that was asked for."""
 
+import errno
 import importlib
 import io
 import os
 import sys
 from collections.abc import Callable, Sequence
 
-from model.errors import InputError
+from model.errors import CannotSave, InputError
 
 COMMANDS = {
     "demo": ("drive.commands.demo", "watch a model drive the built-in simulator"),
@@ -26,6 +27,7 @@ COMMANDS = {
     "signs sweep": ("training.signs.sweep", "compare training settings"),
     "signs report": ("training.signs.report", "write an HTML report on a sign model"),
 }
+RESUME = "Repeat the command with --resume to go on."
 
 
 def main() -> None:
@@ -58,11 +60,13 @@ def run(command: Callable[..., int | None], name: str, words: Sequence[str]) -> 
     except BrokenPipeError:  # as after `| head`
         os._exit(1)
     except (InputError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG)
+        print(f"error: {error}{'. Is the disk full?' * full}", file=sys.stderr)
+        if isinstance(error, CannotSave) and name.endswith("fit"):
+            print(RESUME, file=sys.stderr)
         sys.exit(2)
     except KeyboardInterrupt:
-        hint = " Repeat the command with --resume to go on." * name.endswith("fit")
-        print(f"\nStopped.{hint}", file=sys.stderr)
+        print("\nStopped.", *[RESUME] * name.endswith("fit"), file=sys.stderr)
         sys.exit(130)
 
 

@@ -2,21 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from drive.commands.options import Overwrite, Resume, Seed, check_range, check_seed
 from model.console import note, suggest
 from model.errors import InputError
-from model.files import check_output, free_name
+from model.files import output
 from training.loop.flags import adjusted, flags_for
 from training.loop.job import Job
 from training.steering.recipes import DEFAULT, RECIPES, Recipe, for_fine_tuning
 
-if TYPE_CHECKING:
-    Flags = Any
-else:
-    Flags = flags_for(Recipe)
-NO_FLAGS = Flags()
+NO_FLAGS = flags_for(Recipe)
 
 
 def main(
@@ -30,7 +26,7 @@ def main(
     seed: Seed = 0,
     resume: Resume = False,
     overwrite: Overwrite = False,
-    settings: Flags = NO_FLAGS,
+    settings: Any = NO_FLAGS,
 ) -> int:
     """Train a steering model, or fine-tune one with --init.
 
@@ -42,29 +38,32 @@ def main(
         old_share: With --init, the share of each batch that guards against forgetting.
         model_rows: Learn from rows that a model drove, too.
     """
-    out = out or free_name(Path("model.keras"))
-    if init and out.exists() and init.exists() and out.samefile(init):
-        raise InputError("--out must differ from --init: the starting model is never changed.")
+    out = output(out, "model.keras", overwrite, source=init)
     if init and recipe:
         raise InputError("--init keeps the model's own recipe, so leave --recipe out.")
-    check_output(out, overwrite, ".keras")
     check_seed(seed)
     check_range("--old-share", old_share, 0, 0.9)
+    adjusted(Recipe(), settings)  # checks them
 
     from drive.log.reader import open_recordings
+
+    found = open_recordings(recordings or [Path("recordings")])
+
     from model import runtime
     from training.data.dataset import driven_by_people, prepare
 
     parent = init and runtime.load(init, "steering")
     base = for_fine_tuning(parent.card.settings) if parent else RECIPES[recipe or DEFAULT]
     chosen = adjusted(base, settings)
-    found = open_recordings(recordings or [Path("recordings")])
     dataset = prepare(found if model_rows else driven_by_people(found), chosen)
 
+    from training.loop.devices import share_out_samples
     from training.steering.finetune import fine_tune
     from training.steering.outcome import Failed
     from training.steering.train import train_new
 
+    if not chosen.takes_raw_frames:  # an imported network may be large
+        share_out_samples()
     job = Job(out, seed, resume, overwrite)
     try:
         if init and parent:

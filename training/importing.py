@@ -8,7 +8,7 @@ import tyro
 from drive.commands.options import Overwrite
 from model.console import suggest
 from model.errors import InputError
-from model.files import check_output, free_name
+from model.files import output
 from model.legacy.steps import parse_steps
 
 
@@ -30,10 +30,7 @@ def main(
             divide=N subtract=N
         layer: "NAME: STEPS" says what a Lambda computes, where its code cannot be read.
     """
-    out = out or free_name(Path(old.stem + ".keras"))
-    if out.exists() and old.exists() and out.samefile(old):
-        raise InputError("--out must differ from the old model, which is never changed.")
-    check_output(out, overwrite, ".keras")
+    out = output(out, f"{old.stem}.keras", overwrite, source=old)
     steps = " ".join(preprocess)
     parse_steps(steps)
     if not all(":" in text for text in layer):

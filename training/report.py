@@ -4,7 +4,7 @@ from pathlib import Path
 
 from drive.commands.options import Overwrite
 from model.console import suggest
-from model.files import check_output, free_name
+from model.files import output
 
 
 def main(
@@ -21,8 +21,7 @@ def main(
         models: Steering models to compare.
         out: The file to write. Without one, a free name such as report.html.
     """
-    out = out or free_name(Path("report.html"))
-    check_output(out, overwrite, ".html")
+    out = output(out, "report.html", overwrite)
 
     from drive.log.reader import open_recordings
     from model import runtime

@@ -5,7 +5,7 @@ from pathlib import Path
 from drive.commands.options import Overwrite, check_range
 from model.console import suggest
 from model.errors import InputError
-from model.files import check_output
+from model.files import output
 
 
 def main(
@@ -29,8 +29,7 @@ def main(
         raise InputError(f"there is no folder {folder}.")
     named = folder.resolve()
     name = named.stem if named.is_file() else named.name.replace(":", "-")
-    out = out or named.with_name(f"{name}.mp4")
-    check_output(out, overwrite, ".mp4")
+    out = output(out or named.with_name(f"{name}.mp4"), "video.mp4", overwrite)
 
     from training.present.video import write_video
 

@@ -8,7 +8,7 @@ from typing import Literal
 from drive.commands.options import SETTING, Json, Overwrite, Scenery, check_range, check_seed
 from model.console import suggest
 from model.errors import InputError
-from model.files import check_output
+from model.files import output
 from model.store import SHIPPED
 
 Name = Literal["plain", "delay", "pitch", "dark", "shadows"]
@@ -50,11 +50,11 @@ def main(
     check_range("--pitch", pitch, -25, 25)
     check_range("--speed", speed, 5, 30)
     if video:
-        check_output(video, overwrite, ".mp4")
+        output(video, "run.mp4", overwrite)
 
-    from drive.commands.scoring import score_all
+    from drive.scoring.entries import score_all
+    from drive.scoring.verdict import tables
     from drive.trial.conditions import CONDITIONS
-    from drive.trial.verdict import tables
 
     chosen: dict = {
         name: replace(one, delay_s=one.delay_s + delay, rows_up=one.rows_up + pitch)

@@ -1,20 +1,12 @@
 """From what a user typed to the logs that it means."""
 
-import hashlib
 import os
 import re
-import shutil
-import zipfile
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
 from drive.log import schema
-from model.console import note
 from model.errors import InputError
-from model.files import cache_folder
-
-MAX_ZIP_FILES = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +25,12 @@ def find_logs(typed: Path) -> list[Place]:
     if not path.exists():
         raise InputError(f"there is no recording at {path}.")
     zipped = path.suffix.lower() == ".zip" and path.is_file()
-    logs = _logs_under(unzipped(path)) if zipped else _logs_under(path) if path.is_dir() else [path]
+    if zipped:
+        from drive.log.zips import unzipped  # the cache is slow to import
+
+        logs = _logs_under(unzipped(path))
+    else:
+        logs = _logs_under(path) if path.is_dir() else [path]
     if not logs:
         raise InputError(
             f"there is no {schema.LOG_NAME} in {path}. Record laps in the simulator's training "
@@ -56,26 +53,3 @@ def _logs_under(top: Path) -> list[Path]:
     if not logs and len(others) > 1:
         raise InputError(f"{top} holds several logs, such as {others[0]}. Name the one to use.")
     return sorted(logs) or others
-
-
-def unzipped(archive: Path) -> Path:
-    status = archive.stat()
-    stamp = ascii((archive.resolve(), status.st_size, status.st_mtime_ns))
-    folder = cache_folder("zips") / hashlib.sha256(stamp.encode()).hexdigest()[:16]
-    done = folder / ".whole"
-    if not done.exists():
-        try:
-            with zipfile.ZipFile(archive) as files:
-                size = sum(member.file_size for member in files.infolist())
-                # Pictures hardly compress, so a zip that grows this much holds something else.
-                if size > 20 * status.st_size + 10**9 or len(files.infolist()) > MAX_ZIP_FILES:
-                    raise InputError(f"{archive} unpacks to far more than pictures would.")
-                if size > shutil.disk_usage(folder.parent).free:
-                    raise InputError(f"there is no room to unpack {archive} into {folder.parent}.")
-                note(f"Unpacking {archive.name} into the cache.")
-                files.extractall(folder / archive.stem)
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-            raise InputError(f"cannot unpack {archive} ({error}). Download it again.") from error
-        (folder / archive.stem).mkdir(parents=True, exist_ok=True)
-        done.touch()
-    return folder / archive.stem

@@ -1,7 +1,6 @@
 """Write a recording so that a kill at any moment leaves it readable."""
 
 import csv
-import itertools
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -54,12 +53,12 @@ class LogWriter:
 
 def _claim(folder: Path) -> Path:
     """Creating the log exclusively is the claim, so two writers never share a folder."""
-    place = folder
-    for number in itertools.count(2):
+    place, number = folder, 1 + len(list(folder.glob("run-*")))
+    while True:
         place.mkdir(parents=True, exist_ok=True)
         try:
             (place / schema.LOG_NAME).touch(exist_ok=False)
-            break
+            return place
         except FileExistsError:
+            number += 1
             place = folder / f"run-{number}"
-    return place

@@ -7,6 +7,7 @@ import numpy as np
 from drive.car.camera import CENTRE, LEFT, RIGHT
 from drive.car.state import clamp
 from drive.replay.world import Footage, with_bonnet
+from drive.trial.together import Steps
 from drive.trial.world import Driver
 
 SIDE_EVERY = 4  # neighbouring rows tell the same story
@@ -22,27 +23,30 @@ class Offline:
     correction: float | None
 
 
-def predictions(driver: Driver, footage: Footage) -> np.ndarray:
-    """Steering at each step for the centre, left and right frames; NaN where not taken."""
-    steering = np.full((len(footage.rows), 3), np.nan)
-    for step, row in enumerate(footage.rows.tolist()):
-        if (centre := footage.image(row, CENTRE)) is None:
-            continue
-        steering[step, CENTRE] = clamp(driver(centre))
-        for side in (LEFT, RIGHT) if step % SIDE_EVERY == 0 else ():
-            if (frame := footage.image(row, side)) is not None:
-                steering[step, side] = clamp(driver(with_bonnet(frame, centre)))
-    return steering
+class OpenLoop:
+    def __init__(self, driver: Driver, footage: Footage) -> None:
+        self._driver, self._footage = driver, footage
+        # At each step, for the centre, left and right frames. NaN where it was not asked.
+        self.steering = np.full((len(footage.rows), 3), np.nan)
 
+    def steps(self) -> Steps:
+        driver, footage = self._driver, self._footage
+        for step, row in enumerate(footage.rows.tolist()):
+            if (centre := footage.image(row, CENTRE)) is not None:
+                self.steering[step, CENTRE] = clamp(driver(centre))
+                for side in (LEFT, RIGHT) if step % SIDE_EVERY == 0 else ():
+                    if (frame := footage.image(row, side)) is not None:
+                        self.steering[step, side] = clamp(driver(with_bonnet(frame, centre)))
+            yield
 
-def offline(driver: Driver, footage: Footage) -> Offline:
-    centre, left, right = predictions(driver, footage).T
-    errors = centre - footage.recording.steering[footage.rows]
-    inwards = np.concatenate([left - centre, centre - right])
-    inwards = inwards[~np.isnan(inwards)]
-    return Offline(
-        float(np.nanmean(np.abs(errors))),
-        float(np.nanmean(errors**2)),
-        float(np.mean(inwards > 0)) if len(inwards) else None,
-        float(np.mean(inwards)) if len(inwards) else None,
-    )
+    def scores(self) -> Offline:
+        centre, left, right = self.steering.T
+        errors = centre - self._footage.recording.steering[self._footage.rows]
+        inwards = np.concatenate([left - centre, centre - right])
+        inwards = inwards[~np.isnan(inwards)]
+        return Offline(
+            float(np.nanmean(np.abs(errors))),
+            float(np.nanmean(errors**2)),
+            float(np.mean(inwards > 0)) if len(inwards) else None,
+            float(np.mean(inwards)) if len(inwards) else None,
+        )

@@ -13,6 +13,7 @@ from drive.car.warp import warp
 from drive.log.faults import check_images, image_faults
 from drive.log.recording import Recording
 from drive.replay.path import drives
+from drive.trial.together import ROUND_STEPS
 from drive.trial.world import Moment
 from model import frames
 from model.errors import InputError
@@ -34,15 +35,16 @@ class Footage:
             )
         self.rows = np.concatenate(spans)  # each step leads from one of these to the row after it
         self.stretch = np.repeat(np.arange(len(spans)), [len(span) for span in spans])
-        # Runs advance together, so the last few frames serve them all.
-        self.image = lru_cache(maxsize=12)(self._image)
 
-    def _image(self, row: int, which: int) -> np.ndarray | None:
-        path = self.recording.images[row, which]
-        try:
-            return frames.read(path) if path else None
-        except frames.BadFrame:
-            return None
+    @property
+    def length_m(self) -> float:
+        waits_s = np.diff(self.recording.time_s)[self.rows]
+        return float(waits_s @ self.recording.speed_mph[self.rows]) * MPS_PER_MPH
+
+    @lru_cache(maxsize=3 * ROUND_STEPS)  # noqa: B019 - one bound for all the recordings
+    def image(self, row: int, which: int) -> np.ndarray | None:
+        """Runs advance together, so one round's frames serve them all."""
+        return frames.read_if_whole(self.recording.images[row, which])
 
 
 class Replay:

@@ -25,6 +25,8 @@ from model import runtime, store
 from model.errors import InputError
 
 TICK_S = 0.1
+MOST_SOCKETS = 200  # macOS allows 256 open files, and running out would end the accept loop
+SILENT_HTTP_S = 5  # sockets that send no request must not keep a car waiting for a place
 
 
 class Server:
@@ -70,15 +72,14 @@ class Server:
             log=logging.Logger("http", logging.CRITICAL + 1),
             log_output=False,
             debug=False,
-            max_size=400,  # select() on Windows takes 512 sockets
-            socket_timeout=60,
+            max_size=MOST_SOCKETS,
+            socket_timeout=SILENT_HTTP_S,
         )
         with _stop_signals() as received, contextlib.closing(terminal), contextlib.closing(cockpit):
             cockpit.record(cockpit.folder is not None)
             while not received and not finished():
-                now_s, sessions = time.perf_counter(), list(self._socketio.sessions.values())
-                for session in sessions:
-                    session.nudge(now_s)
+                self._socketio.tick(now_s := time.perf_counter())
+                sessions = list(self._socketio.sessions.values())
                 terminal.state = status.describe(cockpit, sessions, now_s)[1]
                 terminal.detail = status.figures(cockpit, now_s)
                 eventlet.sleep(TICK_S)

@@ -60,7 +60,7 @@ class Dashboard:
         """Take the user's steering, if any, and give what happened since `since`."""
         cockpit, now_s = self._cockpit, time.perf_counter()
         sessions = list(self._sessions.values())
-        car = next(reversed(status.live(sessions, now_s)), None)
+        car = next((one for one in reversed(sessions) if one.live(now_s)), None)
         steering, since_s = _number("steering", -1, 1), _number("since", 0, math.inf) or 0.0
         if car and steering is not None:
             cockpit.take_over(car.number, steering, now_s)

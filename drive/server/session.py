@@ -19,6 +19,7 @@ from drive.wire.messages import BadTelemetry, read_telemetry, write_control
 FIRST_NUDGE_S, LAST_NUDGE_S = 0.3, 2.0
 MOST_SKIPPED = 200  # in a row: a client that floods us still gets answers
 SAY_AGAIN_S = 5.0
+SILENT_S = 1.0
 
 
 class Sample(NamedTuple):
@@ -35,7 +36,7 @@ class Session:
     def __init__(self, number: int, cockpit: Cockpit, send: Callable[[str, dict], None]) -> None:
         self.number, self._cockpit, self._send = number, cockpit, send
         self.heard_s = self._spoke_s = time.perf_counter()
-        self.active = False  # it has sent telemetry
+        self._active = False  # it has sent telemetry
         self.manual = False
         self.fault: str | None = None
         self.jpeg = b""
@@ -49,7 +50,7 @@ class Session:
     def receive(self, fields: Any, began_s: float, superseded: Callable[[], bool]) -> None:
         """Answer a telemetry message, unless a newer one is already here."""
         self.heard_s = self._spoke_s = time.perf_counter()
-        self.active, self.manual, self._patience_s = True, fields in (None, {}), FIRST_NUDGE_S
+        self._active, self.manual, self._patience_s = True, fields in (None, {}), FIRST_NUDGE_S
         if self._skipped < MOST_SKIPPED and superseded():
             self._skipped += 1
             return
@@ -72,6 +73,10 @@ class Session:
         if not self._withheld:
             self._send("steer", write_control(decision.control))
             self._note(telemetry, decision, human is not None, began_s)
+
+    def live(self, now_s: float) -> bool:
+        """Whether it is sending. The simulator leaves its old sockets open."""
+        return self._active and now_s - self.heard_s < SILENT_S
 
     def nudge(self, now_s: float) -> None:
         """If nothing has come for a while, ask for a frame without touching the controls."""

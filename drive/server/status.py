@@ -1,22 +1,13 @@
 """The server's state in plain words, for the terminal and the dashboard."""
 
-from collections.abc import Iterable
-
 from drive.server.cockpit import Cockpit
 from drive.server.session import Session
 from model.console import suggest
 
-SILENT_S = 1.0
-
-
-def live(sessions: Iterable[Session], now_s: float) -> list[Session]:
-    """Those that are sending, oldest first. The simulator leaves its old sockets open."""
-    return [one for one in sessions if one.active and now_s - one.heard_s < SILENT_S]
-
 
 def describe(cockpit: Cockpit, sessions: list[Session], now_s: float) -> tuple[str, str]:
     """A keyword and a sentence."""
-    cars = live(sessions, now_s)
+    cars = [one for one in sessions if one.live(now_s)]
     if not sessions:
         return "waiting", "Waiting: open the simulator, pick a track, click AUTONOMOUS MODE."
     if not cars:

@@ -3,10 +3,12 @@
 The overridden methods are private to python-socketio, so pyproject.toml bounds its version.
 """
 
+import contextlib
 import itertools
 import logging
 import time
 from functools import partial
+from socket import SHUT_RDWR
 from typing import Any
 
 import socketio
@@ -17,7 +19,7 @@ from drive.server.websocket import TELEMETRY, FastUpgrade, reading
 from drive.wire.messages import MAX_MESSAGE_BYTES
 
 MOST_CONNECTIONS = 64
-MOST_UNSENT = 100  # replies, to a client that has stopped reading
+MOST_UNSENT = 1000  # packets, beyond the socket's own buffer: the client has stopped reading
 
 
 class SimulatorServer(socketio.Server):
@@ -27,6 +29,7 @@ class SimulatorServer(socketio.Server):
         super().__init__(
             async_mode="eventlet",
             async_handlers=False,
+            allow_binary_packets=False,  # one would swallow the next frames as its attachments
             max_http_buffer_size=MAX_MESSAGE_BYTES,
             logger=silent,
             engineio_logger=silent,
@@ -36,6 +39,25 @@ class SimulatorServer(socketio.Server):
         self.sessions: dict[str, Session] = {}  # by Engine.IO id, oldest first
         self._numbers = itertools.count(1)
         self.on("telemetry", self._on_telemetry)
+
+    def tick(self, now_s: float) -> None:
+        """Ask silent clients for a frame, and let go of those that no longer read."""
+        for eio_sid, session in list(self.sessions.items()):
+            client = self.eio.sockets.get(eio_sid)
+            if client and client.queue.qsize() < MOST_UNSENT:
+                session.nudge(now_s)
+            else:
+                self._drop(eio_sid)
+
+    def _drop(self, eio_sid: str) -> None:
+        """With no goodbye, which a client that has stopped reading would keep us waiting for."""
+        environ = self.environ.get(eio_sid)
+        if client := self.eio.sockets.pop(eio_sid, None):
+            client.close(wait=False, abort=True)
+        self.sessions.pop(eio_sid, None)
+        if environ:
+            with contextlib.suppress(OSError):
+                environ["eventlet.input"].get_socket().shutdown(SHUT_RDWR)
 
     def _on_telemetry(self, sid: str, fields: Any = None, *_: Any) -> None:
         self._receive(self.manager.eio_sid_from_sid(sid, "/"), fields)
@@ -49,20 +71,21 @@ class SimulatorServer(socketio.Server):
 
     def _reply(self, eio_sid: str, event: str, fields: dict) -> None:
         """To that connection alone, whether or not it has joined."""
-        client = self.eio.sockets.get(eio_sid)
-        if client and client.queue.qsize() < MOST_UNSENT:
-            reply = self.packet_class(socketio.packet.EVENT, [event, fields], binary=False)
-            self._send_packet(eio_sid, reply)
+        reply = self.packet_class(socketio.packet.EVENT, [event, fields], binary=False)
+        self._send_packet(eio_sid, reply)
 
-    def _handle_eio_connect(self, eio_sid: str, environ: dict) -> None:
+    def _handle_eio_connect(self, eio_sid: str, environ: dict) -> str | None:
+        """Returns the reason for a refusal. A car that is driving never loses its place."""
+        if len(self.sessions) >= MOST_CONNECTIONS:
+            now_s = time.perf_counter()
+            idle = [one for one, session in self.sessions.items() if not session.live(now_s)]
+            if not idle:
+                return f"{MOST_CONNECTIONS} cars are driving, which is the limit."
+            self._drop(min(idle, key=lambda one: self.sessions[one].heard_s))
         super()._handle_eio_connect(eio_sid, environ)
-        if len(self.sessions) >= MOST_CONNECTIONS:  # the stalest goes, never the newcomer
-            stalest = min(self.sessions, key=lambda one: self.sessions[one].heard_s)
-            if client := self.eio.sockets.get(stalest):
-                client.close(wait=False)
-            self.sessions.pop(stalest, None)
         send = partial(self._reply, eio_sid)
         self.sessions[eio_sid] = Session(next(self._numbers), self.cockpit, send)
+        return None
 
     def _handle_eio_message(self, eio_sid: str, data: Any) -> None:
         try:

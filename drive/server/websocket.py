@@ -1,13 +1,14 @@
 """eventlet's WebSocket with a fast reader, which also answers the simulator's pings."""
 
 import time
+from socket import SHUT_RDWR, SO_SNDBUF, SOL_SOCKET
 from typing import Any
 
 from drive.server.green import eventlet
 from drive.wire import fragments, tuning
 from drive.wire.fragments import Assembler, Refused
 
-READ_BYTES = 65536
+READ_BYTES, SEND_BUFFER_BYTES = 65536, 16384
 SPIN_S = 0.0005  # the rest of a begun message comes sooner than a sleeping process wakes
 TELEMETRY = b'42["telemetry"'
 
@@ -23,6 +24,8 @@ class FastSocket(eventlet.websocket.RFC6455WebSocket):
         self._assembler = Assembler()
         self._ended = False
         tuning.tune(self._raw)
+        # The system would queue megabytes of stale commands for a client that has stopped reading.
+        self._raw.setsockopt(SOL_SOCKET, SO_SNDBUF, SEND_BUFFER_BYTES)
 
     def wait(self) -> str | None:
         """The next Engine.IO packet, or None once the connection has ended."""
@@ -55,7 +58,7 @@ class FastSocket(eventlet.websocket.RFC6455WebSocket):
         self.socket.settimeout(0.05)
         try:
             self._send_closing_frame(True, close_data)
-            self.socket.shutdown(2)  # both ways, which wakes the reader
+            self.socket.shutdown(SHUT_RDWR)  # which wakes the reader
         except OSError:
             pass
 

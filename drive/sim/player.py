@@ -55,7 +55,7 @@ class Player:
         self._control = Control()
         self._on_the_way: deque[tuple[float, Control]] = deque()
         self._furthest_m = self._progress_s = 0.0
-        self._answered_s = time.monotonic()
+        self._answered_s = time.perf_counter()
 
     def play(self, laps: float) -> Result:
         """Connects again whenever the server goes away, as Unity does."""
@@ -67,7 +67,7 @@ class Player:
                 finally:
                     client.close()
             except OSError as error:
-                if time.monotonic() - self._answered_s > PATIENCE_S:
+                if time.perf_counter() - self._answered_s > PATIENCE_S:
                     self.result.gave_up = f"no drive server answers ({error})"
                 time.sleep(0.05)
         return self.result
@@ -76,24 +76,24 @@ class Player:
         return not (self.stopping or self.result.gave_up) and len(self.result.lap_times_s) < laps
 
     def _exchange(self, client: Client, laps: float) -> None:
-        owed, due_s = 2, time.monotonic()  # Unity opens with two
+        owed, due_s = 2, time.perf_counter()  # Unity opens with two
         while self._going(laps):
             if owed:
                 message = client.message(self._telemetry())
                 for _ in range(owed):
                     client.send(message)
-            due_s = max(due_s + REAL_TIME_STEP_S, time.monotonic())
-            owed = self._listen(client, time.monotonic() + 0.5 if self._fast else due_s)
+            due_s = max(due_s + REAL_TIME_STEP_S, time.perf_counter())
+            owed = self._listen(client, time.perf_counter() + 0.5 if self._fast else due_s)
             if owed:
-                self._answered_s = time.monotonic()
-            elif time.monotonic() - self._answered_s > PATIENCE_S:
+                self._answered_s = time.perf_counter()
+            elif time.perf_counter() - self._answered_s > PATIENCE_S:
                 self.result.gave_up = "the server sends nothing that the simulator can read"
             if owed or not self._fast:
                 self._advance(FAST_STEP_S if self._fast else REAL_TIME_STEP_S)
 
     def _listen(self, client: Client, until_s: float) -> int:
         owed = 0
-        while event := client.event(0 if owed and self._fast else until_s - time.monotonic()):
+        while event := client.event(0 if owed and self._fast else until_s - time.perf_counter()):
             name, fields = event
             if name == "steer" and (control := client.control(fields)):
                 self._on_the_way.append((self.car.time_s + self._delay_s, control))

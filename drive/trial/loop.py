@@ -8,6 +8,7 @@ import numpy as np
 
 from drive.car.state import clamp
 from drive.trial.conditions import Condition
+from drive.trial.together import Steps
 from drive.trial.world import Driver, Moment, World
 
 LIMIT_M = 2.0
@@ -30,6 +31,11 @@ class Run:
         self.interventions: list[Moment] = []
         self._sent: tuple[tuple[float, float], ...] = ()  # (time it takes hold, steering)
         self._stretch = world.now.stretch
+
+    def steps(self) -> Steps:
+        while not self.world.finished:
+            self.step()
+            yield
 
     def step(self) -> None:
         world, before = self.world, self.world.now

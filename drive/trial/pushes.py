@@ -8,6 +8,7 @@ import math
 import statistics
 
 from drive.trial.loop import Run
+from drive.trial.together import Steps
 
 PUSH_M = 0.75
 SETTLED = 0.2  # of the push
@@ -15,8 +16,6 @@ WATCH_S, EVERY_S, FIRST_S = 6.0, 12.0, 1.0
 
 
 class Pushes:
-    """Call `step` after each step of `run`."""
-
     def __init__(self, run: Run) -> None:
         self._run = run
         self._twin: Run | None = None
@@ -34,11 +33,18 @@ class Pushes:
         """The median swing to the other side, as a share of the push."""
         return statistics.median(self._overshoots) if self._overshoots else None
 
-    def step(self) -> None:
+    def steps(self) -> Steps:
+        """Drive the run itself, and its twins beside it."""
+        for _ in self._run.steps():
+            if not self._run.world.finished:
+                self._step()
+            yield
+
+    def _step(self) -> None:
         now = self._run.world.now
         if self._twin:
             self._follow(self._twin)
-        elif now.time_s >= self._due_s and not self._run.world.finished:
+        elif now.time_s >= self._due_s:
             self._start, self._failures = now, len(self._run.interventions)
             self._push_m, self._due_s = -self._push_m, now.time_s + EVERY_S
             self._twin = self._run.fork()

@@ -1,6 +1,6 @@
 """A driver's scores in one world."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from drive.trial.conditions import Condition
 from drive.trial.loop import Run, Watch
 from drive.trial.pushes import Pushes
+from drive.trial.together import Steps, together
 from drive.trial.world import Driver, World
 
 TIGHT_LIMIT_M = 1.0
@@ -57,11 +58,11 @@ class Score:
         return next(iter(self.conditions.values()))
 
 
-def drive_through(world: World, driver: Driver, condition: Condition) -> RunScore:
-    run = Run(world, driver, condition)
-    while not world.finished:
-        run.step()
-    return RunScore.of(run)
+def drive_through(worlds: Iterable[World], driver: Driver) -> list[RunScore]:
+    """Once each, under plain conditions."""
+    runs = [Run(world, driver, Condition()) for world in worlds]
+    together(run.steps() for run in runs)
+    return [RunScore.of(run) for run in runs]
 
 
 def score(
@@ -69,16 +70,15 @@ def score(
     driver: Driver,
     conditions: Mapping[str, Condition],
     watch: Watch | None = None,
+    beside: Sequence[Steps] = (),
+    advanced: Callable[[float], object] = lambda travelled_m: None,
 ) -> Score:
-    """All the runs advance together, so that a replay decodes each frame once."""
+    """`driver` is called from several threads. The jobs in `beside` keep pace with the runs."""
     runs = {name: Run(new_world(), driver, condition) for name, condition in conditions.items()}
-    first = next(iter(runs.values()))
+    first, *others = runs.values()
     first.watch = watch
     tight, pushes = Run(new_world(), driver, first.condition, TIGHT_LIMIT_M), Pushes(first)
-    while going := [run for run in (*runs.values(), tight) if not run.world.finished]:
-        for run in going:
-            run.step()
-        if not first.world.finished:
-            pushes.step()
+    jobs = [pushes.steps(), *beside, *(run.steps() for run in (*others, tight))]
+    together(jobs, lambda: advanced(first.world.now.travelled_m))
     scores = {name: RunScore.of(run) for name, run in runs.items()}
     return Score(scores, len(tight.interventions), pushes.settle_s, pushes.overshoot)

@@ -54,11 +54,11 @@ class Client:
 
     def event(self, wait_s: float) -> tuple[str, Any] | None:
         """The next event, if one comes in time. Pings are sent and answered meanwhile."""
-        until_s = time.monotonic() + wait_s
-        if time.monotonic() > self._ping_due_s:
-            self._ping_due_s = time.monotonic() + PING_EVERY_S
+        until_s = time.perf_counter() + wait_s
+        if time.perf_counter() > self._ping_due_s:
+            self._ping_due_s = time.perf_counter() + PING_EVERY_S
             self.send("2")
-        while select.select([self.socket], [], [], max(0.0, until_s - time.monotonic()))[0]:
+        while select.select([self.socket], [], [], max(0.0, until_s - time.perf_counter()))[0]:
             try:
                 opcode, data = self._websocket.recv_data(control_frame=True)
             except websocket.WebSocketException as error:

@@ -1,9 +1,6 @@
 """A real server process, over real sockets, with a client that behaves as Unity's does."""
 
-import base64
 import io
-import json
-import random
 import sys
 import threading
 import time
@@ -11,34 +8,19 @@ import time
 import psutil
 import pytest
 import requests
-import simplejpeg
 import socketio
 
 from drive.car.state import Telemetry
-from drive.log.reader import open_recordings
 from drive.server.terminal import Terminal
 from drive.wire.client import fragments
 from drive.wire.messages import write_telemetry
-from model import frames, runtime
-from tests.commands import ask, copycar, serving, steer_reply, until
+from tests.commands import ask, copycar, quiet_events, serving, steer_reply, until
 
 
 @pytest.fixture(scope="module")
 def server():
     with serving() as served:
         yield served
-
-
-@pytest.fixture(scope="module")
-def views(scene):
-    """Frames from left and right of the line, and the shipped model's steering for each."""
-    jpegs = [frames.encode(scene.view(scene.track.pose_at(50, x), 50)) for x in (-1.5, 1.5)]
-    network = runtime.load(None, "steering")
-    return [(jpeg, pytest.approx(network.steer(frames.decode(jpeg)), abs=1e-4)) for jpeg in jpegs]
-
-
-def quiet_events(client, seconds=0.2):
-    return list(iter(lambda: client.event(seconds), None))
 
 
 @pytest.mark.parametrize("locale", ["en", "de", "fr"])
@@ -95,68 +77,6 @@ def test_current_socketio_clients_work(server, views, transports):
     assert float(fields["steering_angle"]) == steering
 
 
-def bad_messages(jpeg):
-    def message(image, **changes):
-        fields = {"speed": "10", "image": base64.b64encode(image).decode()} | changes
-        return "42" + json.dumps(["telemetry", fields])
-
-    at = jpeg.index(b"\xff\xc0") + 5
-    huge = jpeg[:at] + b"\xf0\x00\xf0\x00" + jpeg[at + 4 :]
-    small = simplejpeg.encode_jpeg(frames.decode(jpeg)[:80].copy())
-    return [
-        *(message(image) for image in (jpeg[: len(jpeg) // 2], huge, small, b"", b"text")),
-        *(message(jpeg, speed=speed) for speed in ("fast", None, [], "nan", 10**90)),
-        *(message(jpeg).replace('"image": "', '"image": "é'), message(jpeg, cte="0.7")),
-        *('42["telemetry",{"speed":"10"}]', '42["telemetry",7]', '42["telemetry",{"spe'),
-        '42["telemetry",' + "[" * 50_000,
-    ]
-
-
-def test_every_bad_frame_gets_a_safe_reply_and_one_log_line(serve, views):
-    server, (jpeg, steering) = serve(), views[0]
-    client = server.client()
-    ask(client, jpeg)
-    for message in bad_messages(jpeg):
-        client.send(message)
-        control = steer_reply(client)
-        assert control.steering == steering
-        assert control.throttle <= 0
-    assert ask(client, views[1][0]).steering == views[1][1]
-    server.stop()
-    assert server.log.count("Cannot steer") == 1
-    assert "cut short" in server.log
-
-
-def test_garbage_and_a_client_that_stops_reading_leave_others_driving(serve, views):
-    server, (jpeg, steering) = serve(), views[0]
-    healthy, noisy, rng = server.client(), server.client(), random.Random(0)
-    junk = [*bad_messages(jpeg)[:-1], "42", "4", "9", "42[]", "42{}", "45-", "x", "42[7]", "44"]
-    for _ in range(30):
-        for message in rng.choices(junk, k=20):
-            noisy.send(message)
-        assert ask(healthy, jpeg).steering == steering
-    assert "Answered" in server.stop()
-    assert "Traceback" not in server.log
-
-
-def test_an_oversized_message_ends_only_its_own_connection(server, jpeg):
-    client = server.client()
-    with pytest.raises(OSError):
-        client.send("42" + "x" * 1_100_000)
-        quiet_events(client, 3)
-    assert ask(server.client(), jpeg)
-
-
-def test_a_newcomer_is_served_however_many_sockets_are_stale(serve, jpeg):
-    server = serve()
-    first = server.client()
-    for _ in range(70):
-        server.client()
-    assert ask(server.client(), jpeg)
-    with pytest.raises(OSError):
-        quiet_events(first, 3)
-
-
 def test_a_busy_port_is_an_error_and_a_freed_one_works_at_once(serve, jpeg):
     server = serve()
     ask(server.client(), jpeg)
@@ -166,7 +86,6 @@ def test_a_busy_port_is_an_error_and_a_freed_one_works_at_once(serve, jpeg):
 
 
 def test_it_loads_no_tensorflow_and_prints_no_noise(server):
-
     if sys.platform == "linux":
         assert not any(
             "libtensorflow" in m.path for m in psutil.Process(server.process.pid).memory_maps()
@@ -175,7 +94,6 @@ def test_it_loads_no_tensorflow_and_prints_no_noise(server):
 
 
 def test_a_blocked_console_blocks_no_caller(monkeypatch):
-
     class Blocked(io.StringIO):
         entered, free = threading.Event(), threading.Event()
 
@@ -194,33 +112,6 @@ def test_a_blocked_console_blocks_no_caller(monkeypatch):
     terminal.close()
     assert console.getvalue().endswith("line 9999\n")
     assert len(console.getvalue().splitlines()) < 300
-
-
-def test_a_killed_run_is_readable_and_nothing_is_deleted(serve, jpeg, tmp_path):
-    (tmp_path / "run").mkdir()
-    (tmp_path / "run" / "mine.txt").write_text("keep")
-    server = serve("shipped", "run")
-    client, log = server.client(), tmp_path / "run" / "driving_log.csv"
-    until(lambda: ask(client, jpeg) and log.exists() and log.read_text().count("\n") > 20)
-    server.process.kill()
-    server.process.wait()
-    (recording,) = open_recordings([log])
-    assert recording.by_model.all()
-    assert {frames.load(path) for path in recording.images[:, 0]} == {jpeg}
-    assert (tmp_path / "run" / "mine.txt").read_text() == "keep"
-    assert "a model drove every row" in copycar("fit", log, cwd=tmp_path, code=2).stderr
-
-
-def test_a_full_disk_stops_the_recording_and_not_the_car(serve, jpeg):
-    resource = pytest.importorskip("resource")
-    model = "shipped"
-    server = serve(
-        model, "run", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))
-    )
-    client = server.client()
-    until(lambda: ask(client, jpeg) and "Recording stopped" in server.log)
-    time.sleep(0.1)
-    assert ask(client, jpeg)
 
 
 @pytest.mark.parametrize("path", ["api/control", "socket.io/?EIO=4&transport=polling"])

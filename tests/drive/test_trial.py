@@ -9,12 +9,13 @@ import pytest
 
 from drive.car.camera import BONNET_ROW
 from drive.log.reader import open_recordings
-from drive.replay.offline import offline
+from drive.replay.offline import OpenLoop
 from drive.replay.path import drives
 from drive.replay.world import Footage, Replay
 from drive.trial.conditions import CONDITIONS, Condition
 from drive.trial.loop import Run
-from drive.trial.scores import drive_through, score
+from drive.trial.scores import RunScore, drive_through, score
+from drive.trial.together import together
 from drive.trial.world import Moment
 from model import runtime
 from tests.commands import copycar
@@ -27,9 +28,15 @@ def footage(recording):
     return Footage(open_recordings([recording])[0])
 
 
+def offline(driver, footage):
+    open_loop = OpenLoop(driver, footage)
+    together([open_loop.steps()])
+    return open_loop.scores()
+
+
 def test_the_recorded_steering_keeps_the_car_on_the_recorded_path(footage):
     steering = iter(footage.recording.steering)
-    result = drive_through(Replay(footage), lambda _: next(steering), Condition())
+    (result,) = drive_through([Replay(footage)], lambda _: next(steering))
     assert (result.interventions, result.autonomy) == (0, 1)
     assert result.offset_m < 1e-9
     assert result.km == pytest.approx(0.4, abs=0.01)
@@ -59,6 +66,15 @@ def test_a_real_model_corrects_and_settles(footage):
     assert 0.3 < result.settle_s < 4
     assert result.overshoot < 0.3
     assert offline(steer, footage).corrects > 0.9  # chance is a half
+
+
+def test_runs_on_several_threads_score_as_each_does_alone(footage):
+    steer = runtime.load(None, "steering").steer
+    result = score(partial(Replay, footage), steer, CONDITIONS)
+    for name, condition in CONDITIONS.items():
+        alone = Run(Replay(footage), steer, condition)
+        assert len(list(alone.steps())) == len(footage.rows)
+        assert result.conditions[name] == RunScore.of(alone)
 
 
 class Rail:

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from model import runtime, store
-from tests.commands import COPYCAR, copycar, serving, until
+from tests.commands import copycar, serving
 
 BRIEF = ["--epochs", "2", "--epoch-samples", "2000"]
 
@@ -77,15 +77,20 @@ def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
     assert "WORSE on the generated roads" in done.stdout
 
 
-def test_a_killed_fit_resumes(recording, tmp_path):
-    words = ["fit", str(recording), "--recipe", "compact", "--epochs", "8", "--out", "m.keras"]
-    with subprocess.Popen([*COPYCAR, *words], cwd=tmp_path, stderr=subprocess.DEVNULL) as process:
-        until((tmp_path / "m.keras.resume").exists, 120)
-        process.kill()
-    assert not (tmp_path / "m.keras").exists()
-    assert "Resuming after epoch" in copycar(*words, "--resume", cwd=tmp_path).stderr
-    assert len(store.read(tmp_path / "m.keras").card.history["loss"]) == 8
-    assert not (tmp_path / "m.keras.resume").exists()
+def test_an_imported_model_fine_tunes(recording, tmp_path):
+    from model.nets import keras
+
+    keras.utils.set_random_seed(0)
+    layers = keras.layers
+    body = [layers.AveragePooling2D(8), layers.Rescaling(1 / 255, -0.5), layers.Conv2D(4, 3, 2)]
+    head = [layers.Flatten(), layers.Dense(1)]
+    keras.Sequential([keras.Input((160, 320, 3)), *body, *head]).save(tmp_path / "theirs.keras")
+    words = ["--init", "theirs.keras", "--old-share", 0, "--learning-rate", 0.003, "--epochs", 2]
+    copycar("fit", recording, *words, cwd=tmp_path)
+    card = store.read(tmp_path / "model.keras").card
+    scores = card.scores["new section"]
+    assert (card.recipe, card.parent) == ("imported", "theirs.keras")
+    assert scores["after"]["interventions"] < scores["before"]["interventions"] / 2
 
 
 def test_a_model_that_steers_a_constant_is_a_failure(own_recording, tmp_path):

@@ -12,7 +12,6 @@ import pytest
 
 from drive.log.reader import open_recordings
 from model import store
-from model.files import cache_folder
 from tests.commands import copycar
 from training.cli import COMMANDS
 
@@ -106,13 +105,3 @@ def test_the_report_is_self_contained_and_keeps_names_as_text(own_recording, tmp
     assert "a&amp;b $x_$.keras" in page
     assert "<b>" not in page
     assert not re.search("<script|<link|https?:", page)
-
-
-def test_clearing_the_cache_spares_the_users_own_files(tmp_path, monkeypatch):
-
-    monkeypatch.setenv("COPYCAR_CACHE", str(tmp_path))
-    (tmp_path / "models").mkdir()
-    (ours := cache_folder("models") / "x.keras").touch()
-    copycar("cache", "--clear")
-    assert (tmp_path / "models").exists()
-    assert not ours.exists()

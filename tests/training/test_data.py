@@ -1,20 +1,13 @@
 import os
-import shutil
-import subprocess
-import sys
-import time
-import zlib
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from drive.log.reader import open_recordings
 from drive.replay.path import runs
-from model import frames
+from model import cache, frames
 from model.errors import InputError
-from model.files import cache_folder
 from training.data.cache import cached
 from training.data.dataset import prepare
 from training.data.labels import aims, steering_towards
@@ -23,26 +16,43 @@ from training.steering.recipes import RECIPES, Recipe
 
 
 def test_the_cache_is_reused_and_notices_a_changed_image(own_recording):
+    def files():
+        return {path: path.stat().st_ino for path in cache.shared().root.glob("frames/*/pixels")}
+
     recordings = open_recordings([own_recording])
-    before = cached(recordings, 2)[0].frame(5, 1).copy()
-    files = {path: path.stat().st_ino for path in cache_folder("frames").glob("*.frames")}
+    before, made = cached(recordings, 2)[0].frame(5, 1).copy(), files()
     cached(recordings, 2)
-    assert files == {path: path.stat().st_ino for path in cache_folder("frames").glob("*.frames")}
+    assert made and files() == made
     with open(recordings[0].images[5, 1], "wb") as file:
         file.write(frames.encode(np.zeros((160, 320, 3), np.uint8)))
     assert before.mean() > 50
     assert cached(recordings, 2)[0].frame(5, 1).max() == 0
 
 
-def test_the_cache_keeps_to_its_limit_and_mends_a_cut_file(recording, monkeypatch, tmp_path):
+def test_frames_beyond_the_caches_limit_give_the_same_batches(
+    own_recording, monkeypatch, tmp_path, capsys
+):
+    (whole,) = open_recordings([own_recording])
+    with open(whole.images[250, 0], "r+b") as file:  # damage that only decoding shows
+        file.seek(2000)
+        file.write(b"\xff\xd0" * 50)
+    halves = [whole.take(slice(200)), whole.take(slice(200, None))]
+
+    def batch():
+        samples = prepare(halves, Recipe()).training
+        return samples, samples.batch(np.arange(len(samples)), np.random.default_rng(0))[0]
+
+    expected = batch()[1]
     monkeypatch.setenv("COPYCAR_CACHE", str(tmp_path))
-    monkeypatch.setenv("COPYCAR_CACHE_GB", "0.003")
-    (whole,) = open_recordings([recording])
-    for start in (0, 20, 40):
-        expected = cached([whole.take(slice(start, start + 20))], 2)[0].frame(19, 2).copy()
-    (chunk,) = cache_folder("frames").glob("*.frames")
-    os.truncate(chunk, 1000)
-    assert (cached([whole.take(slice(40, 60))], 2)[0].frame(19, 2) == expected).all()
+    monkeypatch.setenv("COPYCAR_CACHE_GB", "0.03")
+    samples, images = batch()
+    assert (images == expected).all()
+    assert not samples.sources[1].usable[50, 0]
+    assert "has no room for 0.02" in capsys.readouterr().err
+    assert 20e6 < sum(path.stat().st_size for path in cache.shared().root.rglob("*")) < 30e6
+    os.remove(whole.images[300, 0])
+    with pytest.raises(InputError, match="was whole when training began"):
+        samples.sources[1].frame(100, 0)
 
 
 def test_a_few_bad_images_are_named_and_skipped_and_many_are_an_error(own_recording, capsys):
@@ -137,38 +147,3 @@ def test_compact_adds_its_correction_and_negates_mirrored_steering(straight):
         0.13,
         0.33,
     ]
-
-
-CACHING = """
-import sys, zlib
-from pathlib import Path
-from drive.log.reader import open_recordings
-from training.data.cache import cached
-recordings = open_recordings([Path(sys.argv[1])])
-print("ready", flush=True)
-print(zlib.crc32(cached(recordings, 2)[0].chunks[0]))
-"""
-
-
-def test_the_cache_survives_kills_and_two_runs_at_once(recording, monkeypatch, tmp_path):
-    expected = zlib.crc32(cached(open_recordings([recording]), 2)[0].chunks[0])
-    monkeypatch.setenv("COPYCAR_CACHE", str(tmp_path))
-
-    def start():
-        command = [sys.executable, "-c", CACHING, recording]
-        return subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-
-    for wait_s in np.random.default_rng(0).uniform(0.02, 0.3, 3):
-        with start() as process:
-            process.stdout.readline()
-            time.sleep(wait_s)
-            process.kill()
-    printed = [process.communicate()[0].split() for process in [start(), start()]]
-    assert printed == [["ready", str(expected)]] * 2
-    assert not list(cache_folder("frames").glob(".draft*"))
-
-
-def test_a_disk_too_full_for_the_cache_says_what_to_do(own_recording, monkeypatch):
-    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1000))
-    with pytest.raises(InputError, match="set COPYCAR_CACHE"):
-        cached(open_recordings([own_recording]), 2)

@@ -147,7 +147,8 @@ def test_mirroring_swaps_left_and_right_signs_and_spares_digits():
 @pytest.mark.parametrize("name", ["zoom", "lenet-luma", "lenet-clahe", "stn-inception"])
 def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     recipe = replace(RECIPES[name], epochs=9, batch_size=12, learning_rate=1e-3, validation_share=0)
-    train_signs(DataSet(kaggle), name, recipe, Job(tmp_path / "s.keras"))
+    data = DataSet(kaggle)
+    train_signs(data, data.split(recipe.size, 0, 0), name, recipe, Job(tmp_path / "s.keras"))
     network = runtime.load(tmp_path / "s.keras", "signs")
     summary = evaluate(network, DataSet(kaggle)).summary()
     assert (summary["accuracy"], summary["leaked_images"]) == (1, 1)

@@ -9,7 +9,7 @@ import numpy as np
 
 from model.card import Card
 from model.console import note
-from model.errors import InputError
+from model.errors import CannotSave, InputError
 from model.files import replacing
 from training.loop.job import Job
 
@@ -65,8 +65,11 @@ class Checkpoint:
         arrays: dict = {"about": json.dumps([self.run, progress.history])}
         for part, values in (("state", progress.state), ("best", progress.best)):
             arrays |= {f"{part}{number}": value for number, value in enumerate(values)}
-        with replacing(self.path) as draft, draft.open("wb") as file:
-            np.savez(file, **arrays)
+        try:
+            with replacing(self.path) as draft, draft.open("wb") as file:
+                np.savez(file, **arrays)
+        except CannotSave as error:  # there may be room again by the end
+            note(f"warning: {error} Training goes on.")
 
     def remove(self) -> None:
         self.path.unlink(missing_ok=True)

@@ -17,7 +17,7 @@ def setting(default: Any, help: str, within: tuple[float, float] | None = None) 
 
 
 def flags_for(recipe_type: Any) -> Any:
-    """A dataclass with an optional flag for each of the recipe's settings."""
+    """No flags given: an instance of a dataclass with an optional one for each setting."""
     fields: list[Any] = [
         (
             f.name,
@@ -28,7 +28,7 @@ def flags_for(recipe_type: Any) -> Any:
         if f.metadata
     ]
     about = {"__doc__": "Each defaults to the recipe's own value."}
-    return dataclasses.make_dataclass("Settings", fields, namespace=about, frozen=True)
+    return dataclasses.make_dataclass("Settings", fields, namespace=about, frozen=True)()
 
 
 def _described(help: str) -> Any:

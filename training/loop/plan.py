@@ -15,7 +15,8 @@ class Plan:
     keep_lowest: str | None = "val_loss"
     seed: int = 0
 
-    @property
-    def first_candidate(self) -> int:
-        """Before the rate has decayed, a good validation score is luck."""
-        return self.epochs * 3 // 4 if self.cosine else 0
+    def last_is_best(self, history: dict[str, list[float]]) -> bool:
+        # Before the rate has decayed, a good validation score is luck.
+        first = self.epochs * 3 // 4 if self.cosine else 0
+        judged = history.get(self.keep_lowest or "", [])[first:]
+        return not judged or judged[-1] <= min(judged)

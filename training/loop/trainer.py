@@ -9,6 +9,7 @@ import numpy as np
 from model.console import note, progress
 from model.errors import InputError
 from model.nets import GPUS, keras, tf
+from training.loop import devices
 from training.loop.batches import Batches
 from training.loop.checkpoint import Checkpoint, Progress
 from training.loop.plan import Plan
@@ -38,34 +39,26 @@ def train(
     """The trained network, without optimiser state, and its scores after each epoch."""
     done = checkpoint.load() if checkpoint else Progress()
     keras.utils.set_random_seed(plan.seed)
-    if GPUS:
-        note(f"Training on {len(GPUS)} GPU{'s' * (len(GPUS) > 1)}.")
-        tf.config.experimental.enable_op_determinism()
-    with _strategy().scope():
-        network = build()
-        optimizer = _optimizer(plan, plan.epochs * len(batches))
-        network.compile(
-            optimizer,
-            loss,
-            metrics=[*metrics],
-            jit_compile=False,
-            steps_per_execution=STEPS_PER_CALL,
-        )
-        optimizer.build(network.trainable_variables)
+    network, trained = compiled(build, plan, batches, loss, metrics)
     if done.epochs:
         note(f"Resuming after epoch {done.epochs} of {plan.epochs}.")
-        for variable, value in zip(_state(network), done.state, strict=True):
+        for variable, value in zip(_state(network, trained.optimizer), done.state, strict=True):
             variable.assign(value)
-    with progress("Training", plan.epochs * len(batches)) as show:
-        batches.epoch = done.epochs
-        network.fit(
-            batches,
-            epochs=plan.epochs,
-            initial_epoch=done.epochs,
-            shuffle=False,
-            verbose=0,
-            callbacks=[_Epochs(batches, validate, plan, done, checkpoint, show)],
-        )
+    with progress("Training", plan.epochs * batches.steps) as show:
+        for epoch in range(done.epochs, plan.epochs):
+            scores = batches.feed(trained, epoch, show)
+            if not math.isfinite(scores["loss"]):
+                raise Diverged("the loss is no longer a number. Lower --learning-rate.")
+            scores |= validate(network)
+            for name, score in scores.items():
+                done.history.setdefault(name, []).append(float(score))
+            if plan.last_is_best(done.history):
+                done.best = network.get_weights()
+            if checkpoint:
+                done.state = [variable.numpy() for variable in _state(network, trained.optimizer)]
+                checkpoint.save(done)
+            said = "  ".join(f"{name} {value:.4g}" for name, value in scores.items())
+            note(f"Epoch {epoch + 1}/{plan.epochs}  {said}")
     finished = build()
     finished.set_weights(done.best)
     return finished, done.history
@@ -77,11 +70,24 @@ def predict(network: keras.Model, images: np.ndarray, batch_size: int = 128) -> 
     return np.concatenate([network.predict_on_batch(images[at : at + batch_size]) for at in starts])
 
 
-def _strategy() -> tf.distribute.Strategy:
-    devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-    if len(devices) > 1:
-        return tf.distribute.MirroredStrategy(devices, tf.distribute.ReductionToOneDevice())
-    return tf.distribute.get_strategy()
+def compiled(
+    build: Callable[[], keras.Model],
+    plan: Plan,
+    batches: Batches,
+    loss: Any,
+    metrics: tuple[str, ...] = (),
+) -> tuple[keras.Model, keras.Model]:
+    """The network, and the model to feed in order to train it."""
+    if GPUS:
+        note(f"Training on {len(GPUS)} GPU{'s' * (len(GPUS) > 1)}.")
+        tf.config.experimental.enable_op_determinism()
+    with devices.strategy().scope():
+        network, optimizer = build(), _optimizer(plan, plan.epochs * batches.steps)
+        trained = devices.side_by_side(network, batches.batch_size)
+        speed = {"jit_compile": False, "steps_per_execution": STEPS_PER_CALL}
+        trained.compile(optimizer, loss, metrics=[*metrics], **speed)
+        optimizer.build(trained.trainable_variables)
+    return network, trained
 
 
 def _optimizer(plan: Plan, steps: int) -> keras.Optimizer:
@@ -96,43 +102,7 @@ def _optimizer(plan: Plan, steps: int) -> keras.Optimizer:
     return optimizer
 
 
-def _state(network: keras.Model) -> list[keras.Variable]:
+def _state(network: keras.Model, optimizer: keras.Optimizer) -> list[keras.Variable]:
     """Everything that the next step depends on, dropout's seeds included."""
     layers = [variable for layer in network.layers for variable in layer.variables]
-    return [*layers, *network.optimizer.variables]
-
-
-class _Epochs(keras.callbacks.Callback):
-    """After each epoch: validate, keep the best weights, report and save."""
-
-    def __init__(
-        self,
-        batches: Batches,
-        validate: Validate,
-        plan: Plan,
-        done: Progress,
-        checkpoint: Checkpoint | None,
-        show: Callable[[int], None],
-    ) -> None:
-        super().__init__()
-        self.batches, self.validate, self.plan = batches, validate, plan
-        self.done, self.checkpoint, self.show = done, checkpoint, show
-
-    def on_train_batch_end(self, batch: int, logs: dict | None = None) -> None:
-        self.show(self.batches.epoch * len(self.batches) + batch + 1)
-
-    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
-        if not math.isfinite(logs["loss"]):
-            raise Diverged("the loss is no longer a number. Lower --learning-rate.")
-        scores = {**logs, **self.validate(self.model)}
-        for name, value in scores.items():
-            self.done.history.setdefault(name, []).append(float(value))
-        judged = self.done.history.get(self.plan.keep_lowest or "", [])[self.plan.first_candidate :]
-        if not judged or judged[-1] <= min(judged):
-            self.done.best = self.model.get_weights()
-        if self.checkpoint:
-            self.done.state = [variable.numpy() for variable in _state(self.model)]
-            self.checkpoint.save(self.done)
-        said = "  ".join(f"{name} {value:.4g}" for name, value in scores.items())
-        note(f"Epoch {epoch + 1}/{self.plan.epochs}  {said}")
-        self.batches.epoch = epoch + 1
+    return [*layers, *optimizer.variables]

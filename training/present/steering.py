@@ -1,23 +1,21 @@
 """The report on a recording and the models that drive it."""
 
 from collections.abc import Mapping
-from functools import partial
 from pathlib import Path
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from drive.car.state import clamp
 from drive.log.audit import advice, audit, facts
 from drive.log.recording import Recording
-from drive.replay.offline import offline, predictions
 from drive.replay.path import dead_reckon, drives
-from drive.replay.world import Footage, Replay
+from drive.replay.world import Footage
+from drive.scoring.entries import replayed
+from drive.scoring.verdict import Entry, tables
 from drive.trial.conditions import CONDITIONS
 from drive.trial.film import annotated
-from drive.trial.scores import score
-from drive.trial.verdict import Entry, tables
 from model import frames
-from model.console import note
 from model.runtime import Network
 from training.data.dataset import prepare
 from training.present import plots
@@ -43,10 +41,11 @@ def write_report(recordings: list[Recording], networks: Mapping[str, Network], o
         page.plot(plots.learning_curves(histories))
     footages = [Footage(part) for part in parts if networks and drives(part)]
     for footage in footages:
-        _closed_loop(page, footage, networks)
-        _open_loop(page, footage, networks)
-    for name, network in networks.items():
-        _inside(page, name, network, parts[0])
+        results = [replayed(name, one, footage, CONDITIONS) for name, one in networks.items()]
+        _closed_loop(page, footage.recording, [entry for entry, _ in results])
+        _open_loop(page, footage, {entry.model: steering for entry, steering in results})
+    for name, network in networks.items() if footages else ():
+        _inside(page, name, network, footages[0])
     page.save(out)
 
 
@@ -55,17 +54,11 @@ def _augmentation(page: Page, recordings: list[Recording], recipe: Recipe) -> No
     rng = np.random.default_rng(0)
     labels = [samples.batch(rng.integers(len(samples), size=200), rng)[1] for _ in range(20)]
     figure, axes = plots.panels(2)
-    logged = np.concatenate([one.steering for one in recordings])
-    titles = ("As logged", "As the network is taught")
-    for panel, values, title in zip(
-        axes,
-        (
-            logged,
-            np.ravel(labels).clip(-1, 1),
-        ),
-        titles,
-        strict=True,
-    ):
+    steering_by_title = {
+        "As logged": np.concatenate([one.steering for one in recordings]),
+        "As the network is taught": np.ravel(labels).clip(-1, 1),
+    }
+    for panel, (title, values) in zip(axes, steering_by_title.items(), strict=True):
         panel.hist(
             values, 101, range=(-1.01, 1.01), weights=np.full(len(values), 100 / len(values))
         )
@@ -77,12 +70,7 @@ def _augmentation(page: Page, recordings: list[Recording], recipe: Recipe) -> No
     page.gallery(zip(images, (f"{value:+.2f}" for value in steering[:, 0]), strict=True))
 
 
-def _closed_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) -> None:
-    recording, entries = footage.recording, []
-    for name, network in networks.items():
-        note(f"Letting {name} steer through {recording.name}.")
-        scores = score(partial(Replay, footage), network.steer, CONDITIONS)
-        entries.append(Entry(name, recording.name, scores, offline(network.steer, footage)))
+def _closed_loop(page: Page, recording: Recording, entries: list[Entry]) -> None:
     page.section(
         f"Steering through {recording.name}, rows {recording.rows.min()} to {recording.rows.max()}",
         "The map is worked out from steering and speed, so it drifts a little. "
@@ -91,37 +79,30 @@ def _closed_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) 
     longest = sorted(drives(recording), key=lambda rows: rows.start - rows.stop)[:MOST_MAPS]
     figure, axes = plots.panels(len(longest), height=5)
     for panel, rows in zip(axes, longest, strict=True):
-        x_m, y_m, _ = dead_reckon(recording.take(rows)).T
-        numbers = recording.rows[rows]
-        panel.plot(x_m, y_m, color="#9aa5b1", linewidth=4, zorder=0)
-        for at in range(0, len(numbers), max(100, len(numbers) // 800 * 100)):
-            panel.annotate(str(numbers[at]), (x_m[at], y_m[at]), (5, 5), textcoords="offset points")
-        for number, entry in enumerate(entries):
-            for condition, run in entry.score.conditions.items():
-                at_fault, plain = np.isin(numbers, run.failed_at), condition == "plain"
-                colours: dict = {
-                    "edgecolors": f"C{number}",
-                    "facecolors": f"C{number}" if plain else "none",
-                }
-                label = entry.model if plain else None
-                panel.scatter(
-                    x_m[at_fault],
-                    y_m[at_fault],
-                    70,
-                    marker="osD^v"[number % 5],
-                    label=label,
-                    **colours,
-                )
-        panel.set(xlabel="Metres; numbers are rows")
-        panel.set_aspect("equal", "datalim")
+        _map(panel, recording.take(rows), entries)
     axes[0].legend()
     page.plot(figure)
     page.verbatim(tables(entries))
 
 
-def _open_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) -> None:
+def _map(panel: Axes, drive: Recording, entries: list[Entry]) -> None:
+    x_m, y_m, _ = dead_reckon(drive).T
+    panel.plot(x_m, y_m, color="#9aa5b1", linewidth=4, zorder=0)
+    for at in range(0, len(drive), max(100, len(drive) // 800 * 100)):
+        panel.annotate(str(drive.rows[at]), (x_m[at], y_m[at]), (5, 5), textcoords="offset points")
+    for number, entry in enumerate(entries):
+        for condition, run in entry.score.conditions.items():
+            style: dict = {"marker": "osD^v"[number % 5], "edgecolors": f"C{number}"}
+            if condition == "plain":
+                style |= {"facecolors": f"C{number}", "label": entry.model}
+            at_fault = np.isin(drive.rows, run.failed_at)
+            panel.scatter(x_m[at_fault], y_m[at_fault], 70, **{"facecolors": "none", **style})
+    panel.set(xlabel="Metres; numbers are rows")
+    panel.set_aspect("equal", "datalim")
+
+
+def _open_loop(page: Page, footage: Footage, predicted: Mapping[str, np.ndarray]) -> None:
     recording = footage.recording.take(footage.rows)
-    predicted = {name: predictions(n.steer, footage)[:, 0] for name, n in networks.items()}
     figure, (panel,) = plots.panels()
     panel.plot(recording.rows, recording.steering, color="#b6bec7", linewidth=1, label="logged")
     for name, steering in predicted.items():
@@ -138,19 +119,17 @@ def _open_loop(page: Page, footage: Footage, networks: Mapping[str, Network]) ->
         page.text(f"The worst frames for {name}. Its steering is green, and the driver's white.")
         page.gallery(
             (
-                annotated(
-                    frames.read(recording.images[at, 0]), steering[at], "", recording.steering[at]
-                ),
+                annotated(frame, steering[at], "", recording.steering[at]),
                 f"Row {recording.rows[at]}: {steering[at]:+.2f}, not {recording.steering[at]:+.2f}",
             )
             for at in worst
+            if (frame := frames.read_if_whole(recording.images[at, 0])) is not None
         )
 
 
-def _inside(page: Page, name: str, network: Network, recording: Recording) -> None:
+def _inside(page: Page, name: str, network: Network, footage: Footage) -> None:
     from model.nets import export, saliency
 
-    footage = Footage(recording)
     rows = footage.rows[np.linspace(0, len(footage.rows) - 1, 8).astype(int)].tolist()
     images = np.stack([image for row in rows if (image := footage.image(row, 0)) is not None])
     seen = saliency.Probe(export.load(network.path))(images)

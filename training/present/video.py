@@ -42,8 +42,8 @@ def write_video(
     draw, count = _drawing(model) if model else None, 0
     with encoding(out) as add, progress("Encoding", len(shots)) as show:
         for start in range(0, len(shots), CHUNK):
-            images = {at: _read(shots[at]) for at in range(start, min(start + CHUNK, len(shots)))}
-            whole = {at: image for at, image in images.items() if image is not None}
+            images = (frames.read_if_whole(shot.path) for shot in shots[start : start + CHUNK])
+            whole = {at: image for at, image in enumerate(images, start) if image is not None}
             pictures = list(whole.values())
             if draw and whole:
                 pictures = draw(np.stack(pictures), [shots[at] for at in whole])
@@ -71,13 +71,6 @@ def _shots(folder: Path) -> list[Shot]:
             one.images[:, 0], one.time_s, one.rows, one.speed_mph, one.steering, strict=True
         )
     ]
-
-
-def _read(shot: Shot) -> np.ndarray | None:
-    try:
-        return frames.read(shot.path)
-    except frames.BadFrame:
-        return None
 
 
 def _drawing(model: Path) -> Callable[[np.ndarray, list[Shot]], list[np.ndarray]]:

@@ -1,17 +1,15 @@
 """A sign data set as arrays."""
 
-import hashlib
-import os
+import functools
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
+from model import cache
 from model.console import note, progress
 from model.errors import InputError
-from model.files import cache_folder, replacing
 from training.signs.layouts import Photo, find_layout
 from training.signs.names import DOWNLOAD, GTSRB
 from training.signs.photos import load_photo, squared
@@ -39,7 +37,7 @@ class DataSet:
 
     def __init__(self, root: Path, classes: list[str] | None = None) -> None:
         self.root, self._layout = root, find_layout(root)
-        self.part = cache(self._part)
+        self.part = functools.cache(self._part)
         self.classes = classes or self._own_classes()
 
     def has(self, part: str) -> bool:
@@ -103,24 +101,15 @@ class DataSet:
 
 
 def _decoded(photos: list[Photo], size: int) -> np.ndarray:
-    stamps = [
-        (
-            os.path.abspath(photo.path),
-            photo.box,
-            (status := os.stat(photo.path)).st_size,
-            status.st_mtime_ns,
-        )
-        for photo in photos
-    ]
-    name = hashlib.sha256(ascii((size, stamps)).encode()).hexdigest()[:32]
-    path = cache_folder("signs") / f"{name}.npy"
-    if not path.exists():
+    def decode(folder: Path) -> None:
         note(f"Decoding {len(photos):,} images, once.")
         images = np.empty((len(photos), size, size, 3), np.uint8)
         with progress("Decoding", len(photos)) as show:
             for at, photo in enumerate(photos):
                 images[at] = load_photo(photo.path, size, photo.box)
                 show(at)
-        with replacing(path) as draft:
-            np.save(draft, images)
-    return np.asarray(np.load(path, mmap_mode="r"))
+        np.save(folder / "images.npy", images)
+
+    made_from = size, [(cache.stamp(photo.path), photo.box) for photo in photos]
+    entry = cache.shared().get("signs", made_from, decode)
+    return np.asarray(np.load(entry / "images.npy", mmap_mode="r"))

@@ -1,20 +1,16 @@
 """copycar signs fit"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from drive.commands.options import Overwrite, Resume, Seed, check_seed
 from model.console import suggest
-from model.files import check_output, free_name
+from model.files import output
 from training.loop.flags import adjusted, flags_for
 from training.loop.job import Job
 from training.signs.recipes import RECIPES, Recipe
 
-if TYPE_CHECKING:
-    Flags = Any
-else:
-    Flags = flags_for(Recipe)
-NO_FLAGS = Flags()
+NO_FLAGS = flags_for(Recipe)
 
 
 def main(
@@ -25,7 +21,7 @@ def main(
     seed: Seed = 0,
     resume: Resume = False,
     overwrite: Overwrite = False,
-    settings: Flags = NO_FLAGS,
+    settings: Any = NO_FLAGS,
 ) -> None:
     """Train a traffic sign model. The test images are not touched.
 
@@ -34,17 +30,16 @@ def main(
         out: The model file to write. Without one, a free name such as signs.keras.
         recipe: zoom is our own, and zoom-long a slower one. The others are known baselines.
     """
-    out = out or free_name(Path("signs.keras"))
-    check_output(out, overwrite, ".keras")
+    out = output(out, "signs.keras", overwrite)
     check_seed(seed)
     chosen = adjusted(RECIPES[recipe], settings)
 
     from training.signs.data import DataSet
 
     dataset = DataSet(data)
-    dataset.split(chosen.size, chosen.validation_share, seed)  # bad input shows before TensorFlow
+    split = dataset.split(chosen.size, chosen.validation_share, seed)
 
     from training.signs.train import train_signs
 
-    out = train_signs(dataset, recipe, chosen, Job(out, seed, resume, overwrite))
+    out = train_signs(dataset, split, recipe, chosen, Job(out, seed, resume, overwrite))
     suggest("signs", "score", data, "--model", out)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from drive.commands.options import Overwrite
 from model.console import suggest
-from model.files import check_output, free_name
+from model.files import output
 
 
 def main(
@@ -23,8 +23,7 @@ def main(
         photos: New photos, or folders of them, to show the top five for.
         out: The file to write. Without one, a free name such as signs.html.
     """
-    out = out or free_name(Path("signs.html"))
-    check_output(out, overwrite, ".html")
+    out = output(out, "signs.html", overwrite)
 
     from model import runtime
     from training.signs.data import DataSet

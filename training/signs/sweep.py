@@ -6,7 +6,7 @@ from typing import Literal
 
 from drive.commands.options import Json, Overwrite, Seed, check_range, check_seed
 from model.console import suggest, table
-from model.files import check_output, free_name
+from model.files import output
 from training.signs.recipes import STUDY
 
 Axis = Literal[
@@ -36,8 +36,7 @@ def main(
         storage: An Optuna database URL. SQLite serves one machine; several need a server.
         out: The HTML file of plots. Without one, a free name such as sweep.html.
     """
-    out = out or free_name(Path("sweep.html"))
-    check_output(out, overwrite, ".html")
+    out = output(out, "sweep.html", overwrite)
     check_range("--epochs", epochs, 1, 10_000)
     check_seed(seed)
 

@@ -10,8 +10,9 @@ from model.card import Card, Source
 from model.console import note
 from model.nets import export, keras
 from model.nets import signs as networks
-from training.loop.batches import Batch, Batches
+from training.loop.batches import Batch, Batches, evening_out
 from training.loop.checkpoint import Checkpoint
+from training.loop.devices import share_out_samples
 from training.loop.job import Job
 from training.loop.trainer import predict, train
 from training.signs.augment import LOOSE, augment, reframe
@@ -23,8 +24,10 @@ SMOOTHING = 0.1
 FEWEST_TO_CALIBRATE = 50
 
 
-def train_signs(data: DataSet, name: str, recipe: Recipe, job: Job) -> Path:
-    training, validation = data.split(recipe.size, recipe.validation_share, job.seed)
+def train_signs(
+    data: DataSet, split: tuple[Signs, Signs], name: str, recipe: Recipe, job: Job
+) -> Path:
+    training, validation = split
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
     source = Source(CREDIT if data.classes == list(GTSRB) else data.root.name, len(training))
     card = Card(
@@ -57,6 +60,8 @@ def fit_network(
     checkpoint: Checkpoint | None = None,
 ) -> tuple[Callable[[float], keras.Model], dict[str, list[float]]]:
     """A function that gives the whole model at a temperature, and the learning curves."""
+    if recipe.network != "zoom":
+        share_out_samples()
     if recipe.augment:
         front, batches = None, _augmented(training, classes, recipe, seed)
         resize = keras.layers.Resizing(networks.ZOOM_SIZE, networks.ZOOM_SIZE)
@@ -101,13 +106,12 @@ def _build(recipe: Recipe, classes: int) -> keras.Model:
 
 
 def _augmented(training: Signs, classes: list[str], recipe: Recipe, seed: int) -> Batches:
-    """Rare classes are drawn more often, by the square root of their rarity."""
-    weights = (1 / np.sqrt(np.bincount(training.labels)[training.labels])).cumsum()
+    draw = evening_out(training.labels)
     count, gtsrb = len(classes), classes == list(GTSRB)
     targets = np.vstack([np.eye(count), np.full(count, 1 / count)]).astype(np.float32)
 
     def make(slots: np.ndarray, rng: np.random.Generator) -> Batch:
-        chosen = weights.searchsorted((slots + rng.random(len(slots))) * weights[-1] / len(weights))
+        chosen = draw((slots + rng.random(len(slots))) / len(training))
         images, labels = training.images[chosen], training.labels[chosen]
         images, labels = augment(images, labels, networks.ZOOM_SIZE, gtsrb, rng)
         return images, targets[labels]

@@ -13,7 +13,7 @@ from model.nets import export, keras, steering
 from model.runtime import Network
 from training.data.dataset import Dataset, prepare
 from training.data.samples import Samples
-from training.loop.batches import Batch, Batches, MakeBatch
+from training.loop.batches import Batch, Batches, MakeBatch, evening_out
 from training.loop.checkpoint import Checkpoint
 from training.loop.job import Job
 from training.loop.trainer import train
@@ -79,12 +79,8 @@ def _trainable(parent: Network, recipe: Recipe) -> keras.Model:
 
 def _from_any_row(samples: Samples) -> MakeBatch:
     """Small recordings count for more than their size: they are earlier corrections."""
-    weights = (1 / np.sqrt(np.bincount(samples.source)[samples.source])).cumsum()
-
-    def make(slots: np.ndarray, rng: np.random.Generator) -> Batch:
-        return samples.batch(weights.searchsorted(rng.random(len(slots)) * weights[-1]), rng)
-
-    return make
+    draw = evening_out(samples.source)
+    return lambda slots, rng: samples.batch(draw(rng.random(len(slots))), rng)
 
 
 def _as_answered_by(teacher: keras.Model, samples: Samples) -> MakeBatch:

@@ -8,7 +8,6 @@ import numpy as np
 
 from drive.log.recording import Recording
 from drive.replay.world import Footage, Replay
-from drive.trial.conditions import CONDITIONS
 from drive.trial.scores import drive_through
 from drive.trial.world import Driver
 from model.errors import InputError
@@ -64,7 +63,7 @@ def footage_of(recordings: Sequence[Recording], most_rows: int) -> list[Footage]
 
 
 def drive(driver: Driver, footages: Sequence[Footage]) -> Outcome | None:
-    runs = [drive_through(Replay(one), driver, CONDITIONS["plain"]) for one in footages]
+    runs = drive_through(map(Replay, footages), driver)
     if not runs:
         return None
     weights = [run.seconds for run in runs]

@@ -1,7 +1,5 @@
 """What a model is shown beside the new section, so that it does not forget."""
 
-import shutil
-import tempfile
 from pathlib import Path
 
 from drive.log.reader import open_recordings
@@ -10,9 +8,9 @@ from drive.log.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
 from drive.sim.setting import Setting
+from model import cache
 from model.card import Card, Source
 from model.errors import InputError
-from model.files import cache_folder
 
 SCENES = (Setting(), Setting(light="overcast"), Setting("forest", hard=True), Setting("desert"))
 CLIP_M = 450
@@ -53,17 +51,13 @@ def _has_images(recording: Recording) -> bool:
 
 def generated_roads() -> list[Recording]:
     """Frames to ask the old model about, made once and kept in the cache."""
-    folder = cache_folder("rehearsal") / "roads-1"
-    if not folder.exists():
-        draft = Path(tempfile.mkdtemp(dir=folder.parent))
-        writer = LogWriter(draft)
-        for seed, setting in enumerate(SCENES, 900):
-            scene = Scene(seed, setting)
-            corner_m = scene.track.dirt_m[0]
-            clip = expert.Clip(corner_m - CLIP_M / 2, corner_m + CLIP_M / 2)
-            expert.record(scene, [clip], writer, speed_mph=30, cameras=1)
-        try:
-            draft.rename(folder)
-        except OSError:  # another run got there first
-            shutil.rmtree(draft)
-    return open_recordings([folder])
+    return open_recordings([cache.shared().get("roads", (SCENES, CLIP_M), _record_roads)])
+
+
+def _record_roads(folder: Path) -> None:
+    writer = LogWriter(folder)
+    for seed, setting in enumerate(SCENES, 900):
+        scene = Scene(seed, setting)
+        corner_m = scene.track.dirt_m[0]
+        clip = expert.Clip(corner_m - CLIP_M / 2, corner_m + CLIP_M / 2)
+        expert.record(scene, [clip], writer, speed_mph=30, cameras=1)

@@ -1,0 +1,1 @@
+"""Models scored in either world, and the results in words."""

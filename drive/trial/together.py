@@ -1,0 +1,26 @@
+"""Advance several jobs side by side, on several cores."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import compress, islice
+
+from model.cores import CORES
+
+Steps = Iterator[None]  # each `next` does the work of one frame
+ROUND_STEPS = 64
+# Decoding, warping and LiteRT let go of the GIL. The Python between them limits the gain.
+THREADS = min(CORES, 4)
+
+
+def together(jobs: Iterable[Steps], after_round: Callable[[], object] = lambda: None) -> None:
+    """No job gets more than a round ahead, so they can share decoded frames and Ctrl-C works."""
+    going = list(jobs)
+    with ThreadPoolExecutor(THREADS) as pool:
+        while going:
+            going = list(compress(going, list(pool.map(_one_round, going))))
+            after_round()
+
+
+def _one_round(job: Steps) -> bool:
+    """Whether it may have more to do."""
+    return len(list(islice(job, ROUND_STEPS))) == ROUND_STEPS
