@@ -1,60 +1,83 @@
-"""Each command as a user calls it, and how time and memory grow with the rows."""
+"""Each command as a user calls it."""
 
-import os
 import subprocess
 import sys
 import time
-from datetime import datetime, timedelta
+import timeit
 from pathlib import Path
 
 import cv2
-import psutil
 import tyro
 
 from benchmarks.running import COPYCAR, copycar, scratch
-from drive.log import schema
 from drive.log.reader import open_recordings
-from drive.log.recording import Recording
 from drive.sim.scene import Scene
 from drive.sim.setting import Setting
-from model import frames, store
+from model import frames
 from model.console import table
+from training.cli import COMMANDS
+
+MISTAKES = (
+    "fit nowhere",
+    "fit --epochs 0",
+    "drive nothing.keras",
+    "score --replay nowhere",
+    "audit nowhere",
+    "import nothing.h5",
+    "signs fit nowhere",
+    "signs classify nothing.jpg",
+)
 
 
-def everyday(recording: Path, /) -> None:
-    """Ratios are to a bare Python start, or to the time that the recording took to drive."""
+def main(recording: Path, /, signs: Path | None = None) -> None:
+    """Ratios are to a bare Python start, or to the time that the recording took to drive.
+
+    Args:
+        recording: A lap or so.
+        signs: A sign data set, to time the commands for that too.
+    """
     driven_s = sum(
-        one.time_s[s][-1] - one.time_s[s][0]
+        one.time_s[rows][-1] - one.time_s[rows][0]
         for one in open_recordings([recording])
-        for s in one.stretches()
+        for rows in one.stretches()
     )
-    began = time.perf_counter()
-    subprocess.run([sys.executable, "-c", "pass"], check=True)
-    python_s, model, rows = time.perf_counter() - began, store.shipped("steering"), []
-    for words in (
-        "--help",
-        "fit --help",
-        "fit nowhere",
-        "drive nothing.keras",
-        "signs fit nowhere",
-    ):
-        seconds = min(copycar(*words.split(), check=False)[1] for _ in range(3))
-        rows.append([words, f"{seconds:.2f}", f"{seconds / python_s:.0f}x Python's start"])
+    rows = _answers()
     with scratch() as folder:
         jobs = {
             "audit": ["audit", recording],
             "score, plain": ["score", "--replay", recording, "--conditions", "plain"],
             "score, five conditions": ["score", "--replay", recording],
             "video": ["video", recording, "--out", folder / "a.mp4"],
-            "video --model": ["video", recording, "--model", model, "--out", folder / "b.mp4"],
-            "report": ["report", recording, model, "--out", folder / "a.html"],
+            "video --model": ["video", recording, "--model", "shipped", "--out", folder / "b.mp4"],
+            "report": ["report", recording, "shipped", "--out", folder / "a.html"],
         }
         for name, words in jobs.items():
             seconds = copycar(*words)[1]
             rows.append([name, f"{seconds:.2f}", f"{driven_s / seconds:.0f}x real time"])
+        others = {
+            "score --track 5": ["score", "--track", 5],
+            "collect --track 5": ["collect", folder / "laps", "--track", 5],
+            "demo --fast": ["demo", "--fast"],
+        }
+        if signs:
+            others["signs score, cold cache"] = others["signs score"] = ["signs", "score", signs]
+            others["signs report"] = ["signs", "report", signs, "--out", folder / "b.html"]
+        rows += [[name, f"{copycar(*words)[1]:.2f}", ""] for name, words in others.items()]
     rows.append(["demo, until it drives", f"{_demo_start_s():.2f}", ""])
     rows.append(["1,000 simulator frames, as JPEG", f"{_render_s(1000):.2f}", "one core"])
     print(table(["Command", "Seconds", ""], rows))
+
+
+def _answers() -> list[list[str]]:
+    """The slowest `--help` and the slowest error, each at the best of three tries."""
+    python_s = min(timeit.repeat(lambda: subprocess.run([sys.executable, "-c", ""]), number=1))
+    rows = []
+    for lines in ([f"{name} --help" for name in COMMANDS], MISTAKES):
+        seconds, line = max(
+            (min(copycar(*line.split(), check=False)[1] for _ in range(3)), line) for line in lines
+        )
+        rows.append([line, f"{seconds:.2f}", f"{seconds / python_s:.0f}x Python's start"])
+    return rows
 
 
 def _demo_start_s() -> float:
@@ -74,49 +97,5 @@ def _render_s(count: int) -> float:
     return time.perf_counter() - began
 
 
-def growth(recording: Path, /, sizes: tuple[int, ...] = (25_000, 250_000)) -> None:
-    """On the recording repeated, with linked centre images. `fit` runs one short epoch."""
-    rows = []
-    for size in sizes:
-        with scratch() as folder:
-            big = _repeated(open_recordings([recording])[0], size, folder / "big")
-            brief = ["--epochs", 1, "--epoch-samples", 5000]
-            for words in (
-                ["audit", big],
-                ["fit", big, "--out", folder / "m.keras", *brief],
-                ["score", "--replay", big, "--conditions", "plain"],
-            ):
-                seconds, memory_mb = _watched(words)
-                rows.append([f"{words[0]}, {size:,} rows", f"{seconds:.1f}", f"{memory_mb:.0f}"])
-    print(table(["Command", "Seconds", "Peak MB, without mapped files"], rows))
-
-
-def _repeated(recording: Recording, size: int, folder: Path) -> Path:
-    (folder / schema.IMAGE_FOLDER).mkdir(parents=True)
-    with (folder / schema.LOG_NAME).open("w") as log:
-        for number in range(size):
-            lap, at = divmod(number, len(recording))
-            name = schema.image_name(
-                "center", datetime(2020, 1, 1) + timedelta(seconds=number / 10 + lap)
-            )
-            os.symlink(
-                os.path.abspath(recording.images[at, 0]), folder / schema.IMAGE_FOLDER / name
-            )
-            log.write(f"IMG/{name},,,{recording.steering[at]},1,0,{recording.speed_mph[at]}\n")
-    return folder
-
-
-def _watched(words: list) -> tuple[float, float]:
-    began, peak, silent = time.perf_counter(), 0, subprocess.DEVNULL
-    process = psutil.Popen([*COPYCAR, *map(str, words)], stdout=silent, stderr=silent)
-    while process.poll() is None:
-        memory = process.memory_info()
-        peak = max(peak, memory.rss - getattr(memory, "shared", 0))
-        time.sleep(0.05)
-    if process.returncode:
-        sys.exit(f"{words[0]} failed")
-    return time.perf_counter() - began, peak / 1e6
-
-
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"everyday": everyday, "growth": growth})
+    tyro.cli(main)

@@ -38,11 +38,11 @@ def scratch() -> Iterator[Path]:
 
 
 @contextlib.contextmanager
-def server(*command: object) -> Iterator[tuple[subprocess.Popen, int]]:
+def server(*command: object, cwd: Path | None = None) -> Iterator[tuple[subprocess.Popen, int]]:
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    words = [*map(str, command), "--port", str(port)]
-    with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    words, silent = [*map(str, command), "--port", str(port)], subprocess.DEVNULL
+    with subprocess.Popen(words, cwd=cwd, stdout=silent, stderr=silent) as process:
         try:
             yield process, port
         finally:

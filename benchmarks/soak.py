@@ -3,6 +3,7 @@
 import contextlib
 import random
 import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -15,7 +16,6 @@ from drive.sim.scene import Scene
 from drive.sim.setting import Setting
 from drive.wire.client import fragments
 from model import frames as camera
-from model import store
 from model.console import table
 from tests.bad_messages import bad_messages
 
@@ -34,6 +34,12 @@ def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000)
                 if ask(client, message)["steering_angle"] != steering:
                     raise AssertionError("the same frame got other steering")
 
+        def reconnect() -> None:
+            for _ in range(reconnects):
+                with contextlib.closing(connect(port)) as client:
+                    drive(client, 1)
+                drive(healthy, 1)
+
         @contextlib.contextmanager
         def stage(name: str):
             began = time.perf_counter()
@@ -45,19 +51,28 @@ def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000)
             with stage(f"{count:,} frames"):
                 drive(healthy, count)
         with stage(f"{reconnects:,} reconnects"):
+            reconnect()
+        with stage(f"{reconnects:,} reconnects that leave their sockets open"):
+            stale: deque = deque(maxlen=200)  # well past the server's limit
             for _ in range(reconnects):
-                with contextlib.closing(connect(port)) as client:
-                    drive(client, 1)
-        with stage(f"{malformed:,} malformed messages from a client that never reads"):
+                stale.append(connect(port))
+                drive(healthy, 1)
+        with stage(f"{malformed:,} malformed messages"):
             noisy, junk = connect(port), [fragments(text) for text in bad_messages(jpeg)]
             for _ in range(malformed // 10):
                 for parts in random.choices(junk, k=10):
                     noisy.send_fragments(parts)
+                while noisy.event(0):
+                    pass
                 drive(healthy, 1)
+        with stage("the same reconnects again, half a minute later"):
+            for _ in range(300):  # Engine.IO keeps a timer for each connection for 25 s
+                drive(healthy, 1)
+                time.sleep(0.1)
+            reconnect()
     with scratch() as folder:
-        model = store.shipped("steering")
         with (
-            server(*COPYCAR, "drive", model, folder) as (process, port),
+            server(*COPYCAR, "drive", "shipped", folder) as (process, port),
             ThreadPoolExecutor(8) as pool,
             stage("8 cars, 500 frames each, recording"),
         ):

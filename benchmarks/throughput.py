@@ -1,7 +1,9 @@
 """Training samples a second: our generator, ready batches, and decoding JPEGs for every batch."""
 
-import statistics
 import time
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +15,11 @@ from model.console import table
 from model.nets import keras, steering
 from training.data.dataset import prepare
 from training.loop.batches import Batch, Batches, MakeBatch
-from training.loop.trainer import STEPS_PER_CALL
+from training.loop.devices import share_out_samples
+from training.loop.trainer import compiled
 from training.steering.recipes import RECIPES
+
+OTHERS = ["Decoding JPEGs", "Ready batches, stock threads", "Ready batches, our threads"]
 
 
 def rate(network: keras.Model, make: MakeBatch, count: int, batch_size: int, steps: int) -> float:
@@ -23,7 +28,13 @@ def rate(network: keras.Model, make: MakeBatch, count: int, batch_size: int, ste
     return steps * batch_size / (time.perf_counter() - began)
 
 
-def compare(recording: Path, name: str, rounds: int) -> list[str]:
+def rates(recording: Path, name: str, rounds: int, ours: bool) -> np.ndarray:
+    """For each round: from ready batches, and from our generator or from decoding JPEGs.
+
+    TensorFlow's threads are set once in a process, so each call needs a process of its own.
+    """
+    if ours:
+        share_out_samples()
     recipe, (log, *_) = RECIPES[name], open_recordings([recording])
     samples, size = prepare([log], recipe).training, recipe.batch_size
     rng = np.random.default_rng(0)
@@ -33,33 +44,37 @@ def compare(recording: Path, name: str, rounds: int) -> list[str]:
         images = np.stack([frames.read(path) for path in log.images[chosen, 0]])
         return images, log.steering[chosen, None].astype(np.float32)
 
-    inner, other = (steering.build(recipe.network, recipe.view, recipe.dropout) for _ in range(2))
-    whole = steering.with_raw_input(other, recipe.view)
-    feeds = [
-        (inner, lambda chosen, _: ready[chosen[0] % 20]),
-        (inner, samples.batch),
-        (whole, decoding),
-    ]
-    steps = []
-    for network in (inner, whole):
-        network.compile("adam", "mse", steps_per_execution=STEPS_PER_CALL)
-    for network, make in feeds:
-        rate(network, make, len(samples), size, 3)
-        steps.append(max(5, int(3 * rate(network, make, len(samples), size, 16) / size)))
-    steps[1] = steps[0]
-    runs = [
-        [rate(*feed, len(samples), size, count) for feed, count in zip(feeds, steps, strict=True)]
-        for _ in range(rounds)
-    ]
-    share = statistics.median(ours / best for best, ours, _ in runs)
-    return [name, *(f"{value:,.0f}" for value in np.median(runs, axis=0)), f"{share:.0%}"]
+    def inner() -> keras.Model:
+        return steering.build(recipe.network, recipe.view, recipe.dropout)
+
+    def whole() -> keras.Model:
+        return steering.with_raw_input(inner(), recipe.view)
+
+    feeds = [(inner, lambda chosen, _: ready[chosen[0] % 20])]
+    feeds.append((inner, samples.batch) if ours else (whole, decoding))
+    timers = []
+    for build, make in feeds:
+        batches = Batches(make, len(samples), size, 0)
+        _, network = compiled(build, recipe.plan(0), batches, "mse")
+        timer = partial(rate, network, make, len(samples), size)
+        timer(8)
+        timers.append(partial(timer, max(8, int(4 * timer(32) / size))))
+    return np.array([[timer() for timer in timers] for _ in range(rounds)])
+
+
+def compare(recording: Path, name: str, rounds: int) -> list[str]:
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        stock, ours = pool.map(partial(rates, recording, name, rounds), (False, True))
+    (stock_ready, decoding), (ready, generator) = np.median(stock, 0), np.median(ours, 0)
+    others = [f"{one:,.0f} ({generator / one:.0%})" for one in (decoding, stock_ready, ready)]
+    return [name, f"{generator:,.0f}", *others]
 
 
 def main(
     recording: Path, /, recipes: tuple[str, ...] = ("pursuit", "compact"), rounds: int = 5
 ) -> None:
     rows = [compare(recording, name, rounds) for name in recipes]
-    print(table(["Recipe", "Ready batches", "copycar", "Decoding JPEGs", "copycar / ready"], rows))
+    print(table(["Recipe", "copycar", *OTHERS], rows))
 
 
 if __name__ == "__main__":

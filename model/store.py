@@ -10,6 +10,7 @@ from model.errors import InputError
 
 CARD, EXPORT = "copycar/card.json", "copycar/model.tflite"
 SHIPPED = "shipped"
+HDF5 = b"\x89HDF"
 MAX_EXPORT_BYTES = 2**30
 
 
@@ -33,8 +34,14 @@ def read(path: Path) -> Stored | None:
     if not path.is_file():
         raise InputError(f"there is no model file {path}. Train one with `copycar fit`.")
     with path.open("rb") as file:
-        if file.read(2) != b"PK" and path.stat().st_size:
-            return None
+        start = file.read(4)
+    if start == HDF5 or path.suffix.lower() == ".json":
+        return None
+    if start and not start.startswith(b"PK"):
+        raise InputError(
+            f"{path} is not a whole Keras model file. A download from GitHub may have given you "
+            "its web page, or a Git LFS pointer."
+        )
     try:
         with zipfile.ZipFile(path) as archive:
             if CARD not in archive.namelist():

@@ -4,7 +4,15 @@ import sys
 from pathlib import Path
 from typing import Any, Literal
 
-from drive.commands.options import Overwrite, Resume, Seed, check_range, check_seed
+from drive.commands.options import (
+    Overwrite,
+    Resume,
+    Seed,
+    check_models,
+    check_range,
+    check_recordings,
+    check_seed,
+)
 from model.console import note, suggest
 from model.errors import InputError
 from model.files import output
@@ -44,10 +52,13 @@ def main(
     check_seed(seed)
     check_range("--old-share", old_share, 0, 0.9)
     adjusted(Recipe(), settings)  # checks them
+    recordings = recordings or (Path("recordings"),)
+    check_models(init)
+    check_recordings(*recordings)
 
     from drive.log.reader import open_recordings
 
-    found = open_recordings(recordings or [Path("recordings")])
+    found = open_recordings(recordings)
 
     from model import runtime
     from training.data.dataset import driven_by_people, prepare

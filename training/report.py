@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from drive.commands.options import Overwrite
+from drive.commands.options import Overwrite, check_models, check_recordings
 from model.console import suggest
 from model.files import output
 
@@ -22,6 +22,8 @@ def main(
         out: The file to write. Without one, a free name such as report.html.
     """
     out = output(out, "report.html", overwrite)
+    check_models(*models)
+    check_recordings(recording)
 
     from drive.log.reader import open_recordings
     from model import runtime

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from drive.commands.options import Overwrite, check_range
+from drive.commands.options import Overwrite, check_models, check_range
 from model.console import suggest
 from model.errors import InputError
 from model.files import output
@@ -25,6 +25,7 @@ def main(
         out: The file to write instead.
     """
     check_range("--fps", fps, 1, 240)
+    check_models(model)
     if not Path(str(folder).rpartition("@")[0] or folder).exists() and not folder.exists():
         raise InputError(f"there is no folder {folder}.")
     named = folder.resolve()

@@ -4,6 +4,8 @@ Everything below the horizon is taken to be flat ground, and everything above it
 Each part is then one homography.
 """
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -11,6 +13,7 @@ from drive.car.camera import BONNET_ROW, HEIGHT_M, HORIZON_ROW, IMAGE_FROM_RAY, 
 from model.view import View
 
 WHOLE_FRAME = View()
+_RAY_FROM_ROW_UP = np.outer(RAY_FROM_IMAGE[:, 1], [0, 0, 1])
 
 
 def warp(
@@ -26,21 +29,18 @@ def warp(
     bonnet would show how far the camera moved.
     """
     count = len(sources)
-    rows_per_pixel, columns_per_pixel = np.divide(view.crop_size, (view.height, view.width))
-    image_from_view = np.tile(_stretch(columns_per_pixel, rows_per_pixel), (count, 1, 1))
-    image_from_view[:, 0, 2] += view.margin
-    image_from_view[:, 1, 2] += view.top + rows_up
-    horizons = np.ceil((HORIZON_ROW - image_from_view[:, 1, 2]) / rows_per_pixel)
+    rows_per_pixel, source_from_ray, ray_from_level_view = _fixed(view)
+    horizons = np.ceil((HORIZON_ROW - view.top - rows_up + 0.5) / rows_per_pixel - 0.5)
+    ray_from_view = ray_from_level_view + rows_up[:, None, None] * _RAY_FROM_ROW_UP
 
-    old_ray_from_ray = np.tile(np.eye(3), (count, 1, 1))
+    old_ray_from_ray = np.zeros((count, 3, 3))
     old_ray_from_ray[:, 0, 0] = old_ray_from_ray[:, 2, 2] = np.cos(yaw_rad)
     old_ray_from_ray[:, 0, 2], old_ray_from_ray[:, 2, 0] = np.sin(yaw_rad), -np.sin(yaw_rad)
-    source_from_ray = _stretch(1 / view.shrink, 1 / view.shrink) @ IMAGE_FROM_RAY
-    ray_from_view = RAY_FROM_IMAGE @ image_from_view
+    old_ray_from_ray[:, 1, 1] = 1
     skies = source_from_ray @ old_ray_from_ray @ ray_from_view
     old_ray_from_ray[:, 0, 1] = right_m / HEIGHT_M
     grounds = source_from_ray @ old_ray_from_ray @ ray_from_view
-    splits = horizons.clip(0, view.height).astype(int)
+    splits = np.minimum(np.maximum(horizons, 0), view.height).astype(int)
     grounds[:, :, 2] += grounds[:, :, 1] * splits[:, None]  # count the ground's rows from the split
 
     out = np.empty((count, view.height, view.width, 3), np.uint8)
@@ -49,6 +49,16 @@ def warp(
         _sample(road, sky, image[:split])
         _sample(road, ground, image[split:])
     return out
+
+
+@cache
+def _fixed(view: View) -> tuple[float, np.ndarray, np.ndarray]:
+    """What is the same wherever the camera moves."""
+    rows_per_pixel, columns_per_pixel = np.divide(view.crop_size, (view.height, view.width))
+    image_from_view = _stretch(columns_per_pixel, rows_per_pixel)
+    image_from_view[:2, 2] += view.margin, view.top
+    source_from_image = _stretch(1 / view.shrink, 1 / view.shrink)
+    return rows_per_pixel, source_from_image @ IMAGE_FROM_RAY, RAY_FROM_IMAGE @ image_from_view
 
 
 def _stretch(x: float, y: float) -> np.ndarray:

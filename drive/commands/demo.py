@@ -4,13 +4,20 @@ import math
 import os
 import sys
 import threading
-from pathlib import Path
 
-from drive.commands.options import DEFAULT_BUDGET_MS, SETTING, Scenery, check_range, check_seed
+from drive.commands.options import (
+    DEFAULT_BUDGET_MS,
+    SETTING,
+    OptionalPath,
+    Scenery,
+    check_models,
+    check_range,
+    check_seed,
+)
 
 
 def main(
-    model: Path | None = None,
+    model: OptionalPath = None,
     /,
     track: int = 0,
     speed: float = 30.0,
@@ -35,6 +42,7 @@ def main(
     """
     check_seed(track, "--track")
     check_range("--speed", speed, 1, 30)
+    check_models(model)
 
     from drive.server import status
     from drive.server.app import Server

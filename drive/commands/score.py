@@ -5,7 +5,16 @@ from json import dumps
 from pathlib import Path
 from typing import Literal
 
-from drive.commands.options import SETTING, Json, Overwrite, Scenery, check_range, check_seed
+from drive.commands.options import (
+    SETTING,
+    Json,
+    Overwrite,
+    Scenery,
+    check_models,
+    check_range,
+    check_recordings,
+    check_seed,
+)
 from model.console import suggest
 from model.errors import InputError
 from model.files import output
@@ -49,6 +58,8 @@ def main(
     check_range("--delay", delay, 0, 2)
     check_range("--pitch", pitch, -25, 25)
     check_range("--speed", speed, 5, 30)
+    check_models(*models)
+    check_recordings(*replay)
     if video:
         output(video, "run.mp4", overwrite)
 

@@ -1,19 +1,19 @@
 """copycar drive"""
 
-from pathlib import Path
-
 from drive.commands.options import (
     DEFAULT_BUDGET_MS,
     DEFAULT_PORT,
     DEFAULT_SPEED_MPH,
+    OptionalPath,
+    check_models,
     check_range,
 )
 from model.files import check_folder
 
 
 def main(
-    model: Path | None = None,
-    folder: Path | None = None,
+    model: OptionalPath = None,
+    folder: OptionalPath = None,
     /,
     port: int = DEFAULT_PORT,
     host: str = "127.0.0.1",
@@ -32,6 +32,8 @@ def main(
     """
     check_range("--speed", speed, 0, 100)
     check_range("--budget-ms", budget_ms, 0, 60_000)
+    check_range("--port", port, 0, 65_535)
+    check_models(model)
     if folder:
         check_folder(folder)
 

@@ -1,16 +1,16 @@
 """What a recording holds, and what to do about it."""
 
-import hashlib
 from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
 
-from drive.log.reader import in_order, without_skipped
+from drive.log.faults import look_at
+from drive.log.reader import in_order
 from drive.log.recording import Recording
 from drive.log.schema import SKIP_NAME
+from drive.log.sidecars import without_skipped
 from drive.replay.path import MOVING_MPH, runs
-from model import frames
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
 
@@ -48,7 +48,7 @@ def audit(recording: Recording) -> Audit:
     steps_s = np.concatenate(waits) if recording.timed else np.empty(0)
     still = recording.speed_mph <= MOVING_MPH
     named = Counter(filter(None, recording.images.flat))
-    faults, duplicates = _look_at(list(named))
+    faults, duplicates = look_at(named)
     missing = sum(named[path] for path, cause in faults.items() if cause == "missing")
     return Audit(
         log=str(recording.path),
@@ -85,17 +85,6 @@ def _by_keyboard(steering: np.ndarray) -> bool:
     if partway.sum() < 5:
         return False
     return bool(np.mean(np.diff(steering)[partway] == 0) < 0.05 and np.mean(steering == 0) > 0.25)
-
-
-def _look_at(paths: list[str]) -> tuple[dict[str, str], int]:
-    faults, digests = {}, set()
-    for path in paths:
-        try:
-            frames.check(jpeg := frames.load(path))
-            digests.add(hashlib.sha1(jpeg, usedforsecurity=False).digest())
-        except frames.BadFrame as fault:
-            faults[path] = str(fault)
-    return faults, len(paths) - len(faults) - len(digests)
 
 
 def advice(found: Audit) -> list[str]:

@@ -11,15 +11,16 @@ from model.errors import InputError
 MOST_NAMED = 5
 
 
-def image_faults(paths: Iterable[str]) -> dict[str, str]:
-    """The cause for each image that is missing, cut short or not a simulator's frame."""
-    faults = {}
-    for path in filter(None, paths):
+def look_at(paths: Iterable[str]) -> tuple[dict[str, str], int]:
+    """The cause for each image that is not a whole frame, and how many of the rest are copies."""
+    distinct, faults, contents = dict.fromkeys(filter(None, paths)), {}, set()
+    for path in distinct:  # on one thread: more spend longer passing the GIL around than reading
         try:
-            frames.check(frames.load(path))
+            frames.check(jpeg := frames.load(path))
+            contents.add(hash(jpeg))
         except frames.BadFrame as fault:
             faults[path] = str(fault)
-    return faults
+    return faults, len(distinct) - len(faults) - len(contents)
 
 
 def check_images(recording: Recording, faults: Mapping[str, str]) -> None:

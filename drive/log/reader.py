@@ -1,7 +1,6 @@
 """Read recordings."""
 
 import os
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,11 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from drive.log import schema
-from drive.log.cells import read_text, split
 from drive.log.images import ImageFinder
 from drive.log.parser import parse
 from drive.log.places import Place, find_logs
 from drive.log.recording import Recording
+from drive.log.sidecars import driven_by_model, without_skipped
 from model.console import note
 from model.errors import InputError
 
@@ -45,7 +44,7 @@ def _read(place: Place) -> Recording:
     images = np.array([[finder.find(path) for path in row] for row in log.images], object)
     images = images.reshape(-1, 3)
     names = [os.path.basename(path) for path in images[:, 0]]
-    by_model = _driven_by_model(place.log.with_name(schema.DRIVERS_NAME))
+    by_model = driven_by_model(place.log)
     time_s = np.array([schema.time_from_name(name) for name in names])
     steering, throttle, brake, speed_mph = log.numbers.T
     return Recording(
@@ -63,28 +62,6 @@ def _read(place: Place) -> Recording:
     ).take(place.rows)
 
 
-def _driven_by_model(path: Path) -> set[str]:
-    rows = [split(line) for line in read_text(path).splitlines()] if path.exists() else []
-    header = next((row for row in rows if row[0] == schema.DRIVERS_HEADER[0]), None)
-    if header and len(rows) > 1 and header[1:2] != [schema.DRIVERS_HEADER[1]]:
-        raise InputError(f"{path} comes from a newer copycar. Upgrade copycar.")
-    return {row[0].strip() for row in rows if row[-1].strip() != schema.HUMAN}
-
-
-def without_skipped(recording: Recording) -> Recording:
-    path = recording.path.with_name(schema.SKIP_NAME)
-    keep = np.ones(len(recording), bool)
-    for number, line in enumerate(read_text(path).splitlines() if path.exists() else [], 1):
-        if text := line.partition("#")[0].strip():
-            rows = re.fullmatch(r"(\d{0,9})\s*:\s*(\d{0,9})", text)
-            if not rows or int(rows[1] or 0) >= int(rows[2] or 10**9):
-                raise InputError(f"{path} line {number}: write rows as FIRST:END, as in 120:180.")
-            keep &= (recording.rows < int(rows[1] or 0)) | (recording.rows >= int(rows[2] or 10**9))
-    if not keep.any():
-        raise InputError(f"{path} skips every row of {recording.origin}.")
-    return recording.take(keep)
-
-
 def in_order(recording: Recording) -> Recording:
     first = {path: at for at, path in reversed(list(enumerate(recording.images[:, 0])))}
     recording = recording.take(np.sort(list(first.values())))
@@ -92,10 +69,7 @@ def in_order(recording: Recording) -> Recording:
         return recording.take(np.argsort(recording.time_s, kind="stable"))
     # Without times, a jump in speed or in row number marks a pause. A shuffled log is all pauses.
     pauses = (np.abs(np.diff(recording.speed_mph)) > JUMP_MPH) | (np.diff(recording.rows) > 1)
-    if (
-        np.mean(np.diff(recording.steering) ** 2 if len(pauses) else 0)
-        > 1.7 * recording.steering.var()
-    ):
+    if len(pauses) and np.mean(np.diff(recording.steering) ** 2) > 1.7 * recording.steering.var():
         pauses[:] = True
     steps_s = np.where(pauses, 2.0, USUAL_STEP_S)
     return replace(recording, time_s=np.concatenate([[0.0], steps_s.cumsum()]))

@@ -10,21 +10,23 @@ from drive.car.state import Pose
 from drive.car.units import MPS_PER_MPH
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.car.warp import warp
-from drive.log.faults import check_images, image_faults
+from drive.log.faults import check_images, look_at
 from drive.log.recording import Recording
 from drive.replay.path import drives
 from drive.trial.together import ROUND_STEPS
 from drive.trial.world import Moment
 from model import frames
 from model.errors import InputError
-from model.view import SHAPE
+from model.view import SHAPE, View
+
+ABOVE_BONNET = View(bottom=camera.BONNET_ROW, height=camera.BONNET_ROW)
 
 
 class Footage:
     """A recording's drivable steps and its frames, shared by all the runs over it."""
 
     def __init__(self, recording: Recording) -> None:
-        faults = image_faults(recording.images[:, camera.CENTRE])
+        faults, _ = look_at(recording.images[:, camera.CENTRE])
         check_images(recording, faults)
         shown = [bool(path) and path not in faults for path in recording.images[:, camera.CENTRE]]
         recording = self.recording = recording.take(np.array(shown))
@@ -56,7 +58,8 @@ class Replay:
         self._time_s = self._travelled_m = 0.0
         self._last_centre = np.zeros(SHAPE, np.uint8)
         self._pose, self._yaw_rate, self._logged_rate = Pose(), 0.0, 0.0
-        self._start_stretch()
+        self._stretch = -1
+        self._read_row()
 
     @property
     def finished(self) -> bool:
@@ -64,47 +67,38 @@ class Replay:
 
     @property
     def now(self) -> Moment:
-        return Moment(
-            self._time_s,
-            self._travelled_m,
-            self._pose.moved(ahead_m=camera.AHEAD_M).x_m,
-            float(self._log.speed_mph[self._row]),
-            int(self._log.rows[self._row]),
-            int(self._footage.stretch[self._within]),
-        )
-
-    @property
-    def step_s(self) -> float:
-        return float(self._log.time_s[self._row + 1] - self._log.time_s[self._row])
+        where = self._offset_m, self._speed_mph, self._log.rows.item(self._row), self._stretch
+        return Moment(self._time_s, self._travelled_m, *where)
 
     def frame(self, rows_up: float = 0.0) -> np.ndarray:
         centre = self._footage.image(self._row, camera.CENTRE)
         centre = self._last_centre = self._last_centre if centre is None else centre
-        right_m = self.now.offset_m
+        right_m = self._offset_m
         which = camera.nearest_camera(right_m)
         source = self._footage.image(self._row, which)
         if source is None:
             source, which = centre, camera.CENTRE
-        move = np.array([[right_m - camera.RIGHT_M[which]], [self._pose.yaw_rad], [rows_up]])
-        return with_bonnet(warp([source], *move)[0], centre)
+        shift_m, yaw_rad, up = np.array(
+            [[right_m - camera.RIGHT_M[which]], [self._pose.yaw_rad], [rows_up]]
+        )
+        return with_bonnet(warp([source], shift_m, yaw_rad, up, ABOVE_BONNET)[0], centre)
 
     def step(self, steering: float) -> None:
-        speed_mps, dt_s = float(self._log.speed_mph[self._row]) * MPS_PER_MPH, self.step_s
+        speed_mps, dt_s = self._speed_mph * MPS_PER_MPH, self.step_s
         theirs, self._logged_rate = turn(
-            Pose(), self._logged_rate, self._logged_curvature(), speed_mps, dt_s
+            Pose(), self._logged_rate, self._curvature, speed_mps, dt_s
         )
         ours, self._yaw_rate = turn(
-            self._pose, self._yaw_rate, curvature_from_steering(steering), speed_mps, dt_s
+            self._pose, self._yaw_rate, float(curvature_from_steering(steering)), speed_mps, dt_s
         )
         x_m, y_m = ours.x_m - theirs.x_m, ours.y_m - theirs.y_m
         right_m = x_m * math.cos(theirs.yaw_rad) - y_m * math.sin(theirs.yaw_rad)
         self._pose = Pose(right_m, 0.0, ours.yaw_rad - theirs.yaw_rad)  # it stays abreast
         self._time_s += dt_s
         self._travelled_m += speed_mps * dt_s
-        stretch = self._footage.stretch[self._within]
         self._step += 1
-        if self._footage.stretch[self._within] != stretch:
-            self._start_stretch()
+        if not self.finished:
+            self._read_row()
 
     def push(self, right_m: float) -> None:
         self._pose = Pose(self._pose.x_m + right_m, 0.0, self._pose.yaw_rad)
@@ -112,21 +106,20 @@ class Replay:
     def recentre(self) -> None:
         self._pose, self._yaw_rate = Pose(), self._logged_rate
 
-    def _start_stretch(self) -> None:
-        speed_mps = float(self._log.speed_mph[self._row]) * MPS_PER_MPH
-        self._logged_rate = self._logged_curvature() * speed_mps
-        self.recentre()
-
-    def _logged_curvature(self) -> float:
-        return curvature_from_steering(float(self._log.steering[self._row]))
-
-    @property
-    def _within(self) -> int:
-        return min(self._step, len(self._footage.rows) - 1)
+    def _read_row(self) -> None:
+        log, row = self._log, self._footage.rows.item(self._step)
+        self._row, self._speed_mph = row, log.speed_mph.item(row)
+        self._curvature = float(curvature_from_steering(log.steering.item(row)))
+        self.step_s = log.time_s.item(row + 1) - log.time_s.item(row)
+        if (stretch := self._footage.stretch.item(self._step)) != self._stretch:
+            self._stretch = stretch
+            self._logged_rate = self._curvature * self._speed_mph * MPS_PER_MPH
+            self.recentre()
 
     @property
-    def _row(self) -> int:
-        return int(self._footage.rows[self._within])
+    def _offset_m(self) -> float:
+        """The camera's."""
+        return self._pose.x_m + camera.AHEAD_M * math.sin(self._pose.yaw_rad)
 
 
 def with_bonnet(frame: np.ndarray, centre: np.ndarray) -> np.ndarray:

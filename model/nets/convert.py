@@ -1,6 +1,5 @@
-"""Somebody else's steering model as one of ours. `model.foreign` runs this file as a child."""
+"""Somebody else's steering model as one of ours."""
 
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import numpy as np
 from model.card import Card
 from model.errors import InputError
 from model.legacy import rebuild
-from model.legacy.archive import Archive, read_archive
+from model.legacy.archive import Archive
 from model.legacy.steps import Step, parse_steps, usual_steps
 from model.nets import export, keras
 from model.nets.preprocessing import Tensor, apply_steps, exportable, layers
@@ -86,11 +85,3 @@ def _road_like() -> np.ndarray:
     """Smooth colours to compare the export on: noise drives a network far out of its range."""
     patches = np.random.default_rng(0).integers(30, 220, (4, 6, 10, 3), np.uint8)
     return np.stack([cv2.resize(patch, (WIDTH, HEIGHT)) for patch in patches])
-
-
-if __name__ == "__main__":
-    try:
-        convert(read_archive(Path(sys.argv[1])), Path(sys.argv[1]), Path(sys.argv[2]), "", {})
-    except (InputError, OSError) as error:
-        print(error)
-        sys.exit(2)

@@ -1,4 +1,5 @@
 import csv
+import os
 import shutil
 from datetime import datetime, timedelta
 
@@ -177,8 +178,24 @@ def test_a_copy_uses_its_own_images_and_not_the_originals(recording, own_recordi
     assert open_recordings([log])[0].images[0, 0].startswith(str(own_recording))
 
 
-def test_rows_can_be_chosen_and_skipped(own_recording):
-    (own_recording / "skip.txt").write_text("# a crash\n20:30\n")
+@pytest.mark.parametrize("row", ["{},{}", "{}, {}", "{};{};", '"{}"\t"{}"'])
+def test_who_drove_is_read_however_a_spreadsheet_saved_it(own_recording, row):
+    names = [os.path.basename(path) for path in open_recordings([own_recording])[0].images[:4, 0]]
+    drivers = own_recording / "drivers.csv"
+    cells = [("copycar drivers", 1), *zip(names, ["Human", "model", "human", "mo"], strict=True)]
+    drivers.write_text("\r\n".join(row.format(*pair) for pair in cells), encoding="utf-8-sig")
+    assert open_recordings([own_recording])[0].by_model[:5].tolist() == [0, 1, 0, 1, 0]
+    drivers.write_text(f"{row.format(names[0], 'me')}\n")
+    with pytest.raises(InputError, match="line 1 must end in model or human"):
+        open_recordings([own_recording])
+    drivers.write_text(row.format("copycar drivers", 2))
+    with pytest.raises(InputError, match="newer copycar"):
+        open_recordings([own_recording])
+
+
+@pytest.mark.parametrize("name", ["skip.txt", "skip.txt.txt"])
+def test_rows_can_be_chosen_and_skipped(own_recording, name):
+    (own_recording / name).write_text("# a crash\n20:30\n")
     (recording,) = open_recordings([own_recording.with_name("copy@10:40")])
     assert recording.rows.tolist() == [*range(10, 20), *range(30, 40)]
     assert recording.stretches() == [slice(0, 10), slice(10, 20)]

@@ -41,6 +41,7 @@ print({"tensorflow", "numpy", "cv2", "matplotlib"} & set(sys.modules))
         ("fit . --epochs 0", "--epochs must be"),
         ("fit . --init taken.keras --out taken.keras --overwrite", "never changed"),
         ("drive nothing.keras", "no model file"),
+        ("drive taken.keras", "Git LFS pointer"),
         ("drive --speed nan", "--speed must be"),
         ("score", "--replay"),
         ("signs fit gtsrb", "Download GTSRB"),

@@ -96,6 +96,20 @@ def test_a_folder_per_class_names_its_own_classes(tmp_path):
     assert DataSet(tmp_path).classes == ["give way", "train crossing"]
 
 
+def test_photos_of_one_name_get_the_labels_of_their_own_tables(tmp_path):
+    for part, label in (("valid", YIELD), ("test", NO_ENTRY)):
+        save(tmp_path / part / "1.png", label, 0)
+        save(tmp_path / part / "1.jpg", NO_VEHICLES, 0)
+        rows = f"file,class_id,x1,y1,x2,y2\n1.png,{label},,,,\n1.jpg,{NO_VEHICLES},0,0,3.0E+01,30\n"
+        (tmp_path / part / "labels.csv").write_text(rows)
+    data = DataSet(tmp_path)
+    assert data.part("validation", 32).labels.tolist() == [NO_VEHICLES, YIELD]
+    assert data.part("test", 32).labels.tolist() == [NO_VEHICLES, NO_ENTRY]
+    (tmp_path / "test" / "copy.csv").write_text("file,class_id\n1.png,3\n")
+    with pytest.raises(InputError, match="labelled in two ways"):
+        DataSet(tmp_path)
+
+
 @pytest.mark.parametrize("protocol", [2, 3, 4, 5])
 def test_pickles_give_plain_arrays(tmp_path, protocol):
     images, labels = np.stack([drawn(label) for label in CLASSES]), np.array(CLASSES, np.uint8)

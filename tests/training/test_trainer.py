@@ -1,3 +1,4 @@
+import itertools
 import subprocess
 import sys
 from dataclasses import replace
@@ -76,6 +77,36 @@ print(history["copies"][0], round(weights[0]))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout.split() == ["2.0", "1"], done.stderr
+
+
+def test_a_batch_split_over_the_cores_trains_as_a_whole_one_does():
+    script = """
+from dataclasses import replace
+from tests.training import test_trainer as t
+from training.loop import devices
+devices.CORES, devices.SMALLEST_PART = 3, 2
+devices.share_out_samples()
+t.build = lambda: t.keras.Sequential([t.keras.Input((3,)), t.keras.layers.Dense(1)])
+print(len(devices.side_by_side(t.build(), 8).operations[-1].input))
+for devices.CORES in (3, 1):
+    print(*t.run(plan=replace(t.PLAN, epochs=1))[0])
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    parts, *weights = map(float, done.stdout.split() or [done.stderr])
+    assert parts == 3
+    assert weights[:3] == pytest.approx(weights[3:], abs=1e-5)
+
+
+def test_bad_input_in_the_middle_of_an_epoch_keeps_its_message():
+    calls = itertools.count()
+
+    def make(chosen, _):
+        if next(calls) == 9:
+            raise InputError("an image has gone")
+        return X[chosen], X[chosen, :1]
+
+    with pytest.raises(InputError, match=r"^an image has gone$"):
+        train(build, Batches(make, len(X), 8, 0), lambda _: {}, PLAN, "mse")
 
 
 def test_a_name_taken_during_training_is_not_overwritten(tmp_path):

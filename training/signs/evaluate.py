@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from drive.trial.together import THREADS, Steps, together
 from model.console import progress
 from model.runtime import Network
 from training.signs.data import DataSet, Signs
@@ -74,10 +75,15 @@ def evaluate(network: Network, data: DataSet) -> Evaluation:
         known = {hash(image.tobytes()) for image in data.part("train", size).images}
         leaked = np.array([hash(image.tobytes()) in known for image in signs.images])
     probabilities = np.empty((len(signs), len(data.classes)), np.float32)
-    with progress("Scoring", len(signs)) as show:
-        for at, image in enumerate(signs.images):
-            probabilities[at] = network(image)
+
+    def some(first: int) -> Steps:
+        for at in range(first, len(signs), THREADS):
+            probabilities[at] = network(signs.images[at])
             show(at)
+            yield
+
+    with progress("Scoring", len(signs)) as show:
+        together(map(some, range(THREADS)))
     return Evaluation(data.classes, part, signs, probabilities, leaked)
 
 

@@ -5,8 +5,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from drive.log import cells
 from model.errors import InputError
+from training.signs.labels import Labels
 from training.signs.names import DOWNLOAD
 from training.signs.photos import ENDINGS, Box
 
@@ -57,7 +57,7 @@ def _find_photos(root: Path, layout: Layout) -> None:
         tables += [Path(folder, n) for n in names if n.lower().endswith(".csv") and n[0] != "."]
         if images := sorted(n for n in names if n.lower().endswith(ENDINGS) and n[0] != "."):
             folders.append((Path(folder), images))
-    seen, listed = set(), None
+    seen, labels = set(), None
     for folder_path, images in folders:
         parts = [_part(name) for name in folder_path.relative_to(root).parts]
         part = next(filter(None, parts), "train")
@@ -65,14 +65,13 @@ def _find_photos(root: Path, layout: Layout) -> None:
             label = folder_path.name
             found = [Photo(os.path.join(folder_path, n), label, _sign(label, n)) for n in images]
         else:  # not a class folder, so a table must give the labels
-            listed = _listed_labels(tables) if listed is None else listed
-            known = [n for n in images if Path(n).stem in listed]
+            labels = labels or Labels(tables)
             found = [
-                Photo(os.path.join(folder_path, n), label, _sign(label, n), box)
-                for n in known
-                for label, box in [listed[Path(n).stem]]
+                Photo(os.path.join(folder_path, n), row.label, _sign(row.label, n), row.box)
+                for n in images
+                if (row := labels.of(folder_path, n))
             ]
-            layout.unlabelled += len(images) - len(known) if part == "test" else 0
+            layout.unlabelled += len(images) - len(found) if part == "test" else 0
         for photo in found:  # Kaggle's archive has everything twice, as Train and as train
             if (key := photo.path.lower()) not in seen:
                 seen.add(key)
@@ -89,30 +88,3 @@ def _sign(label: str, name: str) -> str:
     """GTSRB's names end in the physical sign's number and the frame's."""
     track = re.fullmatch(r"(?:\d{5}_)?(\d{5})_\d{5}\.\w+", name)
     return f"{label}/{track[1] if track else name}"
-
-
-def _listed_labels(tables: list[Path]) -> dict[str, tuple[str, Box | None]]:
-    listed: dict[str, tuple[str, Box | None]] = {}
-    for path in tables:
-        if re.fullmatch(r"gt-\d+|train|meta", path.stem.lower()):
-            continue  # these only repeat the folders' names
-        header: list[str] = []
-        for number, line in enumerate(cells.read_text(path).splitlines(), 1):
-            row = [cell.strip() for cell in cells.split(line)]
-            words = [re.sub(r"[\s_]", "", cell.lower()) for cell in row]
-            if "classid" in words:
-                header = words
-            elif header and (name := next((c for c in row if c.lower().endswith(ENDINGS)), None)):
-                fields = dict(zip(header, row, strict=False))
-                try:
-                    label = str(_whole(fields["classid"]))
-                    corners = [_whole(fields[c]) for c in ("x1", "y1", "x2", "y2") if c in fields]
-                except (KeyError, ValueError):
-                    raise InputError(f"{path} line {number} lacks a whole class number.") from None
-                box = (corners[0], corners[1], corners[2], corners[3]) if corners[3:] else None
-                listed[Path(name.replace("\\", "/")).stem] = label, box
-    return listed
-
-
-def _whole(text: str) -> int:
-    return int(re.sub(r"\.0+$", "", text))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from drive.commands.options import Overwrite
 from model.console import suggest
+from model.errors import InputError
 from model.files import output
 
 
@@ -29,11 +30,14 @@ def main(
     from training.signs.data import DataSet
     from training.signs.photos import photos_in
 
+    new = photos_in(photos) if photos else []
+    if absent := [path for path in new if not path.exists()]:
+        raise InputError(f"there is no photo {absent[0]}.")
     network = runtime.load(model, "signs")
     dataset = DataSet(data, network.card.settings["classes"])
 
     from training.present.signs import write_report
 
-    write_report(dataset, network, photos_in(photos) if photos else [], out)
+    write_report(dataset, network, new, out)
     print(f"Saved {out}.")
     suggest("signs", "classify", "PHOTO", *("--model", model) if model else ())

@@ -1,0 +1,68 @@
+"""How the time and memory of `audit`, `fit` and `score` grow with the rows."""
+
+import os
+import subprocess
+import sys
+import time
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import psutil
+import tyro
+
+from benchmarks.running import COPYCAR, scratch
+from drive.log import schema
+from drive.log.reader import open_recordings
+from drive.log.recording import Recording
+from model.console import table
+
+
+def repeated(recording: Recording, size: int, folder: Path) -> Path:
+    """Lap after lap of it, with links for images."""
+    (folder / schema.IMAGE_FOLDER).mkdir(parents=True)
+    with (folder / schema.LOG_NAME).open("w") as log:
+        for number in range(size):
+            lap, at = divmod(number, len(recording))
+            since_s = recording.time_s[at] - recording.time_s[0]
+            taken = datetime(2020, 1, 1) + timedelta(days=lap, seconds=since_s)
+            paths = [f"{schema.IMAGE_FOLDER}/{schema.image_name(c, taken)}" for c in schema.CAMERAS]
+            for path, image in zip(paths, recording.images[at], strict=True):
+                os.symlink(os.path.abspath(image), folder / path)
+            print(*paths, recording.steering[at], 1, 0, recording.speed_mph[at], sep=",", file=log)
+    return folder
+
+
+def watched(words: list) -> tuple[float, float]:
+    """Seconds, and the most memory that was its own: mapped files are the page cache's."""
+    began, peak, silent = time.perf_counter(), 0, subprocess.DEVNULL
+    process = psutil.Popen([*COPYCAR, *map(str, words)], stdout=silent, stderr=silent)
+    while process.poll() is None:
+        memory = process.memory_info()
+        peak = max(peak, memory.rss - getattr(memory, "shared", 0))
+        time.sleep(0.05)
+    if process.returncode:
+        sys.exit(f"{words[0]} failed")
+    return time.perf_counter() - began, peak / 1e6
+
+
+def main(recording: Path, /, sizes: tuple[int, ...] = (25_000, 250_000)) -> None:
+    """The recording needs three cameras. `fit` runs its default recipe, from a cold cache."""
+    rows, first_s = [], {}
+    for size in sizes:
+        with scratch() as folder:
+            big = repeated(open_recordings([recording])[0], size, folder / "big")
+            for words in (
+                ["audit", big],
+                ["fit", big, "--out", folder / "m.keras"],
+                ["score", "--replay", big, "--conditions", "plain"],
+            ):
+                seconds, memory_mb = watched(words)
+                ratio = seconds / first_s.setdefault(words[0], seconds)
+                cache_gb = sum(p.stat().st_size for p in folder.glob("copycar-cache/*/*/*")) / 1e9
+                figures = f"{seconds:.1f}", f"{ratio:.1f}x", f"{memory_mb:.0f}", f"{cache_gb:.1f}"
+                rows.append([f"{words[0]}, {size:,} rows", *figures])
+    print(table(["Command", "Seconds", "Against the first", "Peak MB", "Cache GB"], rows))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,73 @@
+"""Install from a wheel and from a git URL into fresh environments, and time a user's first steps.
+
+It needs the network, and it installs what is committed. It stops at the first thing that is wrong.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+import venv
+from pathlib import Path
+
+import tyro
+
+from benchmarks.running import ask, connect, scratch, server
+from drive.car.state import Telemetry
+from drive.wire.client import fragments
+from model.console import table
+
+CHECKOUT = Path(__file__).parents[1]
+OUR_LINES = ("Serving", "Dashboard", "Waiting", "Connected", "Training", "Epoch", "Next")
+
+
+def timed(*words: object, cwd: Path, quiet: bool = True) -> float:
+    began = time.perf_counter()
+    done = subprocess.run(list(map(str, words)), cwd=cwd, capture_output=True, text=True)
+    noise = [line for line in done.stderr.splitlines() if not line.startswith(OUR_LINES)]
+    if done.returncode or (quiet and noise):
+        sys.exit(f"{words} printed:\n{done.stdout}{done.stderr}")
+    return time.perf_counter() - began
+
+
+def first_steps(source: object, home: Path) -> dict[str, float]:
+    """In a folder that holds scripts of the user's own, which must never run."""
+    venv.create(home / "env", with_pip=True)
+    scripts = home / "env" / ("Scripts" if os.name == "nt" else "bin")
+    python, copycar = scripts / "python", scripts / "copycar"
+    for name in ("model.py", "drive.py"):
+        (home / name).write_text("raise SystemExit('a script of the user ran')")
+    install = ["-m", "pip", "install", source]
+    seconds = {"pip install": timed(python, *install, cwd=home, quiet=False)}
+    fit = ["--epochs", 2, "--epoch-samples", 5000]
+    steps = {
+        "demo --fast": [copycar, "demo", "--fast"],
+        "collect": [copycar, "collect", "--track", 1],
+        "a short copycar fit": [copycar, "fit", *fit],
+        "a short python -m training.fit": [python, "-m", "training.fit", *fit],
+    }
+    seconds |= {name: timed(*words, cwd=home) for name, words in steps.items()}
+    frame, began = next(home.glob("recordings/*/IMG/center*")), time.perf_counter()
+    with server(copycar, "drive", "model.keras", cwd=home) as (_, port):
+        client = connect(port)
+        ask(client, fragments(client.message(Telemetry(frame.read_bytes(), 15))))
+        seconds["drive, to the first command"] = time.perf_counter() - began
+    seconds["signs classify"] = timed(copycar, "signs", "classify", frame, cwd=home)
+    shutil.rmtree(home)
+    return seconds
+
+
+def main() -> None:
+    os.environ.pop("PYTHONPATH", None)
+    with scratch() as folder:
+        url = f"git+{CHECKOUT.as_uri()}"
+        timed(sys.executable, "-m", "pip", "wheel", "--no-deps", url, cwd=folder, quiet=False)
+        home = folder / "Zoë Müller" / "mes données"
+        wheel, git = (first_steps(source, home) for source in (next(folder.glob("*.whl")), url))
+    rows = [[step, f"{wheel[step]:.1f}", f"{git[step]:.1f}"] for step in wheel]
+    print(table(["Seconds", "From a wheel", "From a git URL"], rows))
+
+
+if __name__ == "__main__":
+    tyro.cli(main)

@@ -1,0 +1,45 @@
+"""What earlier releases stored still opens whole. The files beside this one must never change."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from drive.log.reader import as_logged, open_recordings
+from model import frames, runtime
+from model.card import Source
+from model.nets import export
+from model.view import View
+from training.steering.recipes import for_fine_tuning
+
+FORMAT_1 = Path(__file__).with_name("format-1")
+FRAME = FORMAT_1 / "run" / "IMG" / "center_2027_01_01_12_00_00_000.jpg"
+
+
+def test_recording_format_1():
+    (run,) = as_logged([FORMAT_1 / "run"])
+    assert run.steering.tolist() == [-0.1, 0, 0.1]
+    assert (run.throttle.tolist(), run.brake.tolist()) == ([0.5, 0.1, 0], [0, 0, 0.3])
+    assert run.speed_mph.tolist() == [14.5, 15.5, 16.5]
+    assert run.by_model.tolist() == [True, False, False]
+    assert np.diff(run.time_s) == pytest.approx([0.1, 0.1], abs=1e-5)
+    assert run.images[0].tolist() == [str(FRAME), "", ""]
+    assert open_recordings([FORMAT_1 / "run"])[0].rows.tolist() == [0, 1]
+
+
+def test_steering_model_format_1():
+    network, frame = runtime.load(FORMAT_1 / "steering.keras", "steering"), frames.read(FRAME)
+    assert network.steer(frame) == pytest.approx(0.2405, abs=1e-3)
+    in_keras = export.load(network.path).predict_on_batch(frame[None])
+    assert in_keras.item() == pytest.approx(0.2405, abs=1e-3)
+    card = network.card
+    assert (card.recipe, card.parent) == ("pursuit", "start.keras")
+    assert (card.scores, card.history) == ({"interventions": 0}, {"loss": [0.5, 0.25]})
+    assert card.data == [Source("~/laps/driving_log.csv", 1500, [8, 16])]
+    assert for_fine_tuning(card.settings).view == View(40, 120, 35, 83, 2)
+
+
+def test_sign_model_format_1():
+    network = runtime.load(FORMAT_1 / "signs.keras", "signs")
+    assert network(frames.read(FRAME)[40:72, 100:132]) == pytest.approx([0.4506, 0.5494], abs=1e-3)
+    assert network.card.settings["classes"] == ["go", "stop"]
