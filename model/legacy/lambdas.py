@@ -24,8 +24,10 @@ _BY_FIRST_OPCODE = {
     151: _COMMON | {151: "skip", 0: "skip", 122: "binary"},  # 3.11 and 3.12
     149: {149: "skip", 0: "skip", 85: "load", 110: "store", 83: "const", 75: "import"}
     | {36: "return", 50: "slice", 52: "tuple", 5: "index", 45: "binary"},  # 3.13
+    128: {128: "skip", 0: "skip", 84: "load", 86: "load", 112: "store", 82: "const", 94: "small"}
+    | {73: "import", 35: "return", 49: "slice", 51: "tuple", 44: "binary"},  # 3.14
 }
-_BINARY = {0: "+", 5: "*", 10: "-", 11: "/", 13: "+", 18: "*", 23: "-", 24: "/"}
+_BINARY = {0: "+", 5: "*", 10: "-", 11: "/", 13: "+", 18: "*", 23: "-", 24: "/", 26: "index"}
 _ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
@@ -92,6 +94,8 @@ def _constant(file: io.BytesIO, known: list[Any]) -> Any:
             value = tuple(
                 _constant(file, known) for _ in range(number("<I" if kind == 40 else "B"))
             )
+        case ":":
+            value = slice(*(_constant(file, known) for _ in range(3)))
         case "r":
             value = known[number("<I")]
         case _:
@@ -130,6 +134,8 @@ def _follow(code: bytes, constants: tuple) -> list[Step]:
                 if isinstance(constants[argument], bytes):
                     raise ValueError("text")
                 stack.append(constants[argument])
+            case "small":
+                stack.append(argument)
             case "import":  # harmless unless the module is used, which we cannot follow
                 stack[-2:] = [object()]
             case "slice":

@@ -12,22 +12,22 @@ from model.legacy.lambdas import read_lambda
 from model.legacy.steps import Step, parse_steps
 
 SCALE = [Step("divide", (127.5,)), Step("subtract", (1.0,))]
+SCALE_CONSTANTS = b")\x03N\xe7" + struct.pack("<d", 127.5) + b"\xe9\x01\0\0\0"
 GLOBAL = 255
-known_python = pytest.mark.skipif(sys.version_info >= (3, 14), reason="its bytecode is not read")
+known_python = pytest.mark.skipif(sys.version_info >= (3, 15), reason="its bytecode is not read")
 
 
 def stored(function):
     return base64.encodebytes(marshal.dumps(function.__code__)).decode()
 
 
-def assembled(header_numbers, code):
-    """`lambda x: x / 127.5 - 1` with an older Python's header and instructions."""
+def assembled(header_numbers, code, constants=SCALE_CONSTANTS):
+    """A function of one argument, with another Python's header and instructions."""
     header = b"\xe3" + struct.pack(f"<{header_numbers}I", 1, *[0] * (header_numbers - 2), 67)
-    constants = b")\x03N\xe7" + struct.pack("<d", 127.5) + b"\xe9\x01\0\0\0"
     return header + b"s" + struct.pack("<I", len(code)) + bytes(code) + constants
 
 
-WORDS = [124, 0, 100, 1, 27, 0, 100, 2, 24, 0, 83, 0]
+WORDS = [124, 0, 100, 1, 27, 0, 100, 2, 24, 0, 83, 0]  # x / 127.5 - 1
 OLD = {
     "3.5": assembled(5, [124, 0, 0, 100, 1, 0, 27, 100, 2, 0, 24, 83]),
     "3.6": assembled(5, WORDS),
@@ -39,6 +39,14 @@ OLD = {
 def test_older_pythons_in_both_keras_encodings(data):
     assert read_lambda(data.decode("latin-1")) == SCALE
     assert read_lambda(base64.b64encode(data).decode()) == SCALE
+
+
+def test_python_3_14s_small_numbers_and_constant_slices():
+    """`lambda x: x[:, :, 10:300] / 255`, whichever Python runs the tests."""
+    code = [128, 0, 86, 0, 82, 1, 44, 26, *[0] * 10, 94, 255, 44, 11, *[0] * 10, 35, 0]
+    constants = b"\xa9\x02\xbaNNN)\x03r\2\0\0\0r\2\0\0\0:i\x0a\0\0\0i\x2c\1\0\0N"
+    data = assembled(5, code, constants)
+    assert read_lambda(base64.b64encode(data).decode()) == parse_steps("crop=:,10:300 divide=255")
 
 
 @known_python
