@@ -51,6 +51,12 @@ class Recorder:
     def join(self) -> None:
         self._thread.join()
 
+    @property
+    def place(self) -> Path:
+        """Where its frames went: a folder further in, if `folder` already held a recording."""
+        folders = [writer.folder for writer, _ in self._writers.values()]
+        return folders[0] if len(folders) == 1 else self.folder
+
     def _run(self) -> None:
         try:
             last_round = False
@@ -65,7 +71,7 @@ class Recorder:
             self._say(f"Recording stopped, and driving goes on: {error}")
         lost = f" {self.dropped:,} more came too fast for the disk." if self.dropped else ""
         self._say(
-            f"Recorded {self.frames:,} frames in {self.folder}, "
+            f"Recorded {self.frames:,} frames in {self.place}, "
             f"{self.corrections:,} of them corrections.{lost}"
         )
 

@@ -39,7 +39,7 @@ def sign_off(cockpit: Cockpit, *otherwise: object) -> None:
     if corrected := dict.fromkeys(one.folder for one in recorded if one.corrections):
         suggest("fit", *corrected, "--init", cockpit.model)
     else:
-        suggest(*("video", recorded[-1].folder) if recorded else otherwise)
+        suggest(*("video", recorded[-1].place) if recorded else otherwise)
 
 
 def _summary(cockpit: Cockpit) -> str:

@@ -1,6 +1,7 @@
 """A real server process, over real sockets, with a client that behaves as Unity's does."""
 
 import io
+import os
 import sys
 import threading
 import time
@@ -162,3 +163,13 @@ def test_control_returns_to_the_model_when_the_page_goes_silent(serve, views):
     until(taken_over)
     time.sleep(0.55)
     assert ask(client, jpeg).steering == steering
+
+
+def test_a_second_run_is_named_by_its_own_folder(serve, jpeg):
+    for folder in ("run", os.path.join("run", "run-2")):
+        server = serve("shipped", "run")
+        client = server.client()
+        until(lambda s=server, c=client: ask(c, jpeg) and "Recording into" in s.log)
+        server.stop()
+        assert f"frames in {folder}," in server.log
+        assert server.log.endswith(f"Next: copycar video {folder}\n")
