@@ -1,5 +1,6 @@
 """The `copycar` script. It imports only the command that was asked for."""
 
+import _thread
 import errno
 import importlib
 import io
@@ -54,6 +55,7 @@ def run(command: Callable[..., int | None], name: str, words: Sequence[str]) -> 
 
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters
         sys.stdout.reconfigure(errors="backslashreplace")
+    sys.unraisablehook = _keep_ctrl_c
     style = (tyro.conf.FlagCreatePairsOff, tyro.conf.DisallowNone)
     try:
         sys.exit(tyro.cli(command, prog=f"copycar {name}", args=words, config=style))
@@ -68,6 +70,14 @@ def run(command: Callable[..., int | None], name: str, words: Sequence[str]) -> 
     except KeyboardInterrupt:
         print("\nStopped.", *[RESUME] * name.endswith("fit"), file=sys.stderr)
         sys.exit(130)
+
+
+def _keep_ctrl_c(dropped: "sys.UnraisableHookArgs") -> None:
+    """Python drops an interrupt that lands in a finaliser, as one in a hundred do in training."""
+    if dropped.exc_type is KeyboardInterrupt:
+        _thread.start_new_thread(_thread.interrupt_main, ())  # from here it would be dropped again
+    else:
+        sys.__unraisablehook__(dropped)
 
 
 def _usage(group: str) -> str:

@@ -103,6 +103,21 @@ def test_training_stopped_at_random_moments_ends_as_if_unbroken(recording, unbro
     assert not (tmp_path / "m.keras.resume").exists()
 
 
+def test_a_ctrl_c_that_lands_in_a_finaliser_still_stops_the_command():
+    script = """
+import signal, time, weakref
+from training.cli import run
+def main():
+    weakref.finalize(set(), signal.raise_signal, signal.SIGINT)
+    for _ in range(500):
+        time.sleep(0.01)
+run(main, "audit", [])
+"""
+    with start(sys.executable, "-c", script) as process:
+        assert process.communicate()[1] == "\nStopped.\n"
+    assert process.returncode == 130
+
+
 def test_a_disk_that_fills_at_the_end_costs_no_training(recording, unbroken, tmp_path):
     (tmp_path / "m.keras").write_text("an earlier model")
     words = ["fit", recording, *FIT, "--overwrite"]
