@@ -35,6 +35,14 @@ def read(path: Path) -> Stored | None:
         raise InputError(f"there is no model file {path}. Train one with `copycar fit`.")
     with path.open("rb") as file:
         start = file.read(4)
+    damaged = InputError(f"{path} is cut short or damaged. Copy or train it again.")
+    if start == HDF5:
+        import h5py
+
+        try:
+            h5py.File(path, locking=False).close()  # its header gives its length
+        except OSError as error:
+            raise damaged from error
     if start == HDF5 or path.suffix.lower() == ".json":
         return None
     if start and not start.startswith(b"PK"):
@@ -50,7 +58,7 @@ def read(path: Path) -> Stored | None:
                 raise InputError(f"{path} holds a network of over 1 GiB, which is the limit.")
             return Stored(Card.from_json(archive.read(CARD), str(path)), archive.read(EXPORT))
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError) as error:
-        raise InputError(f"{path} is cut short or damaged. Copy or train it again.") from error
+        raise damaged from error
 
 
 def attach(keras_file: Path, stored: Stored) -> None:

@@ -1,9 +1,11 @@
 """One contract for every network, through the model file and LiteRT."""
 
 import json
+import os
 import zipfile
 
 import cv2
+import h5py
 import numpy as np
 import pytest
 
@@ -74,11 +76,15 @@ def test_a_failed_check_leaves_the_old_file(tmp_path, monkeypatch):
 def test_unusable_model_files_say_why(tmp_path):
     shipped = store.shipped("steering")
     (tmp_path / "cut.keras").write_bytes(shipped.read_bytes()[:5000])
+    with h5py.File(tmp_path / "cut.h5", "w") as file:
+        file["weights"] = np.ones(5000)
+    os.truncate(tmp_path / "cut.h5", 5000)
     with zipfile.ZipFile(tmp_path / "new.keras", "w") as archive:
         archive.writestr(store.CARD, json.dumps({"format": 99}))
         archive.writestr(store.EXPORT, b"")
     for path, kind, cause in [
         (tmp_path / "cut.keras", "steering", "cut short"),
+        (tmp_path / "cut.h5", "steering", "cut short"),
         (tmp_path / "new.keras", "steering", "Upgrade copycar"),
         (tmp_path / "none.keras", "steering", "there is no model file"),
         (shipped, "signs", "is a steering model"),
