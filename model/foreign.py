@@ -28,28 +28,10 @@ def converted(path: Path) -> Path:
 def _convert(path: Path, copy: Path) -> None:
     note(f"Converting {path.name}. This takes some seconds, once.")
     child = subprocess.run(
-        [sys.executable, "-P", "-X", "utf8", "-m", "model.foreign", str(path), str(copy)],
+        [sys.executable, "-P", "-X", "utf8", "-m", "model.legacy.child", str(path), str(copy)],
         capture_output=True,
         encoding="utf-8",
         errors="replace",
     )
     if child.returncode:
         raise InputError(child.stdout.strip() or f"cannot convert {path}: {child.stderr[-500:]}")
-
-
-def _as_child(path: Path, copy: Path) -> None:
-    from model.legacy.archive import read_archive
-
-    archive = read_archive(path)  # a damaged file is refused before TensorFlow loads
-
-    from model.nets.convert import convert
-
-    convert(archive, path, copy, "", {})
-
-
-if __name__ == "__main__":
-    try:
-        _as_child(*map(Path, sys.argv[1:]))
-    except (InputError, OSError) as error:
-        print(error)
-        sys.exit(2)
