@@ -43,7 +43,8 @@ def read(path: Path) -> Stored | None:
             h5py.File(path, locking=False).close()  # its header gives its length
         except OSError as error:
             raise damaged from error
-    if start == HDF5 or path.suffix.lower() == ".json":
+        return None
+    if path.suffix.lower() == ".json":
         return None
     if start and not start.startswith(b"PK"):
         raise InputError(
