@@ -1,0 +1,71 @@
+"""Outputs that a change of design must not move. They use the public API alone.
+
+After a change that is meant to move one, run this file as a script to record them again.
+"""
+
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import copycar
+
+PINNED = Path(__file__).with_name("outputs.json")
+CLOSE = {"rel": 0.01, "abs": 1e-3}  # processors and libraries round differently
+
+
+def record(folder):
+    return copycar.collect(folder / "laps", tracks=1, laps=0.25, weave=0.4).folder
+
+
+def steering(model, laps):
+    paths = sorted(laps.glob("IMG/center*"))[::50]
+    frames = [np.asarray(Image.open(path)) for path in paths]
+    return [model(frame, speed_mph) for frame in frames for speed_mph in (10, 30)]
+
+
+def figures(board):
+    runs = board.best.worlds[0].conditions.values()
+    return [x for run in runs for x in (run.interventions, run.offset_m, run.jitter, run.seconds)]
+
+
+def shipped_steering(laps):
+    return steering(copycar.load(), laps)
+
+
+def scored_lap(laps):
+    return figures(copycar.score(tracks=2, theme="jungle", conditions=["plain", "pitch", "fog"]))
+
+
+def scored_replay(laps):
+    return figures(copycar.score(replay=laps))
+
+
+def short_training(laps):
+    settings = {"recipe": "pursuit", "epochs": 1, "epoch_samples": 10_000, "seed": 3}
+    fitted = copycar.fit(laps, out=laps.parent / "pinned.keras", **settings)
+    return [*fitted.history["loss"], *steering(copycar.load(fitted), laps)]
+
+
+OUTPUTS = (shipped_steering, scored_lap, scored_replay, short_training)
+
+
+@pytest.fixture(scope="module")
+def laps(tmp_path_factory):
+    return record(tmp_path_factory.mktemp("pinned"))
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+def test_it_is_as_recorded(output, laps):
+    assert output(laps) == pytest.approx(json.loads(PINNED.read_bytes())[output.__name__], **CLOSE)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        made = record(Path(scratch))
+        found = {one.__name__: [round(x, 6) for x in one(made)] for one in OUTPUTS}
+    lines = [f" {json.dumps(name)}: {json.dumps(values)}" for name, values in found.items()]
+    PINNED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
