@@ -134,6 +134,8 @@ def test_a_blocked_console_blocks_no_caller(monkeypatch):
     [
         {"Origin": "http://other.example"},
         {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site"},
+        {"Sec-Fetch-Site": "same-site"},  # another port of this machine
         {"Host": "other.example"},
         {"Host": "other.example", "Origin": "http://other.example"},
     ],
@@ -141,6 +143,22 @@ def test_a_blocked_console_blocks_no_caller(monkeypatch):
 def test_other_sites_are_kept_out(server, headers):
     for path in (*API, "socket.io/?EIO=4&transport=polling"):
         assert requests.post(server.url + path, json={}, headers=headers).status_code == 403
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "0.0.0.0"])
+def test_another_site_can_link_to_the_page_and_load_nothing(serve, host):
+    server, handshake = serve("--host", host), "socket.io/?EIO=4&transport=polling"
+
+    def status(path, headers):
+        return requests.get(f"http://127.0.0.1:{server.port}/{path}", headers=headers).status_code
+
+    for kind in ("image", "script", "iframe", "empty", "document"):
+        headers = {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": kind}
+        assert {status(path, headers) for path in (*API, "page/main.js", handshake)} == {403}
+        assert status("", headers) == (200 if kind == "document" else 403)
+    # Beyond loopback, a browser sends no Sec-Fetch headers over plain HTTP.
+    assert status(handshake, {"User-Agent": "Mozilla/5.0"}) == 403
+    assert status("", {"User-Agent": "Mozilla/5.0"}) == 200
 
 
 def test_no_route_obeys_a_link_or_a_form(server):
