@@ -1,6 +1,7 @@
 """`copycar fit` in a child process, which the page starts, follows and cancels."""
 
 import contextlib
+import itertools
 import json
 import os
 import re
@@ -16,7 +17,7 @@ from typing import IO, Any, Literal
 
 from drive.server.green import started
 from model import store
-from model.host.files import output
+from model.host.files import check_folder
 
 NICENESS = 10  # the car, and the simulator, come first
 Stage = Literal["running", "done", "failed", "cancelled"]
@@ -46,11 +47,17 @@ class Assignment:
 
 
 def free_name(init: Path | None) -> Path:
-    """lake.keras leads to lake-2.keras, and that to lake-3.keras."""
-    usual = "model.keras"
+    """lake.keras leads to lake-2.keras, and that to lake-3.keras. A checkpoint holds its name."""
+    stem = "model"
     if init and init != Path(store.SHIPPED):
-        usual = re.sub(r"(?<=.)-\d{1,3}$", "", init.stem) + ".keras"
-    return output(None, usual, overwrite=False).path
+        stem = re.sub(r"(?<=.)-\d{1,3}$", "", init.stem)
+    check_folder(Path())
+    names = (Path(f"{stem}-{n}.keras" if n > 1 else f"{stem}.keras") for n in itertools.count(1))
+    return next(one for one in names if not any(map(os.path.lexists, (one, _checkpoint_of(one)))))
+
+
+def _checkpoint_of(out: Path) -> Path:
+    return Path(f"{out}.resume")
 
 
 class Lesson:
@@ -94,8 +101,9 @@ class Lesson:
             self.out, self.stage = Path(saved), "done"
             self._say(f"Training has ended, and saved {self.out}.")
         elif self._cancelled:
-            with contextlib.suppress(OSError):
-                Path(f"{self.out}.resume").unlink()
+            if self.history:  # before its first epoch, a checkpoint there is another run's
+                with contextlib.suppress(OSError):
+                    _checkpoint_of(self.out).unlink()
             self.stage = "cancelled"
             self._say("Training was cancelled.")
         else:

@@ -83,6 +83,18 @@ def test_what_fit_refuses_reaches_the_page(here):
         assert "image" in api(server, "tick")["lesson"]["problem"]
 
 
+def test_train_and_cancel_leave_other_runs_checkpoints_alone(here):
+    (here / "model.keras.resume").write_text("an earlier run's")
+    with InThread() as server:
+        api(server, "train", recordings=["laps"])
+        (here / "model-2.keras.resume").write_text("a later run's")
+        api(server, "cancel")
+        lesson = api(server, "tick")["lesson"]
+    assert (lesson["stage"], lesson["model"]) == ("cancelled", "model-2.keras")
+    assert (here / "model.keras.resume").read_text() == "an earlier run's"
+    assert (here / "model-2.keras.resume").read_text() == "a later run's"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve, jpeg, tmp_path):
     server = serve()

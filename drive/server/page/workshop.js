@@ -100,7 +100,7 @@ async function showAssignment() {
   const names = chosenNames();
   write("chosen", names.length ? `${news.lesson ? "Train again" : "Train"} on ${names.join(", ")}.` : "First tick a recording under Recordings.");
   $("train").disabled = !names.length;
-  const key = JSON.stringify([assignment(), models.length]);
+  const key = JSON.stringify([assignment(), models.length, news.run, news.lesson?.stage]);
   if (key === lastAssignment) return;
   lastAssignment = key;
   const answer = names.length ? await attempt("train-problem", "command", assignment()) : null;
