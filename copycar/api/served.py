@@ -81,11 +81,12 @@ def of_demo(cockpit: "Cockpit", laps: Result, track: int, scenery: Scenery) -> D
 
 def farewell(result: Served | Demo, cockpit: "Cockpit") -> "Farewell":
     """The result, as the page is left showing it."""
-    from drive.server.cockpit import Farewell
+    from drive.server.cockpit import ROLLING, Farewell
 
     to_try = [(why, command_line(*words)) for why, words in result.next_steps]
     if isinstance(result, Served):
-        return Farewell("The drive has ended", str(result).splitlines(), to_try)
+        warning = [ROLLING] if cockpit.left_rolling else []
+        return Farewell("The drive has ended", warning + str(result).splitlines(), to_try)
     return Farewell(_title(result, cockpit), str(result).splitlines(), to_try, result.clean)
 
 

@@ -64,7 +64,9 @@ def drive(
     cockpit.folder = folder
 
     from drive.server.app import Server
+    from drive.server.latch import Latch
 
+    cockpit.latch = Latch(port) if port else None
     server = Server(cockpit, host, port)
     server.run(finished, lambda: farewell(of_drive(cockpit), cockpit))
     return of_drive(cockpit)

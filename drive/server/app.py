@@ -10,7 +10,7 @@ from concurrent import futures
 import socketio
 
 from drive.server import access, process, status
-from drive.server.cockpit import Cockpit, Farewell
+from drive.server.cockpit import ROLLING, Cockpit, Farewell
 from drive.server.green import eventlet, in_thread, started
 from drive.server.transport import SimulatorServer
 from drive.wire.tuning import tune
@@ -64,7 +64,7 @@ class Server:
             if futures.wait([serving], HURRY_S).done:
                 serving.result()
             else:
-                self._socketio.part_with_all()
+                self._part()
 
     def _serve(
         self, finished: Callable[[], bool], signals: list[int], farewell: Callable[[], Farewell]
@@ -86,7 +86,7 @@ class Server:
             self._tick_until(finished, float("inf"))
             cockpit.parking = True
             self._tick_until(lambda: len(signals) > 1 or not self._moving(), PARKING_S)
-            self._socketio.part_with_all()
+            self._part()
             if self._socketio.sessions:
                 eventlet.sleep(ARRIVAL_S)
             in_thread(cockpit.stop_work)
@@ -108,6 +108,12 @@ class Server:
             cockpit.display.state = status.describe(cockpit, sessions, now_s)[1]
             cockpit.display.detail = status.figures(cockpit, now_s)
             eventlet.sleep(TICK_S)
+
+    def _part(self) -> None:
+        if self._moving() and not self.cockpit.left_rolling:
+            self.cockpit.left_rolling = True
+            self.cockpit.say(ROLLING)
+        self._socketio.part_with_all()
 
     def _moving(self) -> bool:
         if self.cockpit.lap:  # the built-in simulator ends with us

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from drive.server.coaching import Coaching
+from drive.server.latch import Latch
 from drive.server.lesson import Lesson
 from drive.server.models import Models
 from drive.server.recorder import Recorder
@@ -18,6 +19,7 @@ RECORDINGS = Path("recordings")
 TAKEOVER_S = 0.5  # a page that says nothing for this long has lost control
 WATCHED_S = 1.5  # a page that asked for news this recently is still open
 MOST_FAULTS = 10  # that are kept for the summary
+ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
 
 
 class Display(Protocol):
@@ -74,7 +76,9 @@ class Cockpit:
     keep_driving: bool = True  # or else the demo ends with its lap
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False
+    latch: Latch | None = None  # where the car outlives the server
     parking: bool = False  # the server is about to end
+    left_rolling: bool = False
     helped: bool = False  # a person has steered
     farewell: Farewell | None = None
     page_heard_s: float = -math.inf
@@ -89,6 +93,13 @@ class Cockpit:
     @property
     def wanted_mph(self) -> float:
         return 0.0 if self.stopped or self.parking else self.target_mph
+
+    def set_pace(self, target_mph: float | None, stopped: bool | None) -> None:
+        """None leaves one as it is."""
+        self.target_mph = self.target_mph if target_mph is None else target_mph
+        self.stopped = self.stopped if stopped is None else stopped
+        if self.latch and (target_mph, stopped) != (None, None):
+            self.latch.set(self.stopped or not self.target_mph)
 
     @property
     def lesson(self) -> Lesson | None:
@@ -149,6 +160,9 @@ class Cockpit:
 
     def open(self) -> None:
         self.display.open()
+        if self.latch and self.latch.is_set():
+            self.stopped = True
+            self.say("The car was left stopped, so Stop is on. Click Go in the dashboard.")
         self.record(self.folder is not None)
         self.models.watch()
 

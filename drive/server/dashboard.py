@@ -75,10 +75,7 @@ class Dashboard:
 
     def control(self) -> dict[str, Any]:
         cockpit = self._cockpit
-        if (target_mph := _number("target_mph", 0, TOP_SPEED_MPH)) is not None:
-            cockpit.target_mph = target_mph
-        if (stopped := _flag("stopped")) is not None:
-            cockpit.stopped = stopped
+        cockpit.set_pace(_number("target_mph", 0, TOP_SPEED_MPH), _flag("stopped"))
         if (recording := _flag("recording")) is not None:
             self._check_open()
             cockpit.record(recording)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from drive.control import drivers
+from drive.server.deadline import WithDeadline
 from drive.server.green import started
 from model import runtime, store
 from model.card import Card
@@ -38,7 +39,9 @@ class Models:
 
     def __init__(self, first: Choice, say: Callable[[str], None]) -> None:
         self._first, self._say = first, say
-        self.current = _loaded(first)
+        # Only the first can be a function. It keeps its one thread, whatever drives in between.
+        self._function = WithDeadline(drivers.of_function(first)) if callable(first) else None
+        self.current = self._loaded(first)
         self.previous = ""  # the name to go back to
         self.loading = ""
         self.problem = ""
@@ -88,10 +91,20 @@ class Models:
         with self._lock:
             self._closed.set()
             self._requests += 1
+        if self._function:
+            self._function.close()
+
+    def _loaded(self, choice: Choice) -> Model:
+        if not isinstance(choice, Path):
+            assert self._function
+            return Model(name_of(choice), self._function, choice)
+        stamp = _stamp_of_model(choice)  # first, so that a change while it loads is noticed
+        driver = drivers.of_network(runtime.load(choice, "steering"))
+        return Model(name_of(choice), driver, choice, stamp)
 
     def _load(self, choice: Choice, request: int) -> None:
         try:
-            loaded: Model | Exception = _loaded(choice)
+            loaded: Model | Exception = self._loaded(choice)
         except Exception as error:  # whatever is wrong with the file, the page must hear of it
             loaded = error
         with self._lock:
@@ -150,11 +163,3 @@ def _stamp_of_model(choice: Choice) -> Stamp:
         return stamp_of(store.parts(store.resolve(choice, "steering")))
     except (InputError, OSError):
         return ()
-
-
-def _loaded(choice: Choice) -> Model:
-    if not isinstance(choice, Path):
-        return Model(name_of(choice), drivers.of_function(choice), choice)
-    stamp = _stamp_of_model(choice)  # first, so that a change while it loads is noticed
-    driver = drivers.of_network(runtime.load(choice, "steering"))
-    return Model(name_of(choice), driver, choice, stamp)

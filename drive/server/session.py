@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drive.car.state import BadTelemetry, Telemetry, clamp
+from drive.car.state import BadTelemetry, Control, Telemetry, clamp
 from drive.control.coach import Advice
 from drive.control.pilot import Decision, Pilot
 from drive.server.cockpit import Cockpit
@@ -86,6 +86,7 @@ class Session:
         human = takeover.steering if takeover else None
         driver = partial(self._coached, dt_s=self._step(telemetry), human=human)
         decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mph, human)
+        self.heard_s = time.perf_counter()  # waiting for a slow driver is not silence
         # A frame that came while we worked is a second one in flight. Only it gets an answer.
         self._withheld = not self._withheld and superseded()
         if not self._withheld and not self._parted:
@@ -97,9 +98,9 @@ class Session:
         return self._active and now_s - self.heard_s < SILENT_S
 
     def moving(self, now_s: float) -> bool:
-        """Whether we could still slow it down."""
-        steered = self.live(now_s) and not self.manual and bool(self.trace)
-        return steered and self.trace[-1].speed_mph is not None and not self._pilot.at_rest
+        """Whether we could still slow it down: now, or once W or S is let go."""
+        known = bool(self.trace) and self.trace[-1].speed_mph is not None
+        return self.live(now_s) and (self.manual or (known and not self._pilot.at_rest))
 
     def nudge(self, now_s: float) -> None:
         """If nothing has come for a while, ask for a frame without touching the controls."""
@@ -110,7 +111,10 @@ class Session:
     def part(self) -> None:
         """Send the last command, which the simulator will keep to for ever."""
         if self.trace and not self._parted:
-            self._send("steer", write_control(self._pilot.parting(), stopped=True))
+            control = self._pilot.parting()
+            if self.manual:  # it has been driven away from the slope that the pilot knows
+                control = Control(control.steering, 0.0)
+            self._send("steer", write_control(control, stopped=True))
         self._parted = True
 
     def _step(self, telemetry: Telemetry | BadTelemetry) -> float:

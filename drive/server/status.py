@@ -9,6 +9,8 @@ def describe(
 ) -> tuple[str, str]:
     """A keyword and a sentence, for the `page` that asks or for the terminal."""
     cars = [one for one in sessions if one.live(now_s)]
+    if cockpit.parking and any(one.manual for one in cars):
+        return "manual", "Let go of W or S, so that the car can be stopped before quitting."
     if cockpit.parking and any(one.moving(now_s) for one in cars):
         return "stopped", "Stopping the car before quitting. A second Ctrl-C quits at once."
     if cockpit.parking:

@@ -11,6 +11,7 @@ import socket
 import subprocess
 import sys
 import threading
+import time
 from pathlib import Path
 
 import nbformat
@@ -87,8 +88,114 @@ def test_ctrl_c_ends_a_server_whose_driver_hangs(jpeg, monkeypatch):
 
     with contextlib.closing(StillCar(port := free_port(), jpeg)) as car:
         copycar.drive(driver, port=port)
-        until(lambda: [control.throttle for control in car.controls] == [0.9, 0.9, 0.9, 0])
+        until(lambda: car.controls[-1].throttle == 0)
     freed.set()
+
+
+def test_a_driver_that_hangs_stops_the_car_until_it_answers_again(jpeg):
+    free = threading.Event()
+
+    def driver(frame, speed_mph):
+        free.wait(60)
+        return 0.125, 0.875
+
+    free.set()
+    with InThread(driver) as server, contextlib.closing(StillCar(server.port, jpeg)) as car:
+        car.steers(0.125)
+        free.clear()
+        try:
+            until(lambda: car.controls[-1].throttle < 0)
+            assert car.controls[-1].steering == 0.125
+            assert "too long" in api(server, "tick")["fault"]
+        finally:
+            free.set()
+        until(lambda: car.controls[-1].throttle == 0.875)
+    assert server.result.faults == ["the driver is taking too long over a frame"]
+
+
+def test_quitting_as_a_driver_hangs_still_brakes(jpeg):
+    stop, freed = threading.Event(), threading.Event()
+
+    def driver(frame, speed_mph):
+        if car.controls:
+            stop.set()
+            freed.wait(60)
+        return 0.125, 0.875
+
+    with contextlib.closing(StillCar(port := free_port(), jpeg)) as car:
+        options = {"port": port, "stop": stop}
+        serving = threading.Thread(target=copycar.drive, args=[driver], kwargs=options)
+        serving.start()
+        try:
+            until(lambda: car.controls and car.controls[-1].throttle < 0)
+        finally:
+            freed.set()
+    serving.join()
+
+
+@pytest.mark.parametrize(("speed_mph", "missed"), [(0, 0), (10, 1)])
+def test_a_driver_that_is_always_slow_still_drives(jpeg, speed_mph, missed):
+    def driver(frame, speed_mph):
+        time.sleep(1.2)
+        return 0.125
+
+    with InThread(driver) as server, contextlib.closing(Client(server.port)) as client:
+        until(lambda: ask(client, jpeg, speed_mph).steering == 0.125)
+        assert ask(client, jpeg, 10).steering == 0.125
+    assert len(server.result.faults) == missed  # a car that has yet to move can wait
+
+
+@posix_only
+def test_ctrl_c_while_w_is_held_says_so_and_brakes_once_it_is_let_go(serve, jpeg):
+    server = serve()
+    with contextlib.closing(StillCar(server.port, jpeg)) as car:
+        car.next_controls(2)
+        car.manual = True
+        until(lambda: "W or S is held" in server.log)
+        server.process.send_signal(signal.SIGINT)
+        until(lambda: "Let go of W or S" in server.log, 5)
+        car.manual = False
+        until(lambda: car.controls[-1].throttle < 0)
+        car.speed_mph = 0
+        assert server.process.wait(20) == 0
+    assert "rolling" not in server.log
+
+
+def test_a_car_that_is_left_rolling_is_named(jpeg, monkeypatch, capsys):
+    monkeypatch.setattr(app, "PARKING_S", 0.5)
+    with InThread() as server:
+        car = StillCar(server.port, jpeg)
+        car.manual = True
+        until(lambda: api(server, "tick")["state"] == "manual")
+    car.close()
+    assert "may still be rolling" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("change", [{"stopped": True}, {"target_mph": 0}])
+def test_a_stopped_car_gets_no_throttle_from_the_next_server_until_go(serve, jpeg, change):
+    server = serve(port=free_port())
+    api(server, "control", **change)
+    server.process.kill()
+    server.process.wait()
+    with contextlib.closing(StillCar(server.port, jpeg, speed_mph=0)) as car:
+        server = serve(port=server.port)
+        car.next_controls(10)
+        assert {control.throttle for control in car.controls} == {0}
+        until(lambda: "Click Go" in server.log)
+        api(server, "control", stopped=False)
+        until(lambda: car.controls[-1].throttle > 0)
+    server.stop()
+    assert not api(serve(port=server.port), "tick")["stopped"]
+
+
+def test_yesterdays_stop_is_forgotten(monkeypatch):
+    from drive.server.latch import Latch
+
+    latch, tomorrow_s = Latch(free_port()), time.time() + 12 * 3600
+    latch.set(True)
+    assert latch.is_set()
+    monkeypatch.setattr(time, "time", lambda: tomorrow_s)
+    assert not latch.is_set()
 
 
 def test_a_function_steers_and_may_press_the_pedals(jpeg):

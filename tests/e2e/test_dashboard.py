@@ -6,6 +6,8 @@ import os
 import shutil
 import signal
 import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -235,10 +237,68 @@ def test_a_lost_server_is_shown_as_lost_and_its_successor_keeps_stop(serve, car_
     server.process.kill()
     expect(page.locator("#sentence")).to_have_text("The server has stopped.")
     serve(port=server.port)
-    expect(page.locator("#notice")).to_contain_text("Stop is still on. The recording that was")
+    expect(page.locator("#notice")).to_contain_text("Stop is on. The recording that was")
     expect(page.locator("#sentence")).to_have_text("Connected: stopped.")
     expect(page.get_by_text("The server has stopped.")).to_have_count(0)
     assert car.next_controls(2)[-1].throttle < 0
+
+
+def test_after_a_restart_a_target_of_0_holds_and_what_changed_is_named(
+    serve, car_at, visit, tmp_path
+):
+    fixed_model(tmp_path / "other.onnx", 0.25)
+    server = serve(port=free_port())
+    page = visit(server.url)
+    choose_model(page, "other.onnx")
+    expect(page.locator("#models [aria-current=true]")).to_contain_text("other.onnx")
+    page.locator("#target").fill("0")
+    page.click("#coach")
+    expect(page.locator("#coach")).to_be_checked()
+    expect(page.locator("#target-value")).to_have_text("0 mph")
+    server.process.kill()
+    server.process.wait()
+    car = car_at(server.port)
+    serve(port=server.port)
+    expect(page.locator("#notice")).to_have_text(
+        "The server was restarted. Stop is on. The target speed is now 15 mph, not 0 mph. "
+        "The coach is now off, not on. The model is now shipped, not other.onnx."
+    )
+    car.next_controls(5)
+    assert max(control.throttle for control in car.controls) <= 0
+    page.get_by_role("button", name="Go", exact=True).click()
+    until(lambda: car.controls[-1].throttle > 0)
+
+
+def test_a_second_click_or_a_held_key_does_not_undo_stop(page, server):
+    sent = []
+    page.on("request", lambda one: one.url.endswith("control") and sent.append(one.post_data_json))
+    page.clock.set_fixed_time(0)
+    page.click("#stop")
+    expect(page.locator("#stop")).to_have_text("Go")
+    page.click("#stop")
+    page.keyboard.press("Enter")
+    page.clock.set_fixed_time(2)
+    assert api(server, "tick")["stopped"]
+    page.click("#stop")
+    expect(page.locator("#stop")).to_have_text("Stop")
+    page.dblclick("#record", delay=150)
+    expect(page.locator("#rec")).to_be_visible()
+    assert sent == [{"stopped": True}, {"stopped": False}, {"recording": True}]
+
+
+def test_another_sites_image_opens_no_session_and_its_link_opens_the_page(
+    server, browser, tmp_path
+):
+    (tmp_path / "index.html").write_text(
+        f'<img src="{server.url}socket.io/?EIO=4&transport=polling"><a href="{server.url}">Open</a>'
+    )
+    files = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with ThreadingHTTPServer(("127.0.0.1", 0), files) as site, browser.new_page() as page:
+        threading.Thread(target=site.serve_forever, daemon=True).start()
+        page.goto(f"http://localhost:{site.server_port}/")
+        site.shutdown()
+        page.click("a")
+        expect(page.locator("#sentence")).to_contain_text("Waiting: open the simulator")
 
 
 def test_a_new_token_in_the_same_tab_is_read(serve, visit):

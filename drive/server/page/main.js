@@ -9,20 +9,34 @@ const WATCHING_MS = 66;
 const STEERING_MS = 30;
 const RETRY_MS = 250;
 const SILENCE_MS = 1500; // a suspended server accepts a request, and never answers it
+const SETTLE_MS = 700; // presses of Stop that come closer than this are all one press
+const SETTINGS = {
+  "target speed": (news) => `${+news.target_mph.toFixed(1)} mph`,
+  coach: (news) => (news.coaching ? "on" : "off"),
+  model: (news) => news.model.name,
+};
 
 const page = Math.random().toString(36).slice(2); // tells this page from others that are open
 const hands = new Hands([$("camera"), $("wheel")]);
 let news = null; // the last that came
+let stopPressedMs = -Infinity;
 
 const change = (body) => attempt("problem", "control", body);
 
-// A new server knows nothing of the old one's Stop, and would drive off.
-async function afterRestart(before) {
+// A new server follows its own command line, so what differs is named. Only Stop is put on again.
+async function afterRestart(before, after) {
   forgetSamples();
-  if (before.stopped) await change({ stopped: true });
-  const kept = before.stopped ? " Stop is still on." : "";
-  const ended = before.recording?.running ? " The recording that was running has ended." : "";
-  say("notice", `The server was restarted.${kept}${ended}`);
+  const stopped = after.stopped || before.stopped || (!before.target_mph && after.target_mph > 0);
+  if (stopped && !after.stopped) await ask("control", { stopped });
+  const changes = Object.entries(SETTINGS).map(([name, of]) => of(after) !== of(before) && `The ${name} is now ${of(after)}, not ${of(before)}.`);
+  say("notice", [
+    "The server was restarted.",
+    stopped && "Stop is on.",
+    before.recording?.running && "The recording that was running has ended.",
+    before.lesson?.stage === "running" && "The training that was running is no longer followed.",
+    ...changes,
+  ].filter(Boolean).join(" "));
+  return { ...after, now: 0, stopped };
 }
 
 function showFarewell(farewell) {
@@ -43,10 +57,10 @@ async function tick() {
   const before = news;
   const latest = await ask("tick", { page, steering, since: news?.now ?? 0 }, SILENCE_MS);
   if (before && before.run !== latest.run) {
-    await afterRestart(before);
-    news = { ...latest, now: 0, stopped: before.stopped };
+    news = await afterRestart(before, latest);
     return 0;
   }
+  if (before?.stopped && !latest.stopped) say("notice", ""); // Go, perhaps from another page
   news = latest;
   showFarewell(news.farewell);
   $("side").disabled = Boolean(news.farewell);
@@ -59,11 +73,15 @@ async function tick() {
   return steering === null ? WATCHING_MS : STEERING_MS;
 }
 
-$("stop").onclick = () => change({ stopped: !news.stopped });
-$("record").onclick = () => change({ recording: !news.recording?.running });
+$("stop").onclick = () => {
+  const again = Math.abs(Date.now() - stopPressedMs) < SETTLE_MS;
+  if (again || !news.stopped) stopPressedMs = Date.now();
+  if (!again || !news.stopped) change({ stopped: !news.stopped });
+};
+$("record").onclick = (event) => event.detail < 2 && change({ recording: !news.recording?.running });
 $("coach").onclick = (event) => {
   event.preventDefault(); // it shows what the server says
-  change({ coaching: !news.coaching });
+  if (event.detail < 2) change({ coaching: !news.coaching });
 };
 $("keep-driving").onclick = () => change({ keep_driving: true });
 $("target").oninput = () => change({ target_mph: Number($("target").value) });

@@ -1,0 +1,65 @@
+"""A user's function in a thread of its own, so that the server outlasts one that hangs."""
+
+import queue
+import time
+
+import numpy as np
+
+from drive.control.drivers import Driver
+from drive.control.speed import STILL_MPH
+from drive.server.green import started
+from model.host.errors import InputError
+from model.prediction import Prediction
+
+SHORTEST_S, LONGEST_S = 1.0, 10.0
+LATE = "the driver is taking too long over a frame."
+
+
+class WithDeadline:
+    """A driver that raises an error if its answer is late, and at once until that answer comes.
+
+    It has twice as long as it took last time, so that one that is always slow still drives. Its
+    first call, which may load a model, has the longest if the car is standing.
+    """
+
+    def __init__(self, driver: Driver) -> None:
+        self._driver = driver
+        self._asked: queue.SimpleQueue[tuple[np.ndarray, float] | None] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[Prediction | BaseException] = queue.SimpleQueue()
+        self._took_s: float | None = None  # None until the first call
+        self._overdue = False
+
+    def __call__(self, frame: np.ndarray, speed_mph: float) -> Prediction:
+        if self._overdue:
+            self._answer(0.0)  # to a stale frame
+        if self._took_s is None:
+            self._took_s = LONGEST_S if speed_mph < STILL_MPH else 0.0
+            started(self._work)
+        wait_s = min(max(2 * self._took_s, SHORTEST_S), LONGEST_S)
+        self._asked.put((frame, speed_mph))
+        answer = self._answer(wait_s)
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer
+
+    def close(self) -> None:
+        self._asked.put(None)
+
+    def _answer(self, wait_s: float) -> Prediction | BaseException:
+        try:
+            answer = self._answers.get(timeout=wait_s)
+        except queue.Empty:
+            self._overdue = True
+            raise InputError(LATE) from None
+        self._overdue = False
+        return answer
+
+    def _work(self) -> None:
+        while asked := self._asked.get():
+            began_s = time.perf_counter()
+            try:
+                answer: Prediction | BaseException = self._driver(*asked)
+            except BaseException as error:
+                answer = error
+            self._took_s = time.perf_counter() - began_s
+            self._answers.put(answer)
