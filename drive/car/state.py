@@ -61,4 +61,10 @@ class Pose:
 
 
 def clamp(value: float, limit: float = 1.0) -> float:
-    return max(-limit, min(limit, value))
+    """NaN gives 0, where `min` and `max` alone would give the limit."""
+    return 0.0 if math.isnan(value) else max(-limit, min(limit, value))
+
+
+def as_command(value: float) -> float:
+    """Within ±1. An infinity is a fault, and no wish for full lock or full throttle."""
+    return clamp(value) if math.isfinite(value) else 0.0

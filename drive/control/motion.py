@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, RAMP_S, REVERSE_MPS2, SKID_MPS2
 from drive.car.state import clamp
-from drive.car.units import MPS_PER_MPH, PHYSICS_STEP_S, REVERSE_BELOW_MPH
+from drive.car.units import MPS_PER_MPH, PHYSICS_STEP_S, REVERSE_BELOW_MPH, TOP_SPEED_MPH
 
 BRAKES_ABOVE_MPS = REVERSE_BELOW_MPH * MPS_PER_MPH
 STEEPEST_MPS2 = 4.5  # twice the steepest ramp, as the pull also takes up errors in the pedals
@@ -19,6 +19,9 @@ UNKNOWN = 1.5**2  # the pull's variance before anything has been seen
 WINDOW_S = 0.06  # shorter differences of speed mostly show Unity's physics steps
 LATEST_S = 0.25  # a command is felt at some time up to this long after it is given
 NOISE_MPS2 = 0.08
+JITTER_MPS, LOCKED_MPS = 0.003, 0.25  # Unity's speed is never exactly still
+PUMPED_MPS = 0.7  # this near to 5 mph, brakes that come and go would pass for a slope
+TOP_MPS = (TOP_SPEED_MPH - 0.05) * MPS_PER_MPH
 # Leads of one account over the other, as logarithms of the odds.
 SWAYED, SURE = 1.0, 4.0
 MOST = 20.0  # so that the other can always catch up
@@ -63,7 +66,21 @@ class Motion:
     def resume(self, speed_mph: float) -> None:
         """After a gap. Unless the speed is as it was, someone else has driven meanwhile."""
         if abs(speed_mph * MPS_PER_MPH - abs(self.speed_mps)) > 0.2:
-            self._weighed_s = None
+            self.forget()
+
+    def forget(self) -> None:
+        """Start afresh from the next speed."""
+        self._weighed_s = None
+
+    def rolled(self, most_mps2: float) -> None:
+        """The car is known to be giving way to a pull of this sign, and at most this strong."""
+        self.speed_mps = math.copysign(self.speed_mps, -most_mps2)
+        account = self._believed
+        speed_mps = math.copysign(account.speed_mps, -most_mps2)
+        if speed_mps != account.speed_mps or not 0 < account.pull_mps2 / most_mps2 < 1:
+            account = _Account(0.0, speed_mps, 0.8 * most_mps2, UNKNOWN)
+        self._believed = account._replace(variance=max(account.variance, NOISE_MPS2**2))
+        self._other = account._replace(cost=MOST, speed_mps=-speed_mps)
 
     def observe(self, speed_mph: float, throttle: float, dt_s: float) -> None:
         """`throttle` is the last command, given `dt_s` ago."""
@@ -83,14 +100,9 @@ class Motion:
 
     def _weigh(self, speed_mps: float, dt_s: float) -> None:
         accounts = self._believed, self._other
-        if speed_mps == abs(self._believed.speed_mps):
-            # Something holds the car, such as a wall, the brakes or the top speed. That shows
-            # nothing of the slope, and a car that is held needs no throttle to stand.
-            fade = 1.0 if speed_mps else math.exp(-dt_s / 2)
-            self._believed, self._other = (
-                one._replace(pull_mps2=one.pull_mps2 * fade) for one in accounts
-            )
-            return
+        slower_mps, faster_mps = sorted((speed_mps, abs(self._believed.speed_mps)))
+        if faster_mps < (LOCKED_MPS if self.friction_mps2 else JITTER_MPS) or slower_mps > TOP_MPS:
+            return  # a wall, the brakes or the top speed may hold it, which hides the slope
         throttles = [throttle for _, throttle in self._commands]
         if self.cold:
             throttles.append(min(throttles[0], 0.0))
@@ -122,7 +134,9 @@ class Motion:
         noise = NOISE_MPS2**2 + spread_mps2**2 + (PHYSICS_STEP_S / 2 / dt_s * expected_mps2) ** 2
         variance = min(old.variance + (0.002 + 0.1 * abs(mean_mps)) * dt_s, UNKNOWN)
         on_the_edge = throttles[0] < 0 and abs(mean_mps - BRAKES_ABOVE_MPS) < margin_mps
-        gain = 0.0 if on_the_edge else variance / (variance + noise)
+        struck = abs(old.pull_mps2 - surprise_mps2) > STEEPEST_MPS2 + 3 * math.sqrt(noise)
+        pumped = throttles[0] < 0 <= throttles[1] and abs(mean_mps - BRAKES_ABOVE_MPS) < PUMPED_MPS
+        gain = 0.0 if on_the_edge or pumped or struck else variance / (variance + noise)
         unexplained_mps2 = (
             max(abs(surprise_mps2) - spread_mps2, 0) if on_the_edge else surprise_mps2
         )

@@ -44,7 +44,7 @@ class Pilot:
 
     @property
     def at_rest(self) -> bool:
-        """Whether the car has stood for a second, by which time `parting` is well judged."""
+        """Whether the car stands and has shown what throttle that takes, as `parting` needs."""
         return self._speed.at_rest
 
     def parting(self) -> Control:
@@ -82,6 +82,10 @@ class Pilot:
         target_mph: float,
         human: float | None = None,
     ) -> Decision:
+        if not math.isfinite(speed_mph):
+            return self._safely("the speed is not finite", None, clock_s, 0.0)
+        if human is not None:
+            human = clamp(human) if math.isfinite(human) else self._steering
         if fault := _fault_in(prediction):
             if human is None:
                 return self._safely(fault, speed_mph, clock_s, target_mph)
@@ -89,6 +93,7 @@ class Pilot:
         self._observe(speed_mph, clock_s)
         self._faulty_s, predicted = 0.0, clamp(prediction.steering)
         self._steering = predicted if human is None else human
+        target_mph = target_mph if 0 < target_mph < math.inf else 0.0
         if target_mph and prediction.throttle is not None:
             control = Control(self._steering, self._speed.obey(clamp(prediction.throttle)))
         else:
@@ -133,4 +138,6 @@ def _fault_in(prediction: Prediction) -> str | None:
         return "the model's steering is not finite"
     if not math.isfinite(prediction.throttle or 0.0):
         return "the model's throttle is not finite"
+    if prediction.road and not math.isfinite(prediction.road.centre_m.sum()):
+        return "the model's road is not finite"
     return None

@@ -9,13 +9,13 @@ which the brakes take the car below 5 mph, they stay on until the pedal is tappe
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, REVERSE_MPS2, SKID_MPS2
 from drive.car.units import MPS_PER_MPH, REVERSE_BELOW_MPH
 from drive.control.motion import BRAKES_ABOVE_MPS, Motion
+from drive.control.standstill import STEEPEST_RAMP_MPS2, Standstill
 
 GAIN_PER_S = 1.8  # more than this overshoots when commands are 0.3 s late
 CRAWL_MPH = 7.0  # curves never slow the car below this
 WALK_MPH = 4.0  # slower than this needs reverse, or locked brakes, on a descent
 MOVING_OFF_MPS = 1.2
-STILL_MPH, REST_S = 0.5, 1.0
-LEVEL_MPS2 = 0.05  # a pull below this is noise
+STILL_MPH, REST_S, MEAN_S = 0.5, 1.0, 2.0
 DESCENT_MPS2 = 0.9  # beyond this, locking the brakes stops the car sooner than reverse does
 LINGER_S = 1.5  # only a descent keeps a stopping car near 5 mph for this long
 STUCK_S, TAP_S, TAP = 1.5, 0.1, -0.01
@@ -41,28 +41,36 @@ class SpeedController:
 
     def __init__(self) -> None:
         self.motion = Motion()
+        self._standstill: Standstill | None = None  # while we stop the car
         self._throttle = self._dt_s = 0.0
         self._still_s = self._stuck_s = self._tap_s = self._near_s = 0.0
+        self._still_pull_mps2 = 0.0  # the mean over the last few seconds of standing
         self._tries = 0  # at locking the brakes
         self._braking_mps2 = 0.0  # in the present try
         self._lifted_s: float | None = None  # since the pedal was lifted in that try
 
     @property
     def at_rest(self) -> bool:
-        return self._still_s >= REST_S
+        """Whether it stands, and has shown what throttle that takes."""
+        if self._standstill and self._standstill.held:
+            return True
+        return self._still_s >= REST_S and (self._balanced or bool(self.motion.friction_mps2))
+
+    @property
+    def _balanced(self) -> bool:
+        return self._standstill is not None and self._standstill.balanced
 
     @property
     def standing_throttle(self) -> float:
         """What keeps a car that is at rest where it is."""
-        pull_mps2 = self.motion.pull_mps2
-        if self.motion.friction_mps2 or abs(pull_mps2) < LEVEL_MPS2:
-            return 0.0
-        return pedal_for(pull_mps2, reverse=True)
+        return pedal_for(self._still_pull_mps2, reverse=True) if self._balanced else 0.0
 
     def observe(self, speed_mph: float, dt_s: float) -> None:
         self.motion.observe(speed_mph, self._throttle, dt_s)
         self._dt_s = dt_s
         self._still_s = self._still_s + dt_s if speed_mph < STILL_MPH else 0.0
+        share = dt_s / min(self._still_s, MEAN_S) if self._still_s > REST_S / 2 else 1.0
+        self._still_pull_mps2 += share * (self.motion.pull_mps2 - self._still_pull_mps2)
 
     def give(self, throttle: float) -> float:
         """Note a command, whoever chose it."""
@@ -73,6 +81,7 @@ class SpeedController:
 
     def obey(self, throttle: float) -> float:
         """A driver's own throttle, once any brakes that we locked are free."""
+        self._standstill = None
         if self.motion.friction_mps2:
             self._tap_s = TAP_S + self._dt_s
         self._tap_s -= self._dt_s
@@ -81,20 +90,24 @@ class SpeedController:
     def coast(self) -> float:
         """No throttle, unless a slow car would soon roll back."""
         slow = self.motion.speed_mps < CRAWL_MPH * MPS_PER_MPH and self.motion.doubt_mps2 < 1
-        return self.give(max(self.standing_throttle, 0.0) if slow else 0.0)
+        pull_mps2 = min(max(self.motion.pull_mps2, 0.0), STEEPEST_RAMP_MPS2)
+        return self.give(pedal_for(pull_mps2) if slow and not self.motion.friction_mps2 else 0.0)
 
     def hold(self, wanted_mph: float) -> float:
         """A speed of 0 stops the car."""
+        if (throttle := self._standing(wanted_mph)) is not None:
+            return self.give(throttle)
         if self._tapping(wanted_mph):
             return self.give(TAP)
         if (throttle := self._locking(wanted_mph)) is not None:
             return self.give(throttle)
         motion, wanted_mps = self.motion, wanted_mph * MPS_PER_MPH
         speed_mps = motion.speed_mps
-        if not wanted_mph and (motion.friction_mps2 or not speed_mps):
-            return self.give(self.standing_throttle)
+        if not wanted_mph and motion.friction_mps2:
+            return self.give(0.0)
         push_mps2 = GAIN_PER_S * (wanted_mps - speed_mps) + DRAG_PER_S * speed_mps
-        push_mps2 += motion.pull_mps2 + motion.friction_mps2
+        pull_mps2 = motion.pull_mps2 if wanted_mph else min(motion.pull_mps2, STEEPEST_RAMP_MPS2)
+        push_mps2 += pull_mps2 + motion.friction_mps2
         if wanted_mph and speed_mps < MOVING_OFF_MPS:  # as if on a climb, until we know better
             push_mps2 += 2 * ENGINE_MPS2 if motion.cold else 1.6 * motion.doubt_mps2
         if motion.friction_mps2:
@@ -102,6 +115,18 @@ class SpeedController:
         # Reverse's pedal would lock the wheels if the car passed 5 mph meanwhile.
         reverse = wanted_mph < WALK_MPH and speed_mps < BRAKES_ABOVE_MPS
         return self.give(pedal_for(push_mps2, reverse))
+
+    def _standing(self, wanted_mph: float) -> float | None:
+        """The throttle while a stopped car shows what it needs, and otherwise None."""
+        if wanted_mph or self.motion.friction_mps2:
+            self._standstill = None
+            return None
+        self._standstill = self._standstill or Standstill(self.motion)
+        push_mps2 = self._standstill.push_mps2(self._dt_s)
+        if push_mps2 is None:
+            return None
+        self._still_s = 0.0
+        return pedal_for(push_mps2, reverse=True)
 
     def _tapping(self, wanted_mph: float) -> bool:
         """Free the brakes when they are in the way, whether or not we locked them."""

@@ -12,7 +12,7 @@ from drive.car.pedals import (
     REVERSE_MPS2,
     SKID_MPS2,
 )
-from drive.car.state import Control, Numbers, Pose, car_from_world, clamp
+from drive.car.state import Control, Numbers, Pose, as_command, car_from_world, clamp
 from drive.car.units import (
     FULL_LOCK_RAD,
     MPS_PER_MPH,
@@ -82,7 +82,7 @@ class Car:
 
     def drive(self, control: Control, dt_s: float) -> None:
         steps = max(1, math.ceil(dt_s / PHYSICS_STEP_S - 1e-9))
-        steering, throttle = clamp(control.steering), clamp(control.throttle)
+        steering, throttle = as_command(control.steering), as_command(control.throttle)
         for step in range(1, steps + 1):
             self._step(steering, throttle, dt_s / steps)
             if step == steps or step % STEPS_PER_SURVEY == 0:

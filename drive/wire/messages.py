@@ -5,7 +5,7 @@ import binascii
 import math
 from typing import Any
 
-from drive.car.state import BadTelemetry, Control, Telemetry
+from drive.car.state import BadTelemetry, Control, Telemetry, as_command
 from drive.car.units import FULL_LOCK_DEG
 
 MAX_MESSAGE_BYTES = 1_000_000  # a real frame's message is about 18,000
@@ -47,8 +47,8 @@ def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, 
 def write_control(control: Control, stopped: bool = False) -> dict[str, str]:
     """Integers with an exponent, because a German PC reads 0.25 as 25, which is full lock."""
     fields = {
-        "steering_angle": f"{round(control.steering * 10_000)}E-4",
-        "throttle": f"{round(control.throttle * 10_000)}E-4",
+        "steering_angle": f"{round(as_command(control.steering) * 10_000)}E-4",
+        "throttle": f"{round(as_command(control.throttle) * 10_000)}E-4",
     }
     return fields | {STOPPED: "true"} if stopped else fields
 

@@ -1,51 +1,22 @@
 """The pilot, driving the car that has Unity's brakes and reverse, on slopes."""
 
 import math
-from collections import deque
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from drive.car.state import BadTelemetry, Control, Telemetry
-from drive.car.units import MPS_PER_MPH, PHYSICS_STEP_S
+from benchmarks.stopping import JITTER_MPH, OBSTACLES, STOP, Slope, spare_throttle
+from drive.car.state import BadTelemetry, Control, Telemetry, clamp
+from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
 from drive.control.pilot import Pilot
-from drive.sim.car import Car
-from drive.sim.track import Track
+from drive.sim.sight import road_seen
 from model.prediction import Prediction
 
-STOP = 0.0
-STRAIGHT, BROKEN = Prediction(0.0), Prediction(math.nan)
-
-
-class Slope:
-    """Physics, frames and commands each keep their own time, as they do in Unity."""
-
-    def __init__(self, grade=0.0, hz=30, delay_s=0.05):
-        along_m = np.arange(0, 4000, 100.0)
-        self.car = Car(Track(1j * along_m, grade * along_m, closed=False))
-        self.car.place(1000)
-        self.pilot, self._hz, self._delay_s = Pilot(), hz, delay_s
-        self._sent, self._frames = deque([(0, Control())]), 0
-
-    def drive(self, seconds, target_mph=15.0, prediction=STRAIGHT):
-        """The true speed in mph at each physics step, negative backwards."""
-        car, speeds = self.car, []
-        for _ in range(round(seconds / PHYSICS_STEP_S)):
-            if car.time_s >= self._frames / self._hz:
-                self._frames += 1
-                told_mph = round(car.speed_mph, 4)
-                decision = self.pilot.follow(prediction, told_mph, car.time_s, target_mph)
-                self._sent.append((car.time_s + self._delay_s, decision.control))
-            while len(self._sent) > 1 and self._sent[1][0] <= car.time_s:
-                self._sent.popleft()
-            car.drive(Control(0.0, self._sent[0][1].throttle), PHYSICS_STEP_S)
-            speeds.append(car.speed_mps / MPS_PER_MPH)
-        return np.array(speeds)
-
-
+BROKEN = Prediction(math.nan)
+GRINDING_MPH = [JITTER_MPH, 0.01, 0.2, 1.5]
 ORDERS = st.sampled_from(["stop", "fault"]) | st.floats(1, 8) | st.floats(8, 30)
 SECONDS = st.just(16.0) | st.floats(0.2, 5)
 
@@ -57,9 +28,14 @@ SECONDS = st.just(16.0) | st.floats(0.2, 5)
     delay_s=st.floats(0, 0.2),
     first_mph=st.floats(1, 30),
     orders=st.lists(st.tuples(ORDERS, SECONDS), min_size=1, max_size=4),
+    jitter_mph=st.sampled_from([0, JITTER_MPH, 0.002]),
+    obstacle=st.none() | st.sampled_from(list(OBSTACLES)),
+    grinding_mph=st.sampled_from(GRINDING_MPH),
 )
-def test_any_orders_on_any_slope(grade, hz, delay_s, first_mph, orders):
-    slope = Slope(grade, hz, delay_s)
+def test_any_orders_on_any_slope(
+    grade, hz, delay_s, first_mph, orders, jitter_mph, obstacle, grinding_mph
+):
+    slope = Slope(grade, hz, delay_s, jitter_mph)
     speeds = slope.drive(2, first_mph)
     assert speeds[-1] > 0
     held = False
@@ -77,6 +53,62 @@ def test_any_orders_on_any_slope(grade, hz, delay_s, first_mph, orders):
                 0 if halting else order, abs=1.5 if halting else 2
             )
         held = halting and (held or seconds == 16)
+    if obstacle:
+        slope.block(obstacle, grinding_mph)
+        slope.drive(3, first_mph)
+        slope.park()
+        assert spare_throttle(slope.pilot.parting().throttle, grade) < 0.1
+
+
+@pytest.mark.parametrize("grinding_mph", GRINDING_MPH)
+@pytest.mark.parametrize("run_up_s", [0, 6])
+@pytest.mark.parametrize("obstacle", ["wall", "kerb", "wedge"])
+def test_a_car_that_is_held_on_the_level_is_left_no_throttle(obstacle, run_up_s, grinding_mph):
+    slope = Slope()
+    slope.drive(run_up_s, 25)
+    slope.block(obstacle, grinding_mph)
+    slope.drive(5, 25)
+    assert slope.park() < 6
+    assert slope.pilot.parting().throttle == slope.throttle == 0
+    slope.free()
+    assert np.abs(slope.drive(10, STOP)).max() < 0.5
+    assert slope.drive(6)[-1] == pytest.approx(15, abs=0.5)
+
+
+@pytest.mark.parametrize("grinding_mph", GRINDING_MPH)
+@pytest.mark.parametrize("grade", [-0.2, -0.08, 0.08, 0.2])
+@pytest.mark.parametrize("obstacle", ["wall", "wedge"])
+def test_stop_catches_a_car_that_comes_free_on_a_slope(obstacle, grade, grinding_mph):
+    slope = Slope(grade)
+    slope.drive(5)
+    slope.block(obstacle, grinding_mph)
+    slope.drive(3)
+    slope.drive(8, STOP)
+    assert spare_throttle(slope.throttle, grade) < 0.1
+    slope.free()
+    speeds = np.abs(slope.drive(15, STOP))
+    assert speeds.max() < 6.5  # the brakes only work above 5 mph
+    assert speeds[-200:].max() < 0.5
+
+
+@pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
+def test_a_number_that_is_not_finite_never_becomes_a_command(bad):
+    def control(prediction=None, speed_mph=10, target_mph=15, human=None):
+        pilot = Pilot()
+        pilot.follow(Prediction(0.1), 10, 0, 15)
+        return pilot.follow(
+            prediction or Prediction(0.1), speed_mph, 0.1, target_mph, human
+        ).control
+
+    car = Slope().car
+    road = road_seen(car.track, *car.viewpoint())
+    road.centre_m[-1] = bad
+    assert control(Prediction(0.5, road=road)) == Control(0.1, 0.0)
+    assert control(Prediction(bad)) == control(Prediction(0.5, bad)) == Control(0.1, 0.0)
+    assert control(speed_mph=bad) == Control(0.1, 0.0)
+    assert control(human=bad).steering == 0.1
+    assert control(target_mph=bad) == control(target_mph=STOP)
+    assert clamp(math.nan) == 0
 
 
 @pytest.mark.parametrize("grade", [-0.25, -0.16, 0, 0.16, 0.25])

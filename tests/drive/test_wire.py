@@ -1,11 +1,14 @@
+import math
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from websocket import ABNF
 
+from drive.car.state import Control
 from drive.wire.client import fragments
 from drive.wire.fragments import PING, TEXT, Assembler, Refused
-from drive.wire.messages import read_telemetry
+from drive.wire.messages import read_telemetry, write_control
 
 
 @given(st.lists(st.integers(1, 5000), min_size=1, max_size=4), st.integers(1, 3000))
@@ -35,3 +38,10 @@ def test_a_huge_message_is_refused_by_its_header():
 @pytest.mark.parametrize("written", ["-6.2500", "-6,2500", "\u22126,2500", "-6\u066b2500", -6.25])
 def test_numbers_are_read_in_any_locale(written):
     assert read_telemetry({"speed": "1", "image": "", "steering_angle": written}).steering == -0.25
+
+
+@pytest.mark.parametrize(
+    ("value", "sent"), [(math.nan, 0), (math.inf, 0), (-math.inf, 0), (1e308, 1), (-0.25, -0.25)]
+)
+def test_any_number_is_sent_as_a_command_within_range(value, sent):
+    assert [float(text) for text in write_control(Control(value, value)).values()] == [sent, sent]
