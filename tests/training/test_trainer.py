@@ -1,4 +1,5 @@
 import itertools
+import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,7 +10,7 @@ import pytest
 from model.host.errors import InputError
 from model.nets import keras
 from training.loop.batches import Batches, mixed
-from training.loop.checkpoint import Checkpoint
+from training.loop.checkpoint import Checkpoint, Progress
 from training.loop.plan import Plan
 from training.loop.trainer import train
 
@@ -53,6 +54,49 @@ def test_a_resumed_run_ends_exactly_as_an_unbroken_one(tmp_path):
         run(checkpoint=replace(checkpoint, run="another"))
     assert run(interrupt, checkpoint=checkpoint) == run() != run(plan=replace(PLAN, seed=1))
     assert len(epochs) == 5
+
+
+def stopped(out, name, epochs):
+    checkpoint = Checkpoint(out, name, resume=False)
+    assert checkpoint.load().epochs == 0
+    for done in range(1, epochs + 1):
+        checkpoint.save(Progress({"loss": [1.0] * done}))
+    return checkpoint
+
+
+@pytest.mark.parametrize("second", ["first", "second"])
+def test_a_fresh_run_leaves_an_unfinished_one_alone(tmp_path, second):
+    stopped(tmp_path / "m.keras", "first", 3)
+    before = (tmp_path / "m.keras.resume").read_bytes()
+    stopped(tmp_path / "m.keras", second, 2).remove()
+    stopped(tmp_path / "m.keras", second, 0).remove()
+    assert os.listdir(tmp_path) == ["m.keras.resume"]
+    assert (tmp_path / "m.keras.resume").read_bytes() == before
+
+
+def test_each_run_resumes_from_its_own_furthest_state(tmp_path):
+    for name, epochs in ("first", 1), ("second", 2), ("first", 3), ("first", 2):
+        stopped(tmp_path / "m.keras", name, epochs)
+    stopped(tmp_path / "m-wide-1.keras", "first", 5)
+
+    def resumed(out, name):
+        return Checkpoint(tmp_path / out, name, resume=True).load().epochs
+
+    assert (resumed("m.keras", "first"), resumed("m.keras", "second")) == (3, 2)
+    # Without --out, the model's name moves on once another run has saved under it.
+    assert (resumed("m-2.keras", "first"), resumed("m-2-wide-1.keras", "first")) == (3, 5)
+    assert resumed("m-2.keras", "third") == resumed("m-wide-2.keras", "first") == 0
+    assert resumed("other.keras", "first") == 0
+
+
+def test_a_run_that_diverges_leaves_nothing_to_resume(tmp_path):
+    def ruin(network):
+        network.set_weights([one * np.nan for one in network.get_weights()])
+        return {}
+
+    with pytest.raises(InputError, match="no longer a number"):
+        run(ruin, checkpoint=Checkpoint(tmp_path / "m.keras", "run", resume=False))
+    assert not os.listdir(tmp_path)
 
 
 def test_the_best_epoch_is_kept():

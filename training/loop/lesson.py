@@ -13,7 +13,7 @@ from model.nets import export, keras
 from model.runtime import Network
 from training.loop.batches import Batches
 from training.loop.checkpoint import Checkpoint
-from training.loop.job import Job
+from training.loop.job import Failed, Job
 from training.loop.plan import Plan
 from training.loop.trainer import Validate, train
 
@@ -57,7 +57,11 @@ def train_check_save(
     checkpoint = Checkpoint.of(card, job)
     trained, history = train(**vars(lesson), checkpoint=checkpoint, on_epoch=job.on_epoch)
     card = replace(card, history=history)
-    saved = check_save(trained, finish(trained), card, job.out, judge, samples)
+    try:
+        saved = check_save(trained, finish(trained), card, job.out, judge, samples)
+    except Failed:  # resuming would only fail again
+        checkpoint.remove()
+        raise
     checkpoint.remove()
     return saved
 

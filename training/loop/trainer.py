@@ -50,6 +50,8 @@ def train(
         for epoch in range(done.epochs, plan.epochs):
             scores = batches.feed(trained, epoch, show)
             if not math.isfinite(scores["loss"]):
+                if checkpoint:
+                    checkpoint.remove()
                 raise Diverged("the loss is no longer a number. Lower --learning-rate.")
             scores |= validate(network)
             for name, score in scores.items():
