@@ -1,6 +1,7 @@
 """The simulator's camera frame: 160x320 RGB, carried as JPEG."""
 
 import os
+import stat
 from pathlib import Path
 
 import numpy as np
@@ -43,9 +44,12 @@ def decode(jpeg: bytes) -> np.ndarray:
 
 def load(path: str | Path) -> bytes:
     try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode):  # a pipe or a device may never end
+            raise BadFrame("not an ordinary file")
+        if status.st_size > MAX_JPEG_BYTES:
+            raise BadFrame("far too large for a frame")
         with open(path, "rb", buffering=0) as file:
-            if os.fstat(file.fileno()).st_size > MAX_JPEG_BYTES:
-                raise BadFrame("far too large for a frame")
             return file.readall()
     except FileNotFoundError:
         raise BadFrame("missing") from None

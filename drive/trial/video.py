@@ -13,7 +13,7 @@ import numpy as np
 
 from model.host.console import native_stderr_hidden
 from model.host.errors import InputError
-from model.host.files import Output
+from model.host.files import Output, check_ordinary
 
 ENCODER = Path(__file__).with_name("encoder.py")
 AddFrame = Callable[[np.ndarray, float], None]  # an RGB image and its time in seconds
@@ -76,12 +76,14 @@ class Clip:
 
 @contextlib.contextmanager
 def decoding(path: Path) -> Iterator[Clip]:
+    check_ordinary(path)
     with native_stderr_hidden():
         # An absolute path, because FFmpeg would take a name with a colon for a protocol.
         capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     try:
         if not capture.isOpened():
             raise InputError(f"{path} is not a video, or is cut short. Save it again as MP4.")
+        capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 leaves it off
         yield Clip(capture)
     finally:
         capture.release()

@@ -83,6 +83,12 @@ def check_folder(folder: Path) -> None:
         ) from error
 
 
+def check_ordinary(path: Path) -> None:
+    """Refuse a pipe or a device before opening it: it has no size to limit, and may never end."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is not an ordinary file, but a folder, a pipe or a device.")
+
+
 def _numbered(path: Path) -> Iterator[Path]:
     yield path
     for number in itertools.count(2):

@@ -1,3 +1,4 @@
+import struct
 import subprocess
 import sys
 
@@ -23,6 +24,21 @@ def test_frames_and_times_come_back_even_at_an_odd_size(tmp_path):
     assert (clip.frame_count, clip.height, clip.width) == (3, 46, 72)
     assert times_s == pytest.approx((0, 0.1, 0.35))
     assert np.abs(np.array(images)[:, 20, 30] - np.array(COLOURS)).max() < 6
+
+
+def test_a_phones_upright_video_is_read_upright(tmp_path):
+    stored = np.zeros((32, 64, 3), np.uint8)
+    stored[:, :32] = 255
+    with encoding(out := Output(tmp_path / "phone.mp4")) as add:
+        add(stored, 0)
+    content = bytearray(out.path.read_bytes())
+    quarter_turn = 0, 1 << 16, 0, -1 << 16, 0, 0, 0, 0, 1 << 30  # clockwise
+    struct.pack_into(">9i", content, content.index(b"tkhd") + 44, *quarter_turn)
+    out.path.write_bytes(content)
+    with decoding(out.path) as clip:
+        ((image, _),) = clip
+    assert image.shape[:2] == (clip.height, clip.width) == (64, 32)
+    assert image[:28].min() > 200 > 50 > image[36:].max()
 
 
 def test_one_process_never_loads_both_ffmpegs(tmp_path):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import charset_normalizer
 
 from model.host.errors import InputError
-from model.host.files import download_mistake
+from model.host.files import check_ordinary, download_mistake
 
 MAX_LOG_BYTES = 500_000_000  # over a million rows
 MAX_LINES = 3_000_000
@@ -48,6 +48,7 @@ def lines(path: Path) -> Iterator[Line]:
 
 def _encoding(path: Path) -> str:
     """Also refuses, quickly, what is no table or is past our limits."""
+    check_ordinary(path)
     if path.stat().st_size > MAX_LOG_BYTES:
         raise InputError(f"{path} is over {MAX_LOG_BYTES // 10**6} MB, the limit for one table.")
     with path.open("rb") as file:
