@@ -148,6 +148,7 @@ def collect(
         writer = writer or LogWriter(place)
         writer.track = track_name(number, chosen)
         to_m = start.along_m + laps * scene.track.length_m
+        to_m = to_m if scene.track.closed else min(to_m, scene.track.length_m)
         clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
         clips += expert.recoveries(
             scene.track, int(recoveries), np.random.default_rng([seed, number])

@@ -69,7 +69,8 @@ class Lap:
     def now(self) -> Moment:
         car = self.car
         room_m = car.room_m if self._limit_m is None else self._limit_m - abs(car.offset_m)
-        place = int(car.along_m % car.track.length_m)
+        length_m = car.track.length_m
+        place = int(car.along_m % length_m if car.track.closed else min(car.along_m, length_m))
         return Moment(
             car.time_s, car.travelled_m, car.offset_m, car.speed_mph, place, room_m, car.pose
         )

@@ -150,3 +150,13 @@ def test_collect_refuses_before_it_writes(tmp_path, options):
     with pytest.raises(copycar.Error):
         copycar.collect(tmp_path / "laps", **options)
     assert not (tmp_path / "laps").exists()
+
+
+def test_an_open_road_is_recorded_once_from_end_to_end(tmp_path):
+    (road := tmp_path / "road.csv").write_text("0,0\n0,50\n25,75\n50,50\n50,0\n")
+    made = copycar.collect(tmp_path / "run", tracks=1, laps=2, centre_line=road)
+    (recording,) = open_recordings([made.folder])
+    driven_m = recording.speed_mph[1:] @ np.diff(recording.time_s) * 0.44704
+    length_m = Scene(1, Scenery(centre_line=road)).track.length_m
+    assert length_m < 171  # its four legs, less the rounded corners
+    assert driven_m == pytest.approx(length_m, rel=0.03)

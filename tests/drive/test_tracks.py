@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from drive.car import camera
-from drive.sim import sight
+from drive.sim import centre_line, sight
 from drive.sim.layouts import make_track
 from drive.sim.scenery import Scenery
 from drive.sim.track import Track, nearest_legs
@@ -126,6 +126,63 @@ def test_a_users_open_road_ends_where_it_ends(own):
     assert track.pose_at(track.length_m + 10).x_m == pytest.approx(210, abs=0.1)
 
 
+@pytest.fixture
+def warnings(monkeypatch):
+    monkeypatch.setattr(centre_line, "note", (heard := []).append)
+    return heard
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        [(0, 0), (0, 200), (60, 260), (120, 200), (120, 0)],
+        [(0, 0), (0, 200), (-40, 260), (-40, 320), (60, 320), (60, 260), (20, 200), (20, 0)],
+    ],
+)
+def test_no_leg_is_invented_between_an_open_roads_ends(own, warnings, points):
+    track = own(table(points, "x,y"))
+    assert not track.closed
+    assert track.points[[0, -1]] == pytest.approx([0, complex(*points[-1])], abs=0.1)
+    assert "repeat the first point" in warnings[0]
+
+
+@pytest.mark.parametrize("rows", [OVAL[:-1], OVAL[:-1:3], [*OVAL[::9][:-1], OVAL[0] + 0.3]])
+def test_a_loop_need_not_end_exactly_on_its_first_point(own, warnings, rows):
+    assert own(table(rows)).closed
+    assert not warnings
+
+
+@pytest.mark.parametrize(
+    ("names", "width"),
+    [
+        ("altitude,track width", [12]),
+        ("Elevation [m],road_width", [12]),
+        ("alt_m,TrackWidth (metres)", [12]),
+        ("ele,w", [12]),
+        ("height,half-width", [6]),
+        ("z_m,w_tr_right_m,w_tr_left_m", [6, 6]),
+    ],
+)
+def test_widths_and_heights_are_read_under_their_usual_names(own, warnings, names, width):
+    track = own(table([(0, 0, 0, *width), (0, 100, 5, *width)], f"# x_m,y_m,{names}"))
+    assert track.half_widths_m == pytest.approx(6)
+    assert track.heights_m[-1] == pytest.approx(5)
+    assert not warnings
+
+
+def test_the_centre_lies_midway_between_unequal_sides(own):
+    track = own("x,y,width_left,width_right\n0,0,3,7\n0,100,3,7\n")
+    assert track.points.real == pytest.approx(2)
+    assert track.half_widths_m == pytest.approx(5)
+
+
+def test_columns_that_are_not_used_are_named_once(own, warnings):
+    for _ in range(2):
+        own("x,y,lanes,,\n0,0,2,9,\n0,100,2,9,\n")
+    (warning,) = warnings
+    assert "'lanes', column 4." in warning
+
+
 @pytest.mark.parametrize(
     ("saved", "encoding"),
     [
@@ -149,6 +206,10 @@ def test_a_centre_line_reads_the_same_however_it_was_saved(own, saved, encoding)
         ("x,y\n0,0\n#N/A,50\n0,100\n", "line 3 has '#N/A' for x"),
         ("x,y\n0,0\n0,5,100,5\n", "line 3 has 4 cells"),
         ("x,y,z_ft\n0,0,0\n0,100,9\n", "may not be in metres"),
+        ("x,y,Road width (ft)\n0,0,16\n0,100,16\n", "may not be in metres"),
+        ("x,y,z,altitude\n0,0,0,1\n0,100,9,1\n", "'z' and 'altitude' both"),
+        ("x,y,w_tr_left_m\n0,0,4\n0,100,4\n", "one side"),
+        ("x,y,left_width,right_width\n0,0,-4,12\n0,100,-4,12\n", "negative"),
         ("x,y\n48.1,11.5\n48.2,11.6\n", "Are x and y in metres"),
         ("x,y\n0,0\n0,9000000\n", "must be 50 to 10,000 m"),
         ("x,y\n0,0\n0,100\n0,50\n", "radius"),
