@@ -76,6 +76,18 @@ class Images:
         """Those paths without their folders."""
         return map(self.table.name, map(int, self.numbers[:, camera]))
 
+    def centre_keys(self) -> np.ndarray:
+        """A number for each row, which rows with the same centre image share."""
+        keys = np.fromiter(map(hash, self.paths(0)), np.int64)
+        return np.where(self.numbers[:, 0] == NONE, np.arange(len(self)), keys)
+
+    def with_repeats(self, rows: np.ndarray) -> np.ndarray:
+        """This mask, widened to every row that repeats one of its rows."""
+        if not rows.any():
+            return rows
+        keys = self.centre_keys()
+        return np.isin(keys, keys[rows])
+
     def take(self, rows: slice | np.ndarray) -> "Images":
         return Images(self.table, self.numbers[rows])
 

@@ -9,10 +9,10 @@ import numpy as np
 from drive.log import sidecars
 from drive.log.images import NONE, ImageFinder, Images
 from drive.log.places import Place, find_logs
-from drive.log.recording import Recording
+from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema
 from drive.log.udacity.parser import parse
-from model.host.console import note
+from model.host.console import counted, note
 from model.host.errors import InputError
 
 USUAL_STEP_S = 0.08  # for a log without times
@@ -26,6 +26,7 @@ def open_recordings(typed: Sequence[Path]) -> list[Recording]:
 
 def usable(logged: Sequence[Recording]) -> list[Recording]:
     """What `open_recordings` makes of recordings as logged."""
+    logged = _skipped_in_copies(logged)
     kept = [in_order(one.take(~one.skipped)) for one in logged if not one.skipped.all()]
     for recording in logged:
         if recording.skipped.all():
@@ -34,6 +35,21 @@ def usable(logged: Sequence[Recording]) -> list[Recording]:
                 raise InputError(fault)
             note(fault)
     return kept
+
+
+def _skipped_in_copies(logged: Sequence[Recording]) -> Sequence[Recording]:
+    """A row that one recording skips does not come back through a copy, or a merged log."""
+    if len(logged) < 2 or not any(one.skipped.any() for one in logged):
+        return logged
+    keys = [row_keys(one) for one in logged]
+    unwanted = np.concatenate([own[one.skipped] for one, own in zip(logged, keys, strict=True)])
+    marked = []
+    for one, own in zip(logged, keys, strict=True):
+        copies = np.isin(own, unwanted) & ~one.skipped
+        if count := int(copies.sum()):
+            note(f"Leaving out {counted(count, 'row')} of {one.name} that another recording skips.")
+        marked.append(replace(one, skipped=one.skipped | copies))
+    return marked
 
 
 def as_logged(typed: Sequence[Path]) -> list[Recording]:
@@ -74,7 +90,7 @@ def _read(place: Place) -> Recording:
         speed_mph,
         by_model=drove == schema.MODEL,
         by_coach=drove == schema.COACH,
-        skipped=skipped,
+        skipped=images.with_repeats(skipped),
         timed=bool(np.isfinite(time_s).all()),
         served=any(drove) and bool((log.images[:, 1:] == NONE).all()),
         track_starts=sidecars.track_starts(place.log),

@@ -1,5 +1,7 @@
 """A recording in memory: one array for each column."""
 
+import hashlib
+import os
 import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -81,3 +83,17 @@ class Recording:
         gap_s = max(GAP_S, min(2.5 * float(np.median(waits)), 1.0)) if len(waits) else GAP_S
         cuts = np.flatnonzero((waits <= 0) | (waits > gap_s)) + 1
         return [slice(a, b) for a, b in pairwise([0, *cuts.tolist(), len(self)]) if b > a]
+
+
+def row_keys(recording: Recording) -> np.ndarray:
+    """A number for each row, the same however the recording is copied, moved, cut or saved."""
+    from model.host import cache  # slow to import
+
+    keys = np.zeros(len(recording), np.int64)
+    for at, path in enumerate(recording.images[:, 0]):
+        # A name with the time in it is one frame's alone, but many recordings have a 1.jpg.
+        size = 0 if recording.timed else cache.stamp(path)[1]
+        about = f"{os.path.basename(path).lower()} {recording.speed_mph[at]:.0f} {size}"
+        digest = hashlib.blake2b(about.encode(errors="replace"), digest_size=6).digest()
+        keys[at] = int.from_bytes(digest)
+    return keys

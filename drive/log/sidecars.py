@@ -7,6 +7,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
+from drive.log.images import ImageFinder, Images
 from drive.log.places import logs_under
 from drive.log.udacity import cells, schema
 from drive.log.udacity.parser import parse
@@ -68,11 +71,21 @@ def add_skip(log: Path, rows: range, why: str = "") -> None:
 
 
 def remove_skip(log: Path, rows: range) -> None:
-    """Use these rows again. A stretch that reaches beyond them is shortened, or split in two."""
-    count = _row_count(log)
+    """Use these rows again, and their repeats. A stretch that reaches beyond them is cut."""
+    finder = ImageFinder(log.parent)
+    images = Images(finder.table, parse(log, finder.find).images)
+    wanted = np.zeros(len(images), bool)
+    wanted[rows.start : rows.stop] = True
+    changes = np.diff(images.with_repeats(wanted), prepend=False, append=False)
+    for first, end in np.flatnonzero(changes).reshape(-1, 2).tolist():
+        _cut_out(log, range(first, end), len(images))
+
+
+def _cut_out(log: Path, rows: range, count: int) -> None:
     for path in _skip_files(log):
-        kept = []
+        kept, before = [], []
         for line in cells.lines(path):
+            before.append(line.text)
             old = _stretch(path, line)
             if old and old.start < rows.stop and rows.start < old.stop:
                 rest = range(old.start, rows.start), range(rows.stop, old.stop)
@@ -80,7 +93,8 @@ def remove_skip(log: Path, rows: range) -> None:
                 kept += [_spelt(part, why) for part in rest if part and part.start < count]
             else:
                 kept.append(line.text)
-        _write(path, kept)
+        if kept != before:
+            _write(path, kept)
 
 
 def _row_count(log: Path) -> int:

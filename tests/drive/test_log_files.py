@@ -1,5 +1,6 @@
 """Finding recordings, the files beside their logs, and what is no recording at all."""
 
+import os
 import shutil
 import tracemalloc
 import zipfile
@@ -17,8 +18,11 @@ from drive.log import faults, sidecars
 from drive.log.reader import as_logged, open_recordings
 from drive.log.udacity import cells, schema
 from drive.log.udacity.writer import LogWriter
+from drive.sim import centre_line
+from drive.trial.video import decoding
 from model import frames
 from model.host.errors import InputError
+from training.steering.data.split import to_learn_from
 
 START = datetime(2020, 1, 1)
 LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 13000\n"
@@ -74,7 +78,7 @@ def test_a_skip_file_that_cannot_apply_is_an_error_and_a_parent_keeps_its_own(tm
         open_recordings([second])
     (tmp_path / "skip.txt").rename(first.with_name("skip.txt"))
     written(first.parent)
-    assert [len(one) for one in open_recordings([first.parent])] == [18, 20]
+    assert [one.skipped.sum() for one in as_logged([first.parent])] == [2, 0]
     first.with_name("skip.txt").write_text("# a crash\n20:30\n")
     with pytest.raises(InputError, match=r"line 2: there is no row 20.*rows 0 to 19"):
         open_recordings([first])
@@ -84,7 +88,7 @@ def test_a_skip_file_that_cannot_apply_is_an_error_and_a_parent_keeps_its_own(tm
 def test_stretches_are_skipped_and_put_back(tmp_path_factory, edits):
     log = tmp_path_factory.mktemp("skips") / "run" / schema.LOG_NAME
     log.parent.mkdir()
-    log.write_text("a.jpg,0,1,0,9.5\n" * 40)
+    log.write_text("".join(f"{row}.jpg,0,1,0,9.5\n" for row in range(40)))
     log.with_name("skip.txt").write_text("# mine\n15:", encoding="utf-16")
     expected = set(range(15, 40))
     for adding, first, count in edits:
@@ -97,6 +101,43 @@ def test_stretches_are_skipped_and_put_back(tmp_path_factory, edits):
     stretches = sidecars.skipped(log, 40)
     assert {row for row in range(40) if any(row in one for one in stretches)} == expected
     assert next(cells.lines(log.with_name("skip.txt"))).text == "# mine"
+
+
+def test_a_skipped_row_is_skipped_wherever_the_log_repeats_it(tmp_path):
+    log = written(tmp_path / "run")
+    log.write_text(log.read_text() * 2)
+    log.with_name("skip.txt").write_text("2:5\n38:\n")
+    assert open_recordings([log])[0].rows.tolist() == [0, 1, *range(5, 18)]
+    assert open_recordings([Path(f"{log}@20:27")])[0].rows.tolist() == [20, 21, 25, 26]
+    sidecars.remove_skip(log, range(22, 24))
+    assert np.flatnonzero(as_logged([log])[0].skipped).tolist() == [4, 18, 19, 24, 38, 39]
+
+
+def test_a_copy_brings_back_no_row_that_is_skipped_or_a_models(tmp_path):
+    log = written(tmp_path / "run", ["model"] * 3 + ["human"] * 5)
+    copy = shutil.copytree(log.parent, tmp_path / "copy")
+    (copy / schema.DRIVERS_NAME).unlink()
+    log.with_name("skip.txt").write_text("6:\n")
+    learnt = to_learn_from(open_recordings([copy, log]), model_rows=False)
+    assert [one.rows.tolist() for one in learnt] == [[3, 4, 5]]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs mkfifo")
+@pytest.mark.parametrize("make", ["pipe", "device"])
+def test_a_pipe_or_a_device_is_refused_unread(tmp_path, make):
+    log = written(tmp_path / "run")
+    odd = log.with_name("skip.txt")
+    os.mkfifo(odd) if make == "pipe" else odd.symlink_to("/dev/zero")
+    for read in (
+        lambda: as_logged([log]),
+        lambda: as_logged([odd]),
+        lambda: centre_line.read(odd, 4),
+        lambda: decoding(odd).__enter__(),
+    ):
+        with pytest.raises(InputError, match="not an ordinary file"):
+            read()
+    with pytest.raises(frames.BadFrame, match="not an ordinary file"):
+        frames.load(odd)
 
 
 def test_putting_back_the_last_rows_leaves_a_log_that_opens(tmp_path):

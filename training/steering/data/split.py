@@ -4,15 +4,12 @@ Neighbouring frames are near copies, so a random split would leak, and rows are 
 A card lists the rows that were, since the same blocks cannot be found again in other company.
 """
 
-import hashlib
-import os
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from drive.log.recording import Recording
-from model.host import cache
+from drive.log.recording import Recording, row_keys
 from model.host.console import counted, note
 from model.host.errors import InputError
 
@@ -70,18 +67,6 @@ def held_out(count: int, share: float) -> np.ndarray:
     return mask
 
 
-def row_keys(recording: Recording) -> np.ndarray:
-    """A number for each row, the same however the recording is copied, moved, cut or saved."""
-    keys = np.zeros(len(recording), np.int64)
-    for at, path in enumerate(recording.images[:, 0]):
-        # A name with the time in it is one frame's alone, but many recordings have a 1.jpg.
-        size = 0 if recording.timed else cache.stamp(path)[1]
-        about = f"{os.path.basename(path).lower()} {recording.speed_mph[at]:.0f} {size}"
-        digest = hashlib.blake2b(about.encode(errors="replace"), digest_size=6).digest()
-        keys[at] = int.from_bytes(digest)
-    return keys
-
-
 def distinct(recordings: Sequence[Recording], beside: Iterable[Recording] = ()) -> list[Recording]:
     """Without the rows that an earlier recording holds too, or that one of `beside` does."""
     seen = {key for one in beside for key in row_keys(one).tolist()}
@@ -106,12 +91,17 @@ def to_learn_from(recordings: Sequence[Recording], model_rows: bool) -> list[Rec
 def _without_model_rows(recordings: Sequence[Recording]) -> list[Recording]:
     """A model that copies its own steering only learns its own mistakes."""
     kept = [one.take(~one.by_model) for one in recordings if not one.by_model.all()]
+    if len(recordings) > 1:  # a copy may lack the file that says who drove
+        driven = [row_keys(one.take(one.by_model)) for one in recordings]
+        if len(keys := np.concatenate(driven)):
+            kept = [one.take(~np.isin(row_keys(one), keys)) for one in kept]
+            kept = [one for one in kept if len(one)]
     if not kept:
         raise InputError(
             f"a model drove every row of {recordings[0].path}, and its own steering would teach "
             "it nothing. Take over in the dashboard while recording, or record in the simulator's "
             "training mode. To copy that model on purpose, add --model-rows."
         )
-    if dropped := sum(int(one.by_model.sum()) for one in recordings):
+    if dropped := sum(map(len, recordings)) - sum(map(len, kept)):
         note(f"Leaving out {counted(dropped, 'row')} that a model drove.")
     return kept
