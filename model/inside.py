@@ -15,6 +15,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 from model.litert import Graph
 from model.runtime import Network
+from model.view import USUAL_SPEED_MPH
 
 GLOW = (255, 60, 200)
 CONVOLUTIONS = {"CONV_2D": "Convolution", "DEPTHWISE_CONV_2D": "Depthwise convolution"}
@@ -58,6 +59,8 @@ class Inside:
                 model_content=network.export, num_threads=1, experimental_preserve_all_tensors=True
             )
         self._interpreter.allocate_tensors()
+        for speed in self._graph.inputs[1:]:
+            self._interpreter.tensor(speed)().fill(USUAL_SPEED_MPH)
 
     @staticmethod
     def of(network: Network) -> "Inside | None":
@@ -65,7 +68,8 @@ class Inside:
         if not network.export:
             return None
         inside = Inside(network)
-        (image,) = inside._interpreter.get_input_details()
+        inputs = inside._interpreter.get_input_details()
+        image = next(one for one in inputs if one["index"] == inside._graph.inputs[0])
         usual = image["dtype"] == np.float32 and tuple(image["shape"][1:]) == network.input_shape
         return inside if usual else None
 

@@ -1,5 +1,6 @@
 """A LiteRT network as plain data: its operations, their tensors, and its metadata."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -24,7 +25,8 @@ class Graph:
     def __init__(self, content: bytes) -> None:
         self._model = schema.ModelT.InitFromPackedBuf(content)
         self._main = self._model.subgraphs[0]
-        self.inputs = [int(tensor) for tensor in self._main.inputs]
+        # The image, and then the speed if it takes one.
+        self.inputs = sorted(map(int, self._main.inputs), key=lambda t: -math.prod(self.shape(t)))
         self.outputs = [int(tensor) for tensor in self._main.outputs]
 
     def operations(self) -> Iterator[tuple[str, list[int], list[int], Any]]:
@@ -51,17 +53,36 @@ class Graph:
         along = [-1 if axis == steps.quantizedDimension else 1 for axis in range(values.ndim)]
         return (values - steps.zeroPoint.reshape(along)).astype("f4") * steps.scale.reshape(along)
 
+    def output_names(self) -> list[list[str]]:
+        """For each output, its names in the file's signatures, and then its own."""
+        signed = [
+            (one.tensorIndex, one.name)
+            for signature in self._model.signatureDefs or ()
+            if signature.subgraphIndex == 0
+            for one in signature.outputs or ()
+        ]
+        signed += [(tensor, self._main.tensors[tensor].name) for tensor in self.outputs]
+        return [
+            [name.decode(errors="replace") for tensor, name in signed if name and tensor == output]
+            for output in self.outputs
+        ]
+
     def card_json(self) -> bytes | None:
         for entry in self._model.metadata or ():
             if entry.name == CARD_KEY.encode():
                 return bytes(self._model.buffers[entry.buffer].data)
         return None
 
-    def for_others(self, card: Card) -> bytes:
+    def for_others(self, card: Card, output_name: str = "") -> bytes:
         """A file of its own, with its card. The steering is the first output, and nothing else."""
-        (frame,), whole = self.inputs, self.outputs[-1]
+        (frame, *speed), whole = self.inputs, self.outputs[-1]
+        self._main.inputs = self.inputs
+        for tensor in speed:
+            self._main.tensors[tensor].name = "speed_mph"
         self._main.tensors[frame].name = "frame" if card.kind == "steering" else "image"
-        self._main.tensors[whole].name = "steering" if card.kind == "steering" else "scores"
+        self._main.tensors[whole].name = output_name or (
+            "steering" if card.kind == "steering" else "scores"
+        )
         if card.outputs:
             self._main.tensors[whole].name = "steering_and_road"
             self._main.outputs = [self._first_number_of(whole), whole]

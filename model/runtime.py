@@ -12,7 +12,7 @@ from model.engines import LiteRt, Onnx
 from model.host.console import note
 from model.host.errors import InputError, explained
 from model.prediction import ROAD, ROAD_OUTPUTS, Prediction, Road
-from model.view import SHAPE
+from model.view import SHAPE, USUAL_SPEED_MPH
 
 FOREIGN = "foreign"  # the recipe of a .tflite or .onnx file that has no card
 TOLERANCE = 1e-3  # of full lock, or of a probability
@@ -24,6 +24,8 @@ KINDS = {
     "finder": ("sign finder", "`copycar signs find --finder`", "`copycar signs fit-finder`"),
 }
 
+Run = Callable[[np.ndarray, float], np.ndarray]  # from an image and the speed in mph
+
 
 class Network:
     """One image in, one row of numbers out. Threads may share it."""
@@ -32,7 +34,7 @@ class Network:
         self.card, self.export = stored.card, stored.export
         self.path = path  # for somebody else's Keras file, its converted copy
         self.engine = engine or LiteRt(stored.export, path)
-        self.input_shape = self.engine.input_shape
+        self.input_shape, self.takes_speed = self.engine.input_shape, self.engine.takes_speed
         self.sees_road = self.card.outputs == ROAD_OUTPUTS
         # The first call is the slow one. Not on black, which a sound model may divide by.
         ramp = np.resize(np.arange(40, 211, dtype=np.uint8), self.input_shape)
@@ -43,15 +45,15 @@ class Network:
         if not np.isfinite(numbers).all():
             raise InputError(f"the output of {path} is not a finite number. Train it again.")
 
-    def __call__(self, image: np.ndarray) -> np.ndarray:
-        return self.engine(image)
+    def __call__(self, image: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> np.ndarray:
+        return self.engine(image, speed_mph)
 
     def steer(self, frame: np.ndarray) -> float:
         return float(self.engine(frame)[0])
 
-    def predict(self, frame: np.ndarray) -> Prediction:
+    def predict(self, frame: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> Prediction:
         """As the file has it. `drive.control.drivers` steers by the road and the speed instead."""
-        numbers = self.engine(frame)
+        numbers = self.engine(frame, speed_mph)
         road = Road.of(numbers[1:].view(ROAD)[0]) if self.sees_road else None
         return Prediction(numbers.item(0), road=road)
 
@@ -85,13 +87,20 @@ def made_up_images(shape: tuple[int, ...], count: int = 8) -> np.ndarray:
     return (images + rng.integers(-8, 9, images.shape)).astype(np.uint8)
 
 
-def check_same(
-    copy: Callable[[np.ndarray], np.ndarray], expected: np.ndarray, samples: np.ndarray
-) -> float:
+def made_up_speeds(samples: np.ndarray) -> np.ndarray:
+    """In mph, one for each image."""
+    return np.linspace(30, 1, len(samples), dtype=np.float32)
+
+
+def answers(run: Run, samples: np.ndarray) -> np.ndarray:
+    return np.array(list(map(run, samples, made_up_speeds(samples).tolist())))
+
+
+def check_same(copy: Run, expected: np.ndarray, samples: np.ndarray) -> float:
     """The most by which an export differs from the original's rows. Too much is an error."""
     if not np.isfinite(expected).all():
         raise InputError("the model's output is not a finite number, so it was not saved.")
-    gap = float(np.abs([copy(sample) for sample in samples] - expected).max())
+    gap = float(np.abs(answers(copy, samples) - expected).max())
     if not gap <= TOLERANCE * max(1.0, np.abs(expected).max()):
         raise InputError(f"the export differs from the original by {gap:.2g}, so it was not saved.")
     return gap
@@ -106,7 +115,9 @@ def _load(path: Path, kind: Kind, convert: Callable[[Path], Path]) -> Network:
     elif (found := store.format_of(path)) in ("litert", "onnx"):
         network = _litert(path) if found == "litert" else _onnx(path)
     elif kind == "steering":
-        return _load(convert(path), kind, convert)
+        network = _load(convert(path), kind, convert)
+        _say_if_given_speed(network, path)
+        return network
     else:
         raise InputError(f"{path} is not a {name}. Make one with {maker}.")
     if network.card.kind != kind:
@@ -133,32 +144,39 @@ def _litert(path: Path) -> Network:
         raise InputError(f"{path} is over 1 GiB, which is the limit.")
     content = path.read_bytes()
     LiteRt(content, path)  # it verifies the file, which `Graph` takes on trust
-    return Network(store.Stored(_card(Graph(content).card_json(), path), content), path)
+    return Network(store.Stored(card_in(Graph(content).card_json(), path), content), path)
 
 
 def _onnx(path: Path) -> Network:
     engine = Onnx(path)
-    return Network(store.Stored(_card(engine.card_json, path), b""), path, engine)
+    return Network(store.Stored(card_in(engine.card_json, path), b""), path, engine)
 
 
-def _card(text: str | bytes | None, path: Path) -> Card:
+def card_in(text: str | bytes | None, path: Path) -> Card:
     return Card.from_json(text, str(path)) if text else Card("steering", FOREIGN)
 
 
 def _check_steers(network: Network) -> None:
     path, card = network.path, network.card
-    if isinstance(network.engine, LiteRt):
-        remedy = f"Say what it needs with `copycar import`, which takes {path.suffix} files too."
-    else:
-        remedy = "Add that step to the model before you export it, or drive a Python function."
+    remedy = f"Say what it needs with `copycar import`, which takes {path.suffix} files too."
     if network.input_shape != SHAPE:
         raise InputError(f"{path} takes {network.input_shape}, but a frame is {SHAPE}. {remedy}")
     numbers = network(np.broadcast_to(np.linspace(90, 150, SHAPE[1])[:, None], SHAPE))
     several = network.engine.outputs > 1 and not card.outputs
     if several or len(numbers) != 1 + sum(card.outputs.values()):
         raise InputError(f"{path} gives several numbers, and only one can steer. {remedy}")
+    if card.recipe == FOREIGN:
+        _say_if_given_speed(network, path)
     if card.recipe == FOREIGN and abs(numbers[0]) > WILD_STEERING:
         note(
             f"warning: {path} steers {numbers[0]:.3g} on a grey frame, where 1 is full lock. It is "
             f"given RGB of 0-255. Does it expect a scaled image? {remedy}"
+        )
+
+
+def _say_if_given_speed(network: Network, path: Path) -> None:
+    if network.takes_speed:
+        note(
+            f"{path} takes a number beside the image, and is given the speed in mph. If its author "
+            "scaled that, say how with `copycar import --preprocess-speed`."
         )

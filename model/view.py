@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 HEIGHT, WIDTH = 160, 320
 SHAPE = (HEIGHT, WIDTH, 3)
+USUAL_SPEED_MPH = 15.0  # for a frame that comes without its speed
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,9 @@
 """How many weights a network has, and whether they are another's."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -21,13 +22,17 @@ class Weights:
 
 def measure(network: Network) -> Weights:
     """A file that does not give its count has its convolutions and dense layers counted."""
-    count, digest = 0, hashlib.sha256()
-    constants = _in_onnx if isinstance(network.engine, Onnx) else _in_litert
-    for operation, values in constants(network):
-        count += values.size if operation in _LEARNT else 0
+    digest = hashlib.sha256()
+    is_onnx = isinstance(network.engine, Onnx)
+    constants = list(in_onnx(network.path) if is_onnx else _in_litert(network))
+    for operation, values in constants:
         if values.dtype.kind == "f" or operation in _LEARNT:  # the other integers are shapes
             digest.update(values.tobytes())
-    return Weights(network.card.parameters or count, digest.hexdigest()[:16])
+    return Weights(network.card.parameters or count(constants), digest.hexdigest()[:16])
+
+
+def count(constants: Iterable[tuple[str, np.ndarray]]) -> int:
+    return sum(values.size for operation, values in constants if operation in _LEARNT)
 
 
 def _in_litert(network: Network) -> Iterator[tuple[str, np.ndarray]]:
@@ -41,9 +46,9 @@ def _in_litert(network: Network) -> Iterator[tuple[str, np.ndarray]]:
                 yield operation, values
 
 
-def _in_onnx(network: Network) -> Iterator[tuple[str, np.ndarray]]:
+def in_onnx(path: Path) -> Iterator[tuple[str, np.ndarray]]:
     onnx = onnx_library("onnx")
-    graph = onnx.load(network.path).graph
+    graph = onnx.load(path).graph
     constants = {one.name: one for one in graph.initializer}
     for node in graph.node:
         if node.op_type == "Constant" and node.attribute[0].HasField("t"):

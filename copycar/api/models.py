@@ -15,7 +15,7 @@ from model.host.console import counted
 from model.host.errors import InputError
 from model.host.files import output
 from model.steps import parse_steps
-from model.view import SHAPE
+from model.view import SHAPE, USUAL_SPEED_MPH
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 EXPORT_ENDINGS = (".h5", ".tflite", ".onnx")
 CHECKED_FRAMES = 16
-USUAL_SPEED_MPH = 15.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,24 +143,33 @@ def import_model(
     out: PathLike | None = None,
     *,
     preprocess: str = "",
+    preprocess_speed: str = "",
     layers: Mapping[str, str] | None = None,
     gain: float = 1.0,
     steering_output: str | int | None = None,
+    bins: bool = False,
     overwrite: bool = False,
 ) -> Model:
     """Bring in somebody else's steering model, without running any code stored in it.
 
     Args:
-        old: An .h5, .keras or .tflite file, or a model.json with its weights beside it.
-        out: The model file to write. Without one, the old name with .keras.
+        old: An .h5, .keras, .tflite or .onnx file, or a model.json with its weights beside it.
+        out: The model file to write. Without one, the old name with .keras. ONNX stays
+            ONNX, as NAME-imported.onnx.
         preprocess: What its author's drive.py did to a frame, such as "crop=60:135 linear=200x66".
+        preprocess_speed: What it did to the speed in mph, if the model takes that: "divide=30".
         layers: The steps that a Lambda or custom layer computes, by that layer's name.
         gain: What the author's drive.py multiplied the steering by.
         steering_output: Which of several outputs steers: its name, or its place from 0.
+        bins: That output scores bins from left to right. A softmax is known without this.
         overwrite: Replace `out` if it exists.
     """
     path, given = one_path(old), None if out is None else one_path(out)
-    saved = output(given, f"{path.stem}.keras", overwrite, source=path)
+    is_onnx = store.format_of(path) == "onnx"
+    if is_onnx and given and given.suffix != ".onnx":
+        raise InputError(f"an ONNX model stays ONNX, so {given} must end in .onnx.")
+    name = f"{path.stem}-imported.onnx" if is_onnx else f"{path.stem}.keras"
+    saved = output(given, name, overwrite, source=path)
     parse_steps(preprocess)
     explained = {name: parse_steps(steps) for name, steps in (layers or {}).items()}
     check_range("--gain", gain, -1000, 1000)
@@ -170,12 +178,21 @@ def import_model(
     if store.read(path):
         raise InputError(f"{path} is a copycar model already, and needs no importing.")
 
+    from model.engines import Onnx
     from model.legacy.archive import read_archive
-
-    archive = read_archive(path)  # a damaged file is refused before TensorFlow loads
-
-    from model.legacy.convert import convert
+    from model.legacy.ends import Script
 
     chosen = None if steering_output is None else str(steering_output)
-    convert(archive, path, saved, preprocess, explained, float(gain), chosen)
+    script = Script(preprocess, preprocess_speed, explained, float(gain), chosen, bins)
+    script.speed_line()
+    # Bad steps and damaged files are refused before TensorFlow loads.
+    source = Onnx(path) if is_onnx else read_archive(path)
+    if isinstance(source, Onnx):
+        from model.legacy.wrap_onnx import wrap
+
+        wrap(source, path, saved, script)
+    else:
+        from model.legacy.convert import convert
+
+        convert(source, path, saved, script)
     return load(saved.path)

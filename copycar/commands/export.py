@@ -19,8 +19,8 @@ def main(
 
     Args:
         model: A model file, or `shipped`.
-        out: NAME.h5 for the stock drive.py and any Keras, NAME.tflite for LiteRT, or NAME.onnx.
-            Without one, the model's name with .h5.
+        out: NAME.h5 for the stock drive.py and tf.keras 2.4 or later, NAME.tflite for LiteRT, or
+            NAME.onnx. Without one, the model's name with .h5.
         check_on: A recording whose frames to compare the two on, as well as on made-up ones.
     """
     exported = models.export(model, out, check_on=check_on, overwrite=overwrite)

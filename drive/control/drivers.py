@@ -15,7 +15,7 @@ Driver = Callable[[np.ndarray, float], Prediction]  # from an RGB frame and the 
 
 def of_network(network: Network) -> Driver:
     def drive(frame: np.ndarray, speed_mph: float) -> Prediction:
-        seen = network.predict(frame)
+        seen = network.predict(frame, speed_mph)
         return Prediction(steer_along(seen.road, speed_mph), road=seen.road) if seen.road else seen
 
     return drive

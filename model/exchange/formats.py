@@ -3,7 +3,6 @@
 import logging
 import re
 import warnings
-from collections.abc import Callable
 from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
@@ -20,7 +19,7 @@ from model.host.console import native_stderr_hidden
 from model.host.errors import InputError
 from model.host.files import Output
 from model.litert import Graph
-from model.runtime import Network
+from model.runtime import Network, Run
 
 ONNX_OPSET = 17  # which runtimes have read since 2022
 MAX_SIDE = 2000  # of an image
@@ -34,14 +33,12 @@ GELU = f"""<domain: "copycar", opset_import: ["": {ONNX_OPSET}]> Gelu (x) => (y)
     y = Add (halved, bend)
 }}"""
 
-Run = Callable[[np.ndarray], np.ndarray]
-
 
 def write(network: Network, out: Output, samples: np.ndarray) -> float:
     """In the format of the name's ending. Returns the most that it differs by on `samples`."""
     if isinstance(network.engine, Onnx):
         raise InputError(f"{network.path} is an export already. Name the model it was made from.")
-    expected = np.array([network(sample) for sample in samples])
+    expected = runtime.answers(network, samples)
     with out.saving() as draft:
         run = _WRITERS[out.path.suffix](network, draft)
         if network.card.outputs and out.path.suffix == ".h5":
@@ -73,10 +70,18 @@ def _h5(network: Network, path: Path) -> Run:
     from model.nets import export, keras
 
     model = keras.models.load_model(path, compile=False)
-    return lambda sample: export.in_keras(model, sample[None])[0]
+    return lambda sample, speed_mph: export.in_keras(model, sample[None], speed_mph)[0]
 
 
 def _onnx(network: Network, path: Path) -> Run:
+    converted = to_onnx(Graph(network.export).for_others(_card(network)), path)
+    onnx_library("onnx").helper.set_model_props(converted, {CARD_KEY: _card(network).to_json()})
+    path.write_bytes(converted.SerializeToString())
+    return runtime.load(path, network.card.kind)
+
+
+def to_onnx(litert: bytes, path: Path) -> Any:
+    """tf2onnx reads only files, so one lies beside `path` for a moment."""
     onnx = onnx_library("onnx")
 
     import model.nets  # noqa: F401  (tf2onnx would load TensorFlow noisily)
@@ -84,7 +89,7 @@ def _onnx(network: Network, path: Path) -> Run:
     convert, source = onnx_library("tf2onnx.convert"), path.with_suffix(".tflite")
     logging.getLogger("tf2onnx").setLevel(logging.CRITICAL)
     try:
-        source.write_bytes(Graph(network.export).for_others(_card(network)))
+        source.write_bytes(litert)
         with native_stderr_hidden(), warnings.catch_warnings(action="ignore"):
             converted, _ = convert.from_tflite(str(source), opset=ONNX_OPSET)
         _mend_resizes(converted, onnx)
@@ -98,9 +103,7 @@ def _onnx(network: Network, path: Path) -> Run:
     finally:
         source.unlink(missing_ok=True)
     converted.graph.name, converted.graph.doc_string = "copycar", ""  # they named the draft
-    onnx.helper.set_model_props(converted, {CARD_KEY: _card(network).to_json()})
-    path.write_bytes(converted.SerializeToString())
-    return runtime.load(path, network.card.kind)
+    return converted
 
 
 def _mend_resizes(converted: Any, onnx: ModuleType) -> None:

@@ -42,7 +42,12 @@ class Layers:
         self._sources: dict[str, list[str]] = {}
         self._counts: Counter[str] = Counter()
         self._before_reshape: dict[Value, Value] = {}
-        self.image = self.add("InputLayer", [], image_shape, batch_input_shape=[None, *image_shape])
+        self._inputs: list[Value] = []
+        self.image = self.add_input(image_shape)
+
+    def add_input(self, shape: Shape) -> Value:
+        self._inputs.append(self.add("InputLayer", [], shape, batch_input_shape=[None, *shape]))
+        return self._inputs[-1]
 
     def add(
         self,
@@ -163,11 +168,12 @@ class Layers:
         """As Keras 2 gives it. `weights` then holds those of its layers alone, in its order."""
         names = self._as_keras_orders([one.layer for one in outputs])
         self.weights = {name: self.weights[name] for name in names if name in self.weights}
+        starts = [[one.layer, 0, 0] for one in self._inputs if one.layer in names]
         ends = [[one.layer, 0, 0] for one in outputs]
         config = {
             "name": "model",
             "layers": [self._layers[name] for name in names],
-            "input_layers": [self.image.layer, 0, 0],
+            "input_layers": starts if starts[1:] else starts[0],
             "output_layers": ends if ends[1:] else ends[0],
         }
         return {"class_name": "Functional", "config": config}
@@ -186,13 +192,15 @@ class Layers:
         return sorted(depths, key=lambda name: -depths[name])
 
     def save(self, output: Value, path: Path, notes: dict[str, str]) -> None:
-        about = {"keras_version": KERAS_VERSION, "backend": "tensorflow"}
+        """Text is written as bytes, as tf.keras up to 2.4 decodes whatever it reads."""
+        about = {"keras_version": KERAS_VERSION.encode(), "backend": b"tensorflow"}
+        texts = notes | {"model_config": json.dumps(self.description([output]))}
         with h5py.File(path, "w", locking=False) as file:
-            file.attrs.update(about | notes, model_config=json.dumps(self.description([output])))
+            file.attrs.update(about | {name: text.encode() for name, text in texts.items()})
             layers = file.create_group("model_weights")
-            layers.attrs.update(about, layer_names=list(self.weights))
+            layers.attrs.update(about, layer_names=np.array(list(self.weights), "S"))
             for name, arrays in self.weights.items():
                 group = layers.create_group(name)
                 names = [f"{name}/{part}:0" for part in ("kernel", "bias")[: len(arrays)]]
-                group.attrs["weight_names"] = names
+                group.attrs["weight_names"] = np.array(names, "S")
                 group.update(zip(names, arrays, strict=True))

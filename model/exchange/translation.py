@@ -1,4 +1,4 @@
-"""A LiteRT network, operation by operation, as the layers that every Keras has.
+"""A LiteRT network, operation by operation, as the layers that Keras 2 and Keras 3 share.
 
 That network has had its Lambdas traced and its constants folded, so this one translation serves
 our recipes, imported models and users' own code alike.
@@ -69,9 +69,10 @@ class Call:
 
 def translate(graph: Graph, image_shape: Shape) -> tuple[Layers, list[Value]]:
     """The layers, which take the image with its channels last, and each output as a row."""
-    net, (image,) = Layers(image_shape), graph.inputs
+    net, (image, *speed) = Layers(image_shape), graph.inputs
     as_wanted = graph.shape(image)[1:] == image_shape
     values: dict[int, Any] = {image: net.image if as_wanted else net.permute(net.image, (2, 0, 1))}
+    values |= {tensor: net.add_input((1,)) for tensor in speed}
     for name, inputs, outputs, options in graph.operations():
         given = [
             Tensor(graph.shape(one), values[one] if one in values else graph.constant(one))

@@ -3,7 +3,6 @@
 import io
 import math
 import zipfile
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import IO, Any
@@ -28,14 +27,21 @@ class Archive:
     in_order: list[Named] | None = None  # each layer's weights; None for Keras 3's layout, by path
     zipped: bool = False
     card: Card | None = None  # of a file that `copycar export` wrote
-    original: Callable[[np.ndarray], np.ndarray] | None = None  # if it can be run as it is
+    original: LiteRt | None = None  # if it can be run as it is
+    output_names: dict[str, list[str]] = field(default_factory=dict)  # by their layers in `config`
+
+    def names_of(self, output_layer: str) -> list[str]:
+        """All that its author may call an output. Keras lets a dictionary name them too."""
+        config = self.config["config"]
+        ends = config.get("output_layers") if isinstance(config, dict) else None
+        keyed = ends.items() if isinstance(ends, dict) else ()
+        keys = [key for key, end in keyed if isinstance(end, list) and end[:1] == [output_layer]]
+        return self.output_names.get(output_layer) or [*keys, output_layer]
 
 
 def read_archive(path: Path) -> Archive:
     """A .keras, .h5 or .tflite file, or either half of a model.json with its weights."""
     found = store.format_of(path)
-    if found == "onnx":
-        raise InputError(f"{path} cannot become Keras layers. Drive and score it as it is.")
     try:
         if found == "litert":
             return _from_litert(path)
@@ -63,10 +69,11 @@ def _from_litert(path: Path) -> Archive:
     from model.litert import Graph
 
     engine = LiteRt(content := path.read_bytes(), path)
-    net, outputs = translate(Graph(content), engine.input_shape)
+    net, outputs = translate(graph := Graph(content), engine.input_shape)
     config = net.description(outputs)
     in_order = [[(name, array) for array in arrays] for name, arrays in net.weights.items()]
-    return Archive(config, in_order=in_order, original=engine)
+    names = dict(zip((one.layer for one in outputs), graph.output_names(), strict=True))
+    return Archive(config, in_order=in_order, original=engine, output_names=names)
 
 
 def _other_half(path: Path) -> Path:

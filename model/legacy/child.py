@@ -12,6 +12,7 @@ from pathlib import Path
 from model.host.errors import InputError, explained
 from model.host.files import Output
 from model.legacy.archive import read_archive
+from model.legacy.ends import Script
 
 
 def answer(path: Path, copy: Path) -> str:
@@ -23,7 +24,7 @@ def answer(path: Path, copy: Path) -> str:
             from model.nets import keras
 
             keras.backend.clear_session(free_memory=False)
-            convert(archive, path, Output(copy))
+            convert(archive, path, Output(copy), Script())
     except InputError as error:
         return str(error)
     except Exception as error:  # whatever one file does to Keras, the next gets its turn

@@ -20,16 +20,29 @@ MAX_VALUES = 300_000_000  # in one layer's weights or output
 _OPERATORS = {"truediv": "/", "divide": "/", "subtract": "-", "multiply": "*", "add": "+"}
 
 
-def input_shape(model: dict[str, Any]) -> tuple[int | None, ...]:
+def inputs(model: dict[str, Any]) -> list[tuple[int | None, ...]]:
+    """Their shapes, with the batch, in the order that the model takes them."""
+    layers = _layers(model)
+    if model["class_name"] == "Sequential":
+        return [_input_shape(model, layers[0])]
+    by_name = {one["config"]["name"]: one for one in layers if one["class_name"] == "InputLayer"}
+    return [_input_shape(model, by_name[name]) for name in _input_names(model)]
+
+
+def _input_names(model: dict[str, Any]) -> list[str]:
+    return list(_references(model["config"]["input_layers"]))
+
+
+def _input_shape(model: dict[str, Any], first: dict[str, Any]) -> tuple[int | None, ...]:
     """Each version of Keras wrote it somewhere else."""
-    first, config = _layers(model)[0], model["config"]
+    config = model["config"]
     places = [first["config"].get(key) for key in ("batch_input_shape", "batch_shape")]
     places.append(config.get("build_input_shape") if isinstance(config, dict) else None)
     places.append(model.get("build_config", {}).get("input_shape"))
     if shape := next(filter(None, places), None):
-        return tuple(shape[1:])
+        return tuple(shape)
     if first["class_name"] in MODELS:
-        return input_shape(first)
+        return inputs(first)[0]
     raise CannotRebuild("the model file does not say what size of image it takes.")
 
 
@@ -40,9 +53,9 @@ class Rebuilder:
         self._archive, self._explained = archive, dict(explained)
         self._groups = list(archive.in_order or [])
 
-    def __call__(self, image: Tensor) -> dict[str, Tensor]:
+    def __call__(self, given: Tensor | list[Tensor]) -> dict[str, Tensor]:
         """Its outputs, by name."""
-        result = self._model(self._archive.config, image, "", None)
+        result = self._model(self._archive.config, given, "", None)
         if self._groups:
             raise CannotRebuild("the weights file holds more layers than the model describes.")
         if self._explained:
@@ -54,15 +67,12 @@ class Rebuilder:
         outputs: dict[str | None, Tensor] = {}
         seen: Counter[str] = Counter()
         chain = model["class_name"] == "Sequential"
-        if not chain and len(list(_references(model["config"]["input_layers"]))) != 1:
-            raise CannotRebuild(
-                "the model takes more than one input, and the simulator has a frame."
-            )
+        if not chain:
+            outputs.update(zip(_input_names(model), keras.tree.flatten(x), strict=True))
         for layer in _layers(model):
             kind, config = layer["class_name"], layer["config"]
             name = config.get("name") if isinstance(config, dict) else layer.get("name")
             if kind == "InputLayer":
-                outputs[name] = x
                 continue
             snake = re.sub("([a-z])([A-Z])", r"\1_\2", re.sub("(.)([A-Z][a-z]+)", r"\1_\2", kind))
             place = f"{path}layers/{snake.lower()}{f'_{seen[kind]}' if seen[kind] else ''}/"

@@ -4,6 +4,7 @@ import contextlib
 import math
 import re
 import warnings
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,9 +19,10 @@ from model.host.errors import InputError
 from model.host.files import Output
 from model.nets import keras, tf
 from model.nets.preprocessing import FIXED
-from model.runtime import Network, check_same
+from model.runtime import Network, check_same, made_up_speeds
 
 OUTPUTS = "named_outputs"  # a layer of this name holds the steering and the card's further outputs
+BINS = "likeliest_bin"  # a layer of this name turns bins into the steering
 
 
 class OwnCode(InputError):
@@ -41,14 +43,21 @@ def save(
         model.save(draft)
         store.attach(draft, stored)
         with contextlib.suppress(OwnCode):  # then only its author can load the Keras half again
-            model = load(draft)
+            model = opened(draft)
         check_same(Network(stored, out.path), in_keras(_whole(model), samples), samples)
 
 
-def in_keras(model: keras.Model, samples: np.ndarray) -> np.ndarray:
-    """A row of numbers for each sample."""
+def one_or_all(tensors: Sequence[Any]) -> Any:
+    """As Keras wants a model's inputs."""
+    return list(tensors) if tensors[1:] else tensors[0]
+
+
+def in_keras(model: keras.Model, samples: np.ndarray, speed_mph: float | None = None) -> np.ndarray:
+    """A row of numbers for each sample. Without a speed, each has its made-up one."""
+    speeds = made_up_speeds(samples) if speed_mph is None else np.full(len(samples), speed_mph)
+    given = [samples.astype(np.float32), speeds[:, None].astype(np.float32)]
     with tf.device("CPU"):  # GPUs round convolutions more coarsely than the tolerance
-        outputs = model(samples.astype(np.float32), training=False)
+        outputs = model(one_or_all(given[: len(model.inputs)]), training=False)
     return np.asarray(keras.tree.flatten(outputs)[0]).reshape(len(samples), -1)
 
 
@@ -63,6 +72,20 @@ def runnable(model: keras.Model, card: Card) -> Network:
 
 
 def load(path: Path) -> keras.Model:
+    """As `opened`, to train it further."""
+    model = opened(path)
+    cause = "takes the speed as well as the frame" if model.inputs[1:] else ""
+    if any(layer.name == BINS for layer in model.layers):
+        cause = "steers by the likeliest of its bins"
+    if cause:
+        raise InputError(
+            f"this model {cause}, so it can be driven, scored and exported, but not fine-tuned. "
+            "Leave out --init to train a new one."
+        )
+    return model
+
+
+def opened(path: Path) -> keras.Model:
     """The Keras half of a model file, such as `Network.path`. No code stored in it is run."""
     if store.format_of(path) not in ("copycar", "keras"):
         raise InputError(
@@ -85,11 +108,11 @@ def to_litert(model: keras.Model) -> bytes:
     from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 
     model = _whole(model)
-    signature = tf.TensorSpec((1, *model.inputs[0].shape[1:]), tf.float32)
-    function = tf.function(lambda image: model(image, training=False), autograph=False)
+    signature = [tf.TensorSpec((1, *one.shape[1:]), tf.float32) for one in model.inputs]
+    function = tf.function(lambda *given: model(one_or_all(given), training=False), autograph=False)
     with native_stderr_hidden(), warnings.catch_warnings(action="ignore"):
         # Freezing first skips the converter's round trip through a SavedModel.
-        frozen = convert_variables_to_constants_v2(function.get_concrete_function(signature))
+        frozen = convert_variables_to_constants_v2(function.get_concrete_function(*signature))
         try:
             converter = tf.lite.TFLiteConverter.from_concrete_functions([_without_atan(frozen)])
             return bytes(converter.convert())

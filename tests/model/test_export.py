@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import h5py
 import numpy as np
 import onnx
 import onnxruntime
@@ -115,6 +116,14 @@ print(json.dumps([[steer(model, f) for f in numpy.load(sys.argv[1])] for model i
     assert json.loads(done.stdout) == [expected for _, expected in made.values()]
 
 
+def test_an_h5_files_text_is_bytes_which_old_tf_keras_decodes(made):
+    with h5py.File(made["pursuit"][0].with_suffix(".h5")) as file:
+        weights = file["model_weights"]
+        groups = [file, weights, *weights.values()]
+        types = [group.attrs.get_id(name).dtype for group in groups for name in group.attrs]
+    assert {h5py.check_string_dtype(one).encoding for one in types} == {"ascii"}
+
+
 @pytest.mark.parametrize("name", NETWORKS)
 def test_each_export_steers_in_its_own_runtime(made, pictures, name):
     path, expected = made[name]
@@ -148,7 +157,7 @@ def test_exports_drive_here_and_keep_their_card_and_no_path(made, pictures):
 
 def test_a_model_with_its_own_code_is_never_opened_in_keras(made):
     with pytest.raises(copycar.Error, match=r"own code, in the layer 'lambda.*' \(Lambda\)"):
-        export.load(made["own_code"][0])
+        export.opened(made["own_code"][0])
 
 
 def test_what_stock_layers_cannot_do_is_named_and_nothing_is_saved(pictures, tmp_path):
@@ -176,7 +185,7 @@ def test_an_old_cards_full_path_is_not_exported(tmp_path):
     assert (source.path, source.rows, source.marks) == ("", 1500, [8, 16])
 
 
-def onnx_file(path, shape, numbers=1, scale=1 / 255):
+def onnx_file(path, shape, numbers=1, scale=1 / 255, opset=17):
     """As PyTorch writes one: channels first, any batch. It steers by the mean of the blue."""
     kernel = np.zeros((3, numbers), "f4")
     kernel[2] = scale
@@ -189,7 +198,7 @@ def onnx_file(path, shape, numbers=1, scale=1 / 255):
     y = helper.make_tensor_value_info("y", onnx.TensorProto.FLOAT, ["batch", numbers])
     graph = helper.make_graph(nodes, "g", [x], [y], [numpy_helper.from_array(kernel, "kernel")])
     onnx.save(
-        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)]), path
+        helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", opset)]), path
     )
     return path
 

@@ -14,6 +14,7 @@ from model.host.errors import InputError
 from model.host.files import Output
 from model.legacy.archive import read_archive
 from model.legacy.convert import convert
+from model.legacy.ends import Script
 from model.nets import keras, tf
 from model.nets.preprocessing import apply_steps
 from model.steps import parse_steps
@@ -25,7 +26,9 @@ layers = keras.layers
 
 def imported(old, preprocess="", explained=None):
     out = old.with_name("new.keras")
-    convert(read_archive(old), old, Output(out, True), preprocess, explained or {})
+    convert(
+        read_archive(old), old, Output(out, True), Script(preprocess, explained=explained or {})
+    )
     return runtime.load(out, "steering")
 
 
@@ -330,7 +333,7 @@ PUBLISHED = {
 @pytest.mark.parametrize("name", PUBLISHED)
 def test_published_models(real_data, tmp_path, name):
     (preprocess, expected), old = PUBLISHED[name], real_data(f"old/{name}")
-    convert(read_archive(old), old, Output(tmp_path / "new.keras", True), preprocess, {})
+    convert(read_archive(old), old, Output(tmp_path / "new.keras", True), Script(preprocess))
     network = runtime.load(tmp_path / "new.keras", "steering")
     stamps = ("44_41_527", "45_12_008", "45_42_380")
     paths = [real_data(f"lake-test/IMG/center_2016_12_01_13_{stamp}.jpg") for stamp in stamps]
