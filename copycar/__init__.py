@@ -49,7 +49,9 @@ registry.register()
 def __getattr__(name: str) -> Any:
     with namesakes.ours():
         if name == "Error":
-            return importlib.import_module("model.host.errors").InputError
+            from model.host.errors import InputError
+
+            return InputError
         if name == "signs":
             return importlib.import_module("copycar.api.signs")
         if name in _HOMES:

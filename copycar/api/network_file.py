@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from copycar.namesakes import theirs
+from copycar.namesakes import vacated
 from model.host.errors import InputError
 from training.loop.mistakes import explained
 
@@ -29,7 +29,7 @@ def stop_if_loading() -> None:
 
 
 def resolved(network: Any) -> Callable[..., Any]:
-    """While it runs, `model`, `drive` and `training` are the user's own modules."""
+    """A Keras model, or a function that can import the files beside its own."""
     folder = None
     if isinstance(network, str | os.PathLike):
         path, name = _parts(os.fspath(network))
@@ -99,7 +99,7 @@ def _run(path: Path) -> dict[str, Any]:
 def _as_their_script(folder: Path | None) -> Iterator[None]:
     """It finds its neighbours, and what it prints is not mistaken for our result."""
     before = sys.path[:]
-    with theirs(), contextlib.ExitStack() as stack:
+    with vacated(), contextlib.ExitStack() as stack:
         if folder:
             sys.path.insert(0, str(folder))
             stack.callback(sys.path.__setitem__, slice(None), before)

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
 from copycar.api.simulating import SceneryOptions, check_tracks, scenery_of
-from copycar.namesakes import theirs
 from drive.log.places import find_logs
 from drive.scoring import scoreboard, tables
 from drive.scoring.results import Against, unused
@@ -188,19 +187,10 @@ def _entrants(named: Named) -> "Generator[Entrant | Unreadable]":
         coming = loader.submit(next, networks)  # each is converted while the one before drives
         for name, one in named.items():
             if not isinstance(one, Path):
-                coming.exception()  # no import of ours may run while their modules are swapped in
-                yield Entrant.of_function(name, _among_their_modules(one))
+                yield Entrant.of_function(name, one)
                 continue
             network, coming = coming.result(), loader.submit(next, networks)
             if isinstance(network, InputError):
                 yield Unreadable(name, str(network))
             else:
                 yield Entrant.of_network(name, network, str(one))
-
-
-def _among_their_modules(function: Function) -> Function:
-    """It may import the user's own model.py when it is first called."""
-    wrapped: Any = theirs()(lambda frame, speed_mph: function(frame, speed_mph))
-    if hasattr(function, "reset"):
-        wrapped.reset = theirs()(function.reset)
-    return wrapped
