@@ -6,7 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from copycar.api import network_file
-from copycar.api.public import PathLike, Printable, check_range, check_seed, one_path, paths, public
+from copycar.api.public import (
+    PathLike,
+    Printable,
+    check_range,
+    check_seed,
+    one_path,
+    paths,
+    public,
+    random_states_kept,
+)
 from drive.log.places import find_logs
 from model import store
 from model.host.console import table
@@ -125,7 +134,8 @@ def fit(
 
     from training.steering import fitting
 
-    return _fitted(fitting.fit(typed, wishes, own, model_rows, job, own_process))
+    with random_states_kept():
+        return _fitted(fitting.fit(typed, wishes, own, model_rows, job, own_process))
 
 
 @public

@@ -3,8 +3,9 @@
 import functools
 import html
 import os
-from collections.abc import Callable, Iterable
-from contextlib import nullcontext
+import random
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from numbers import Integral, Real
 from pathlib import Path
 from typing import ParamSpec, TypeVar
@@ -30,6 +31,19 @@ def public(function: Callable[Given, Returned]) -> Callable[Given, Returned]:
             return function(*arguments, **options)
 
     return call
+
+
+@contextmanager
+def random_states_kept() -> Iterator[None]:
+    """Around training, which seeds Python's and NumPy's shared generators."""
+    import numpy as np
+
+    pythons, numpys = random.getstate(), np.random.get_state()
+    try:
+        yield
+    finally:
+        random.setstate(pythons)
+        np.random.set_state(numpys)
 
 
 class Printable:

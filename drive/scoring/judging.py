@@ -5,8 +5,6 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-import cv2
-
 from drive.car.camera import AUTONOMOUS_ROWS_UP
 from drive.log.recording import Recording
 from drive.scoring import courses
@@ -17,6 +15,7 @@ from drive.scoring.rules import QUICK, SERVER_MPH, Rules
 from drive.scoring.runs import Watcher, score_world
 from drive.scoring.scoreboard import Scoreboard
 from drive.sim.scenery import Scenery
+from drive.trial.together import one_opencv_thread
 from model import weights
 from model.card import Card
 from model.host.errors import InputError
@@ -43,13 +42,13 @@ def judge(
     return replace(board, warnings=warnings + board.warnings)
 
 
+@one_opencv_thread()
 def judge_on(
     entrants: Iterable[Entrant | Unreadable],
     places: Sequence[Course],
     rules: Rules = USUAL,
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
-    cv2.setNumThreads(1)  # frames are too small to share out
     models, firsts = [], dict[str, str]()  # the first model that had each fingerprint
     for entrant in entrants:
         if isinstance(entrant, Unreadable):

@@ -1,8 +1,12 @@
 """Advance several jobs side by side, on several cores."""
 
+import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import compress, islice
+
+import cv2
 
 from model.host.cores import CORES
 
@@ -10,6 +14,22 @@ Steps = Iterator[None]  # each `next` does the work of one frame
 ROUND_STEPS = 64
 # Decoding, warping and LiteRT let go of the GIL. The Python between them limits the gain.
 THREADS = min(CORES, 4)
+
+_lock = threading.Lock()
+_found: list[int] = []  # OpenCV's thread count as each call in progress found it, the user's first
+
+
+@contextmanager
+def one_opencv_thread() -> Iterator[None]:
+    """Frames are too small to share out. The last call to end puts the user's count back."""
+    with _lock:
+        _found.append(cv2.getNumThreads())
+        cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        with _lock:
+            cv2.setNumThreads(_found.pop())
 
 
 def together(jobs: Iterable[Steps], after_round: Callable[[], object] = lambda: None) -> None:

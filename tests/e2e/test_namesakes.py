@@ -34,6 +34,44 @@ print(copycar.score(steer, replay={laps!r}, against="line", conditions="plain").
 import model
 print(model.STEERING)
 """
+DEMO = """
+import copycar, importlib, pickle, threading
+
+seen = set()
+
+def steer(frame, speed_mph):
+    import model
+    seen.add(pickle.loads(pickle.dumps(model.Net())).steering)
+    stop.set()
+    return 0.0
+
+stop = threading.Event()
+options = dict(fast=True, browser=False, stop=stop, seconds=60)
+server = threading.Thread(target=lambda: copycar.demo(steer, **options))
+server.start()
+while not stop.wait(0.005) and server.is_alive():  # from its first import to its first frame
+    import training
+    seen |= {training.WHOSE, importlib.import_module("drive").WHOSE}
+server.join()
+print(sorted(seen, key=str))
+"""
+SETTINGS = """
+import builtins, copycar, cv2, os, random, sys, numpy as np
+
+def settings():
+    numpys = np.random.get_state()[1].tolist()
+    return cv2.getNumThreads(), builtins.__import__, sys.path[:], random.getstate(), numpys
+
+cv2.setNumThreads(3)
+import keras
+before = settings()
+copycar.score(lambda frame, speed_mph: 0, replay={laps!r}, against="line", conditions="plain")
+assert settings() == before
+copycar.video({laps!r}, "shipped", out="run.mp4")
+assert settings() == before
+copycar.fit({laps!r}, network="model.py", epochs=1, epoch_samples=1000)
+assert settings() == before
+"""
 PACKAGE = """
 import copycar
 {first}
@@ -90,6 +128,17 @@ def test_python_drive_py_scores_a_driver_that_imports_the_students_model(tmp_pat
     (tmp_path / "model.py").write_text("STEERING = 0.25")
     (tmp_path / "drive.py").write_text(DRIVE.format(laps=f"{recording}@0:30"))
     assert python("drive.py", cwd=tmp_path).stdout.split() == ["True", "0.25"]
+
+
+def test_a_served_driver_and_another_thread_import_the_students_files(tmp_path):
+    (tmp_path / "model.py").write_text("class Net:\n    steering = 0.25")
+    for name in ("drive", "training"):
+        (tmp_path / f"{name}.py").write_text("WHOSE = 'mine'")
+    assert python("-c", DEMO, cwd=tmp_path).stdout == "[0.25, 'mine']\n"
+
+
+def test_calls_leave_the_process_as_they_found_it(student, recording):
+    python("-c", SETTINGS.format(laps=f"{recording}@0:100"), cwd=student)
 
 
 @pytest.mark.parametrize("first", ["", "import training.loop"])

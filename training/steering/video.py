@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from drive.car.camera import AUTONOMOUS_ROWS_UP
@@ -15,6 +14,7 @@ from drive.log.recording import Recording
 from drive.log.udacity.cells import is_image
 from drive.log.udacity.schema import time_from_name
 from drive.trial.film import annotated
+from drive.trial.together import one_opencv_thread
 from drive.trial.video import encoding
 from model import frames, runtime
 from model.host.console import counted, note, progress
@@ -37,6 +37,7 @@ class Shot:
     caption: str = ""
 
 
+@one_opencv_thread()  # the encoder needs a core
 def write_video(
     source: Path, out: Output, fps: float | None, model: Path | None
 ) -> tuple[int, float, bool]:
@@ -92,7 +93,6 @@ def _logged(recordings: list[Recording]) -> Iterator[Shot]:
 def _drawing(model: Path) -> Callable[[np.ndarray, Shot], np.ndarray]:
     from model.inside import Inside
 
-    cv2.setNumThreads(1)  # frames are too small to share out, and the encoder needs a core
     network = runtime.load(model, "steering")
     driver, inside = drivers.of_network(network), Inside.of(network)
 
