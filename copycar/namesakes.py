@@ -23,7 +23,7 @@ HOME = os.path.dirname(os.path.dirname(os.path.realpath(__file__)))
 
 _ours: dict[str, ModuleType] = {}
 _loading: dict[str, threading.RLock] = {}  # one for each module
-_hook: Any = None
+_hook: "functools.partial[ModuleType]"
 _depth = 0  # calls in progress, in all threads
 _lock = threading.Lock()
 
@@ -34,14 +34,15 @@ def ours() -> Iterator[None]:
     global _depth, _hook
     with _lock:
         if not _depth:
-            _hook = builtins.__import__ = functools.partial(_import, builtins.__import__)
+            _hook = functools.partial(_import, builtins.__import__)
+            builtins.__import__ = _hook
         _depth += 1
     try:
         yield
     finally:
         with _lock:
             _depth -= 1
-            if not _depth and builtins.__import__ is _hook:  # or another hook now calls ours
+            if not _depth and _hook is builtins.__import__:  # or another hook now calls ours
                 builtins.__import__ = _hook.args[0]
 
 

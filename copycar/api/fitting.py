@@ -21,6 +21,7 @@ from model import store
 from model.host.console import table
 from model.host.errors import InputError
 from model.host.files import Output, output
+from model.steps import parse_steps
 from training.loop.job import History, Job, OnEpoch
 from training.loop.tunables import adjusted, given
 from training.steering import choices
@@ -94,6 +95,7 @@ def fit(
     crop: Sequence[int] | None = None,
     size: Sequence[int] | None = None,
     raw: bool = False,
+    preprocess: str = "",
     init: PathLike | None = None,
     model_rows: bool = False,
     seed: int = 0,
@@ -113,6 +115,7 @@ def fit(
         crop: The top and bottom row of what the network sees.
         size: The height and width to which that is resized.
         raw: Give your network the whole frame instead.
+        preprocess: What your network expects to be done to a frame, in `import_model`'s steps.
         init: A model to fine-tune, which is left as it is.
         model_rows: Learn from rows that a model drove, too.
         on_epoch: Called after each epoch with the curves so far and the number of epochs in all.
@@ -124,7 +127,12 @@ def fit(
     start = None if init is None else one_path(init)
     job = Job(_output(out, overwrite, start), seed, resume, on_epoch)
     check_seed(seed)
-    framing, settings = Framing(crop, size, raw), given(settings)
+    if not isinstance(preprocess, str):
+        raise InputError(f'preprocess takes text such as "yuv divide=255", not {preprocess!r}.')
+    if preprocess and network is None:
+        raise InputError("--preprocess is for a network of your own. Add --network.")
+    framing = Framing(crop, size, raw).preprocessed(parse_steps(preprocess))
+    settings = given(settings)
     adjusted(Recipe(), settings)  # checks them
     wishes = choices.Wishes(recipe, network is not None, start, framing, settings)
     if start:

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from copycar.namesakes import vacated
+from model.host.console import note
 from model.host.errors import InputError
-from training.loop.mistakes import explained
 
 USUAL_NAME = "network"
 MODULE = "copycar_network"  # not its own name, which may be `model`, or `keras`
@@ -63,19 +63,25 @@ def _parts(typed: str) -> tuple[Path, str]:
 
 
 def _member(path: Path, name: str) -> Any:
+    # Before the file imports Keras, so that TensorFlow is quiet.
+    from training.steering.advice import is_network, stride_warning
+
     members = _run(path)
     if name in members:
+        if doubt := stride_warning(path):
+            note(f"warning: {doubt}")
         return members[name]
-    own = [n for n, one in members.items() if getattr(one, "__module__", None) == MODULE]
-    offer = f" To use another, name it, as in {path}:{own[0]}." if own else ""
+    others = [f"{path}:{other}" for other, one in members.items() if is_network(one, MODULE)]
+    if others:
+        raise InputError(f"{path} defines no `{name}`. Name yours, as in {' or '.join(others)}.")
     raise InputError(
-        f"{path} defines no `{name}`. Write `def {name}(image):` in it, and return the "
-        f"steering.{offer}"
+        f"{path} defines no `{name}`. Put the layers into `def {name}():`, outside any "
+        "`if __name__` block, and return the Keras model."
     )
 
 
 def _run(path: Path) -> dict[str, Any]:
-    import model.nets  # noqa: F401 - before the file imports Keras, so that TensorFlow is quiet
+    from training.steering.advice import explained
 
     spec = importlib.util.spec_from_file_location(MODULE, path)
     assert spec is not None  # it ends in .py
@@ -86,10 +92,7 @@ def _run(path: Path) -> dict[str, Any]:
         with _as_their_script(path.resolve().parent), contextlib.suppress(_ReachedFit):
             exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:
-        raise InputError(
-            f"{path} cannot be imported: {explained(error)}\nPut whatever is not the network "
-            'under `if __name__ == "__main__":`.'
-        ) from error
+        raise InputError(f"{path} cannot be imported: {explained(error)}") from error
     finally:
         _loading.pop()
     return vars(module)

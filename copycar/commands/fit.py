@@ -30,6 +30,7 @@ def main(
     crop: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="TOP BOTTOM")] = None,
     size: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="HEIGHT WIDTH")] = None,
     raw: bool = False,
+    preprocess: tuple[str, ...] = (),
     init: Path | None = None,
     model_rows: bool = False,
     seed: Seed = 0,
@@ -49,6 +50,8 @@ def main(
         crop: The rows of the frame that the network sees.
         size: What that crop is resized to.
         raw: Give your own network the whole frame.
+        preprocess: What your own network expects to be done to a frame, in the steps of `copycar
+            import`, as in crop=60:135 linear=200x66 yuv divide=255.
         init: Start from this model, which is left as it is. `shipped` names the shipped one.
         model_rows: Learn from rows that a model drove, too.
         json: Print the result as JSON, and the progress as one JSON object a line.
@@ -64,6 +67,7 @@ def main(
                 crop=crop,
                 size=size,
                 raw=raw,
+                preprocess=" ".join(preprocess),
                 init=init,
                 model_rows=model_rows,
                 seed=seed,

@@ -6,6 +6,7 @@ import re
 import zipfile
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 
@@ -83,6 +84,39 @@ def test_a_network_of_raw_frames_with_tensorflow_code_drives_and_names_no_folder
     assert bytes(Path(__file__).parent) not in code
 
 
+def pilotnets(frame):
+    return cv2.cvtColor(cv2.resize(frame[60:-25], (200, 66)), cv2.COLOR_RGB2YUV) / 255
+
+
+def saturations(frame):
+    small = cv2.resize(frame[60:136, 20:300], (32, 16), interpolation=cv2.INTER_AREA)
+    return cv2.cvtColor(small, cv2.COLOR_RGB2HSV)[..., 1:2] / 255
+
+
+@pytest.mark.parametrize(
+    ("steps", "by_opencv"),
+    [
+        ("crop=60:-25 linear=200x66 yuv divide=255", pilotnets),
+        ("crop=60:136,20:300 area=32x16 saturation divide=255", saturations),
+    ],
+)
+def test_the_saved_model_does_to_a_frame_what_preprocess_says(recording, steps, by_opencv):
+    frame = frames.read(open_recordings([recording])[0].images[9, 0])
+    seen = by_opencv(frame)
+    body = [layers.Conv2D(4, 8, 8, name="first"), layers.Flatten(), layers.Dense(1)]
+    network = keras.Sequential([keras.Input(seen.shape), *body])
+    result = copycar.fit(
+        f"{recording}@0:60", network=network, preprocess=steps, epochs=1, epoch_samples=256
+    )
+    saved = keras.models.load_model(result.path)
+    inner = saved.get_layer(steering.INNER)
+    given = keras.Model(inner.input, inner.get_layer("first").input)
+    reduced = keras.Model(saved.input, saved.layers[-2].output)(frame[None])
+    assert np.abs(given(reduced)[0] - seen).mean() < 0.01
+    steered = runtime.load(result.path, "steering").steer(frame)
+    assert steered == pytest.approx(network.predict_on_batch(seen[None]).item(), abs=0.02)
+
+
 def test_stock_layers_give_what_the_users_did():
     class Whole(keras.Model):
         def __init__(self):
@@ -146,6 +180,11 @@ def test_a_plain_fit_gets_fresh_batches_in_each_epoch_and_its_model_saves(record
         ({"labels": "mine"}, "one of pursuit, logged"),
         ({"epoch": 3}, "no setting 'epoch'"),
         ({"recipe": "lenet"}, "no recipe 'lenet'"),
+        ({"preprocess": "yuv"}, "Add --network"),
+        ({"network": with_own_code, "preprocess": "crop=60:", "raw": True}, "leave --raw out"),
+        ({"network": lambda: tiny((16, 32, 1))}, "each leave one channel"),
+        ({"network": lambda args: tiny((66, 200, 3))}, "Add --size 66 200"),
+        ({"network": lambda x: keras.ops.mean(x, (1, 2)), "preprocess": "grey"}, "no weights"),
         ({"network": "m.h5"}, "use --init"),
         ({"network": lambda image: image}, "gives a shape of"),
         ({"network": lambda image: None}, "gives NoneType"),

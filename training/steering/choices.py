@@ -8,6 +8,7 @@ from typing import Any
 
 from model.card import Card
 from model.host.errors import InputError
+from model.steps import RESIZES, Step
 from model.view import HEIGHT, WIDTH, View
 from training.loop.tunables import adjusted, flag
 from training.steering.recipes import (
@@ -42,6 +43,7 @@ class Framing:
     crop: Sequence[int] | None = None  # the top row, and the row after the bottom one
     size: Sequence[int] | None = None  # height and width
     raw: bool = False
+    steps: Sequence[Step] = ()  # done to that part, within a user's network
 
     def __post_init__(self) -> None:
         if self.raw and (self.crop is not None or self.size is not None):
@@ -63,18 +65,45 @@ class Framing:
     @property
     def chosen(self) -> list[str]:
         return [
-            name for name, value in vars(self).items() if value is not None and value is not False
+            name
+            for name, value in vars(self).items()
+            if name != "steps" and value is not None and value is not False
         ]
+
+    def preprocessed(self, steps: Sequence[Step]) -> "Framing":
+        """Steps that crop or resize start from the whole frame, as they do in `import`."""
+        if not _reshapes(steps):
+            return replace(self, steps=steps)
+        if self.chosen:
+            raise InputError(f"--preprocess crops or resizes, so leave {flag(self.chosen[0])} out.")
+        # Samples are warped straight to the view, so it takes over the first steps where it can.
+        rest, top, bottom = list(steps), 0, HEIGHT
+        if rest[0].name == "crop":
+            edges = rest[0].values
+            rows = range(HEIGHT)[slice(*(None if at is None else int(at) for at in edges[:2]))]
+            if len(rows) >= FEWEST_PIXELS:
+                top, bottom = rows.start, rows.stop
+                rest[:1] = (
+                    [] if edges[2:] == (None, None) else [Step("crop", (None, None, *edges[2:]))]
+                )
+        size = [bottom - top, WIDTH]
+        if rest and rest[0].name == "linear":
+            wanted = [int(side or 0) for side in reversed(rest[0].values)]
+            if _pair_within(wanted, FEWEST_PIXELS, 2 * HEIGHT, WIDTH):
+                size, rest = wanted, rest[1:]
+        if size == [HEIGHT, WIDTH] and bottom - top == HEIGHT:
+            return Framing(raw=True, steps=rest)
+        return Framing((top, bottom), size, steps=rest)
 
     def for_model(self, size: tuple[int, int] | None) -> "Framing":
         """For a network that is already built to take `size`."""
-        if size is None:
+        if size is None or _reshapes(self.steps):
             return self
         wanted = (HEIGHT, WIDTH) if self.raw else self.size
         if wanted is not None and tuple(wanted) != size:
             raise InputError(f"your network takes images of {size}, and not of {tuple(wanted)}.")
         if size == (HEIGHT, WIDTH) and self.crop is None:
-            return Framing(raw=True)
+            return Framing(raw=True, steps=self.steps)
         return replace(self, size=size)
 
     def of(self, usual: View) -> View:
@@ -198,6 +227,10 @@ def _idle(recipe: Recipe, tuning: bool) -> dict[str, str]:
     if not tuning:
         reasons["old_share"] = "there is nothing to forget without --init"
     return reasons
+
+
+def _reshapes(steps: Sequence[Step]) -> bool:
+    return any(step.name in ("crop", *RESIZES) for step in steps)
 
 
 def _pair_within(pair: Sequence[int], lowest: int, *highest: int) -> bool:

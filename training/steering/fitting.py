@@ -104,11 +104,12 @@ def _own(
 
     framing = wishes.framing.for_model(own.size_taken(own.made(network)))
     recipe = choices.for_own(framing, wishes.settings, wishes.recipe)
-    checksum = own.checksum(own.inner(own.made(network), recipe.view))  # it fails before decoding
-    dataset = prepare(recordings, recipe)
-    return train.train_new(
-        dataset, "own", lambda: own.inner(own.made(network), recipe.view), job, checksum
-    )
+
+    def build() -> Any:
+        return own.inner(own.made(network), recipe.view, framing.steps)
+
+    checksum = own.checksum(build(), framing.steps)  # it fails before decoding
+    return train.train_new(prepare(recordings, recipe), "own", build, job, checksum)
 
 
 def _fine_tuned(

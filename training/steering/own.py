@@ -3,18 +3,20 @@
 import inspect
 import re
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from model.host.errors import InputError
 from model.nets import keras
+from model.nets.preprocessing import FIXED, apply_steps
 from model.nets.steering import INNER
 from model.nets.stock import is_stock, stock
+from model.steps import Step
 from model.view import View
 from training.loop.job import History
-from training.loop.mistakes import explained
+from training.steering.advice import explained
 
 
 def made(network: Callable[..., Any]) -> Any:
@@ -40,26 +42,20 @@ def size_taken(network: Any) -> tuple[int, int] | None:
     shape = getattr(network, "input_shape", None) if isinstance(network, keras.Model) else None
     if shape is None or (len(shape) == 4 and None in shape[1:3]):
         return None
-    if len(shape) != 4 or shape[3] != 3:
+    if len(shape) != 4 or not isinstance(shape[3], int) or shape[3] > 3:
         raise InputError(
-            f"your network takes {shape}, and must take one colour image: (height, width, 3). "
-            "Let a layer of it change the colours."
+            f"your network takes {shape}, and must take one image: (height, width, channels)."
         )
     return shape[1], shape[2]
 
 
-def inner(network: Any, view: View) -> keras.Model:
-    """From an image of `view` to one number."""
+def inner(network: Any, view: View, steps: Sequence[Step] = ()) -> keras.Model:
+    """From an image of `view`, through `steps`, to one number."""
     image = keras.Input((view.height, view.width, 3))
-    try:
-        steering = network(image)
-        if isinstance(steering, keras.Model):
-            steering = steering(image)
-    except Exception as error:
-        raise InputError(
-            f"your network fails on an image of {view.height} rows by {view.width} columns: "
-            f"{explained(error)}\nIf it needs a larger image, set the size, as in --size 66 200."
-        ) from error
+    seen = apply_steps(image, steps)
+    steering = _called(network, seen)
+    if isinstance(steering, keras.Model):
+        steering = _called(steering, seen)
     shape = steering.shape[1:] if isinstance(steering, keras.KerasTensor) else None
     if shape is None or None in shape or np.prod(shape) != 1:
         gives = type(steering).__name__ if shape is None else f"a shape of {shape}"
@@ -70,9 +66,29 @@ def inner(network: Any, view: View) -> keras.Model:
     if shape != (1,):
         steering = keras.layers.Reshape((1,))(steering)
     model = keras.Model(image, steering, name=INNER)
-    if not model.weights:
+    if all(FIXED in weight.path for weight in model.weights):
         raise InputError("your network has no weights, so there is nothing to train.")
     return model
+
+
+def _called(network: Any, image: keras.KerasTensor) -> Any:
+    height, width, channels = image.shape[1:]
+    if size := size_taken(network):
+        taken = network.input_shape[1:]
+        if taken != image.shape[1:]:
+            remedy = (
+                f"Add --size {size[0]} {size[1]}, or --preprocess with linear={size[1]}x{size[0]}"
+            )
+            if taken[2] != channels:
+                remedy = "With --preprocess, grey, saturation and channel=N each leave one channel"
+            raise InputError(f"your network takes {taken}, and gets {image.shape[1:]}. {remedy}.")
+    try:
+        return network(image)
+    except Exception as error:
+        raise InputError(
+            f"your network fails on an image of {height} rows by {width} columns: "
+            f"{explained(error, network)}"
+        ) from error
 
 
 def trained(model: Any, size: tuple[int, int]) -> keras.Model:
@@ -97,11 +113,12 @@ def curves(model: keras.Model) -> History:
     }
 
 
-def checksum(model: keras.Model) -> int:
+def checksum(model: keras.Model, steps: Sequence[Step]) -> int:
     """Of its design, so that --resume notices an edit. Keras numbers each new layer's name."""
     layers = stock(model).layers
     design = [(type(one).__name__, one.get_config() if is_stock(one) else None) for one in layers]
     shapes = [weight.shape for weight in model.weights]
+    design += [(step.name, step.values) for step in steps]
     return zlib.crc32(
         re.sub(r"'name': '[^']*'|0x[0-9a-fA-F]+", "", ascii((design, shapes))).encode()
     )
