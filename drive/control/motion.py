@@ -78,7 +78,7 @@ class Motion:
         account = self._believed
         speed_mps = math.copysign(account.speed_mps, -most_mps2)
         if speed_mps != account.speed_mps or not 0 < account.pull_mps2 / most_mps2 < 1:
-            account = _Account(0.0, speed_mps, 0.8 * most_mps2, UNKNOWN)
+            account = _Account(0.0, speed_mps, most_mps2 / 2, UNKNOWN)
         self._believed = account._replace(variance=max(account.variance, NOISE_MPS2**2))
         self._other = account._replace(cost=MOST, speed_mps=-speed_mps)
 

@@ -10,12 +10,14 @@ from collections import deque
 import numpy as np
 
 from drive.car.pedals import ENGINE_MPS2, REVERSE_MPS2
+from drive.car.state import clamp
 from drive.control.motion import JITTER_MPS, LATEST_S, Motion
 
 STEEPEST_RAMP_MPS2 = 3.0  # a grade of 32%
 LEVEL_MPS2 = 0.05  # a pull below this is noise
 SLACK_MPS2 = 0.3  # the pull's estimate wanders by less than this
 WATCH_S = 0.8  # for this long the speed must show no trend
+PATIENCE_S = 2.5  # a slow car that has not settled by now is rocking against something
 GRINDING_MPS = 1.5  # a car that is held may report up to this, on average
 CREEP_MPS = 0.02  # the least that counts as rolling
 EASE_PER_S, EASE_PER_S2 = 0.12, 0.36  # of the pedal: gently at first, as most cars are free
@@ -29,7 +31,7 @@ class Standstill:
         self.held = False  # it stands with no pedal
         self._motion = motion
         self._speeds: deque[tuple[float, float]] = deque()  # (when, m/s)
-        self._clock_s = self._lifted_s = 0.0
+        self._clock_s = self._lifted_s = self._slow_s = 0.0
         self._eased_s: float | None = None  # for how long, so far
         self._from_mps2 = self._rolling_mps = 0.0
         self._shown_mps2 = 0.0  # the most that the car may need, with its sign
@@ -48,7 +50,7 @@ class Standstill:
             self._speeds.popleft()
         speeds = [speed_mps for _, speed_mps in self._speeds]
         if self._eased_s is None:
-            self._watch(speeds)
+            self._watch(speeds, dt_s)
             return None
         self._eased_s += dt_s
         pedal_mps2 = ENGINE_MPS2 if self._from_mps2 > 0 else REVERSE_MPS2
@@ -65,25 +67,35 @@ class Standstill:
             self._motion.forget()
         return math.copysign(left_mps2, self._from_mps2)
 
-    def _watch(self, speeds: list[float]) -> None:
+    def _watch(self, speeds: list[float], dt_s: float) -> None:
         """Begin to ease once the speed is only jitter."""
         if speeds[-1] > GRINDING_MPS:
             self._shown_mps2 = 0.0  # the ground may be different where it stops
-        if self.balanced or self._clock_s < WATCH_S or len(speeds) < 3:
+        most_mps2 = abs(self._motion.pull_mps2) + 2 * SLACK_MPS2
+        self._shown_mps2 = clamp(self._shown_mps2, most_mps2)
+        slow = not self.balanced and sum(speeds) < GRINDING_MPS * len(speeds)
+        self._slow_s = self._slow_s + dt_s if slow else 0.0
+        if not slow or self._clock_s < WATCH_S or len(speeds) < 3:
             return
         jitter_mps = np.abs(np.diff(speeds, 2)).mean() / 2
-        if np.mean(speeds) < GRINDING_MPS and np.std(speeds) < CREEP_MPS + 1.5 * jitter_mps:
+        if np.std(speeds) < CREEP_MPS + 1.5 * jitter_mps or self._slow_s > PATIENCE_S:
             pull_mps2 = min(max(self._motion.pull_mps2, -REVERSE_MPS2), STEEPEST_RAMP_MPS2)
             self._from_mps2 = pull_mps2 if abs(pull_mps2) > LEVEL_MPS2 else 0.0
-            self._rolling_mps = float(max(speeds) + 3 * jitter_mps + CREEP_MPS)
+            self._rolling_mps = float(max(speeds) + max(3 * jitter_mps, np.std(speeds)) + CREEP_MPS)
             self._eased_s = self._lifted_s = self._shown_mps2 = 0.0
 
     def _rolled(self, speed_mps: float, left_mps2: float, rate_mps3: float) -> None:
         if self._from_mps2 and not self.held:
             # The shortfall has grown steadily, so the speed tells how far.
             short_mps2 = math.sqrt(2 * rate_mps3 * speed_mps) + rate_mps3 * LATEST_S
+            if self._lifted_s > LATEST_S:
+                short_mps2 = min(short_mps2, 2 * speed_mps / (self._lifted_s - LATEST_S))
             most_mps2 = min(left_mps2 + short_mps2, abs(self._from_mps2)) + SLACK_MPS2
-            self._shown_mps2 = math.copysign(most_mps2, self._from_mps2)
-            self._motion.rolled(self._shown_mps2)
-        self.held, self._eased_s, self._clock_s = False, None, 0.0
+            signed_mps2 = math.copysign(most_mps2, self._from_mps2)
+            if abs(self._from_mps2) > SLACK_MPS2 / 2:  # the sign of a weaker one may be wrong
+                self._motion.rolled(signed_mps2)
+            if most_mps2 > abs(self._from_mps2):  # or it rolled late, and must show it again
+                self._shown_mps2 = signed_mps2
+        self.held, self._eased_s = False, None
+        self._clock_s = self._slow_s = 0.0
         self._speeds.clear()
