@@ -106,12 +106,14 @@ def _any_slope(draw: random.Random, grade: float) -> Slope:
 
 def on_a_slope(draw: random.Random) -> tuple[float, float, float]:
     """The fastest roll back from a cold start, the seconds to stop, and the fastest after that."""
-    slope = _any_slope(draw, draw.choice([draw.uniform(-0.25, 0.25), -0.25, -0.18, 0.25]))
-    back_mph = -slope.drive(draw.uniform(2, 8), draw.uniform(1, 30)).min()
+    grade = draw.choice([draw.uniform(-0.25, 0.25), -0.25, -0.18, 0.25])
+    slope = _any_slope(draw, grade)
+    going = slope.drive(draw.uniform(2, 8), draw.uniform(1, 30))
+    back_mph = -min(going.min(), _any_slope(draw, grade).drive(3, STOP).min())
     speeds = np.abs(slope.drive(20, STOP))
     moving = np.flatnonzero(speeds > 1.5)
     steps = moving[-1] + 1 if len(moving) else 0
-    return back_mph, steps * PHYSICS_STEP_S, speeds[-200:].max()
+    return max(back_mph, 0.0), steps * PHYSICS_STEP_S, speeds[-200:].max()
 
 
 def blocked(draw: random.Random, obstacle: str, grinding_mph: float) -> tuple[float, float, float]:

@@ -7,6 +7,7 @@ it did not foresee. The pedals tell them apart, since throttle slows a car that 
 
 import math
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, RAMP_S, REVERSE_MPS2, SKID_MPS2
@@ -21,6 +22,7 @@ LATEST_S = 0.25  # a command is felt at some time up to this long after it is gi
 NOISE_MPS2 = 0.08
 JITTER_MPS, LOCKED_MPS = 0.003, 0.25  # Unity's speed is never exactly still
 PUMPED_MPS = 0.7  # this near to 5 mph, brakes that come and go would pass for a slope
+SMOOTH_MPS = 0.07  # a free car's speed strays from a straight line by less than this
 TOP_MPS = (TOP_SPEED_MPH - 0.05) * MPS_PER_MPH
 # Leads of one account over the other, as logarithms of the odds.
 SWAYED, SURE = 1.0, 4.0
@@ -41,6 +43,7 @@ class Motion:
         self.friction_mps2 = 0.0  # of brakes that are known to be stuck on
         self._believed = self._other = _Account(0.0, 0.0, 0.0, UNKNOWN)
         self._commands: deque[tuple[float, float]] = deque(maxlen=400)  # (until when, throttle)
+        self._speeds: deque[float] = deque(maxlen=12)  # as reported
         self._clock_s = 0.0
         self._weighed_s: float | None = None
 
@@ -57,6 +60,12 @@ class Motion:
     def sure(self) -> bool:
         """Of the direction."""
         return self._other.cost > SURE
+
+    @property
+    def may_roll_back(self) -> bool:
+        """Whether what seems a steep descent could as well be a climb, which it is rolling down."""
+        steep = min(-self.pull_mps2, self._other.pull_mps2) > 0.93 * REVERSE_MPS2
+        return steep and not self.sure and not self._shake_mps()
 
     @property
     def cold(self) -> bool:
@@ -86,6 +95,7 @@ class Motion:
         """`throttle` is the last command, given `dt_s` ago."""
         speed_mps = speed_mph * MPS_PER_MPH
         self._clock_s += dt_s
+        self._speeds.append(speed_mps)
         self._commands.append((self._clock_s, throttle))
         if self._weighed_s is None:
             self._believed = _Account(0.0, speed_mps, 0.0, UNKNOWN)
@@ -107,8 +117,12 @@ class Motion:
         if self.cold:
             throttles.append(min(throttles[0], 0.0))
         span = min(throttles), max(throttles)
+        shake_mps2 = self._shake_mps() / dt_s
         (best, heir), (second, other_heir) = sorted(
-            min((self._after(one, now_mps, span, dt_s), one is accounts[0]) for one in accounts)
+            min(
+                (self._after(one, now_mps, span, dt_s, shake_mps2), one is accounts[0])
+                for one in accounts
+            )
             for now_mps in (speed_mps, -speed_mps)
         )
         # Wavering would shake the pedals, and then neither account could be checked.
@@ -117,8 +131,19 @@ class Motion:
         self._believed = best._replace(cost=0.0)
         self._other = second._replace(cost=min(second.cost - best.cost, MOST))
 
+    def _shake_mps(self) -> float:
+        """The error in a change of speed, beyond what the physics steps explain."""
+        steps = [after - before for before, after in pairwise(self._speeds)]
+        kinks = sorted(abs(after - before) for before, after in pairwise(steps))
+        return max(kinks[len(kinks) // 2] - SMOOTH_MPS, 0.0) if len(kinks) > 5 else 0.0
+
     def _after(
-        self, old: _Account, speed_mps: float, throttles: tuple[float, float], dt_s: float
+        self,
+        old: _Account,
+        speed_mps: float,
+        throttles: tuple[float, float],
+        dt_s: float,
+        shake_mps2: float,
     ) -> _Account:
         """The account continued to this speed, with the throttle somewhere in the given span."""
         mean_mps = (old.speed_mps + speed_mps) / 2
@@ -132,6 +157,7 @@ class Motion:
         expected_mps2 = push_mps2 - DRAG_PER_S * mean_mps - old.pull_mps2
         surprise_mps2 = (speed_mps - old.speed_mps) / dt_s - expected_mps2
         noise = NOISE_MPS2**2 + spread_mps2**2 + (PHYSICS_STEP_S / 2 / dt_s * expected_mps2) ** 2
+        noise += shake_mps2**2
         variance = min(old.variance + (0.002 + 0.1 * abs(mean_mps)) * dt_s, UNKNOWN)
         on_the_edge = throttles[0] < 0 and abs(mean_mps - BRAKES_ABOVE_MPS) < margin_mps
         struck = abs(old.pull_mps2 - surprise_mps2) > STEEPEST_MPS2 + 3 * math.sqrt(noise)

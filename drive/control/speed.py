@@ -110,6 +110,9 @@ class SpeedController:
         push_mps2 += pull_mps2 + motion.friction_mps2
         if wanted_mph and speed_mps < MOVING_OFF_MPS:  # as if on a climb, until we know better
             push_mps2 += 2 * ENGINE_MPS2 if motion.cold else 1.6 * motion.doubt_mps2
+        elif not wanted_mph and speed_mps < BRAKES_ABOVE_MPS and motion.may_roll_back:
+            # Reverse would hardly hold the descent, and would speed the car down the climb.
+            push_mps2 = ENGINE_MPS2 if motion.cold else GAIN_PER_S * speed_mps - pull_mps2
         if motion.friction_mps2:
             push_mps2 = max(push_mps2, 0.0)
         # Reverse's pedal would lock the wheels if the car passed 5 mph meanwhile.
@@ -172,6 +175,7 @@ class SpeedController:
             self._lifted_s = 0.0
             return 0.0
         # Each try differs a little, or a steady frame rate could repeat one failure for ever.
-        strength = 1.7 + 0.8 * (self._tries * 0.618 % 1)
-        self._braking_mps2 = strength * min(max(slope_mps2 + motion.doubt_mps2 / 2, 1.0), 2.3)
+        strength = 1.8 + 0.5 * (self._tries * 0.618 % 1)
+        gaining_mps2 = slope_mps2 - DRAG_PER_S * BRAKES_ABOVE_MPS
+        self._braking_mps2 = strength * min(max(gaining_mps2, 1.0), 2.3)
         return pedal_for(-self._braking_mps2)

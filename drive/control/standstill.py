@@ -20,6 +20,7 @@ WATCH_S = 0.8  # for this long the speed must show no trend
 PATIENCE_S = 2.5  # a slow car that has not settled by now is rocking against something
 GRINDING_MPS = 1.5  # a car that is held may report up to this, on average
 CREEP_MPS = 0.02  # the least that counts as rolling
+CLEAR_MPS = 0.15  # jitter that hides a slower roll than this is a car grinding on something
 EASE_PER_S, EASE_PER_S2 = 0.12, 0.36  # of the pedal: gently at first, as most cars are free
 LIFTED_S = 0.7  # a car that gains no speed in this long with no pedal is held, or on the level
 
@@ -30,6 +31,7 @@ class Standstill:
     def __init__(self, motion: Motion) -> None:
         self.held = False  # it stands with no pedal
         self._motion = motion
+        self._rolled_before = False
         self._speeds: deque[tuple[float, float]] = deque()  # (when, m/s)
         self._clock_s = self._lifted_s = self._slow_s = 0.0
         self._eased_s: float | None = None  # for how long, so far
@@ -57,7 +59,9 @@ class Standstill:
         rate_mps3 = pedal_mps2 * (EASE_PER_S + EASE_PER_S2 * self._eased_s)
         eased_mps2 = self._eased_s * (pedal_mps2 * EASE_PER_S + rate_mps3) / 2
         left_mps2 = max(abs(self._from_mps2) - eased_mps2, 0.0)
-        if min(speeds[-2:]) > self._rolling_mps:
+        # One jolt is no roll, and least of all for a car that has been found to be held.
+        least_mps = min(speeds[-3:]) / 1.4 if self.held else min(speeds[-2:])
+        if least_mps > self._rolling_mps:
             self._rolled(speeds[-1], left_mps2, rate_mps3)
             return None
         self._lifted_s = 0.0 if left_mps2 else self._lifted_s + dt_s
@@ -65,6 +69,7 @@ class Standstill:
         self.held |= self._lifted_s > LIFTED_S and not gaining
         if self.held:
             self._motion.forget()
+            self._rolled_before = False
         return math.copysign(left_mps2, self._from_mps2)
 
     def _watch(self, speeds: list[float], dt_s: float) -> None:
@@ -94,8 +99,11 @@ class Standstill:
             signed_mps2 = math.copysign(most_mps2, self._from_mps2)
             if abs(self._from_mps2) > SLACK_MPS2 / 2:  # the sign of a weaker one may be wrong
                 self._motion.rolled(signed_mps2)
-            if most_mps2 > abs(self._from_mps2):  # or it rolled late, and must show it again
+            # After a late roll, or one that a jolt could have faked, it must show it again.
+            prompt = abs(self._from_mps2) < min(most_mps2, STEEPEST_RAMP_MPS2 - SLACK_MPS2)
+            if prompt and (self._rolled_before or self._rolling_mps < CLEAR_MPS):
                 self._shown_mps2 = signed_mps2
+            self._rolled_before = prompt
         self.held, self._eased_s = False, None
         self._clock_s = self._slow_s = 0.0
         self._speeds.clear()

@@ -127,6 +127,20 @@ def test_a_crawl_from_rest_climbs_the_steepest_ramp():
     assert speeds[200:] == pytest.approx(3, abs=0.3)
 
 
+@pytest.mark.parametrize("grade", [0.16, 0.25])
+def test_a_cold_start_under_stop_is_not_reversed_down_a_steep_climb(grade):
+    assert Slope(grade, hz=8, delay_s=0.2).drive(8, STOP).min() > -2
+
+
+@pytest.mark.parametrize("hz", [8, 10, 12, 20])
+def test_the_brakes_are_locked_on_a_descent_that_reverse_cannot_hold(hz):
+    slope = Slope(-0.18, hz, delay_s=0.19)
+    slope.drive(5, 12)
+    assert slope.park() < 10
+    slope.car.drive(slope.pilot.parting(), 20)
+    assert slope.car.speed_mph == 0
+
+
 def test_a_car_that_is_found_rolling_back_is_caught():
     slope = Slope(0.2)
     slope.car.speed_mps = -6.0
