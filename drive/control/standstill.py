@@ -78,7 +78,9 @@ class Standstill:
             self._shown_mps2 = 0.0  # the ground may be different where it stops
         most_mps2 = abs(self._motion.pull_mps2) + 2 * SLACK_MPS2
         self._shown_mps2 = clamp(self._shown_mps2, most_mps2)
-        slow = not self.balanced and sum(speeds) < GRINDING_MPS * len(speeds)
+        slowing = speeds[-1] > 5 * CREEP_MPS and speeds == sorted(speeds, reverse=True)
+        slowing &= speeds[-1] < speeds[0]
+        slow = not (self.balanced or slowing) and sum(speeds) < GRINDING_MPS * len(speeds)
         self._slow_s = self._slow_s + dt_s if slow else 0.0
         if not slow or self._clock_s < WATCH_S or len(speeds) < 3:
             return

@@ -141,6 +141,12 @@ def test_the_brakes_are_locked_on_a_descent_that_reverse_cannot_hold(hz):
     assert slope.car.speed_mph == 0
 
 
+def test_reverse_is_not_eased_while_it_slowly_stops_the_car():
+    slope = Slope(-0.146, hz=29, delay_s=0.024)
+    slope.drive(4, 3)
+    assert np.abs(slope.drive(16, STOP)[400:]).max() < 1
+
+
 def test_a_car_that_is_found_rolling_back_is_caught():
     slope = Slope(0.2)
     slope.car.speed_mps = -6.0
