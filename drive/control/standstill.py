@@ -61,11 +61,11 @@ class Standstill:
         left_mps2 = max(abs(self._from_mps2) - eased_mps2, 0.0)
         # One jolt is no roll, and least of all for a car that has been found to be held.
         least_mps = min(speeds[-3:]) / 1.4 if self.held else min(speeds[-2:])
-        if least_mps > self._rolling_mps:
+        if least_mps > self._rolling_mps or (self._lifted_s > WATCH_S and _gathering(speeds)):
             self._rolled(speeds[-1], left_mps2, rate_mps3)
             return None
         self._lifted_s = 0.0 if left_mps2 else self._lifted_s + dt_s
-        gaining = speeds[-1] > speeds[len(speeds) // 2] + JITTER_MPS
+        gaining = speeds[-1] > speeds[len(speeds) // 2] + CREEP_MPS
         self.held |= self._lifted_s > LIFTED_S and not gaining
         if self.held:
             self._motion.forget()
@@ -109,3 +109,9 @@ class Standstill:
         self.held, self._eased_s = False, None
         self._clock_s = self._slow_s = 0.0
         self._speeds.clear()
+
+
+def _gathering(speeds: list[float]) -> bool:
+    """Whether the speed grows smoothly, as it does once a car has left what shook it."""
+    steps = np.diff(speeds)
+    return len(steps) > 4 and steps.min() > -JITTER_MPS and steps.sum() > 2 * CREEP_MPS

@@ -147,6 +147,13 @@ def test_reverse_is_not_eased_while_it_slowly_stops_the_car():
     assert np.abs(slope.drive(16, STOP)[400:]).max() < 1
 
 
+def test_a_car_that_drifts_back_from_a_wall_is_caught():
+    slope = Slope(0.02)
+    slope.block("wall", 1.5)
+    slope.drive(3)
+    assert slope.drive(20, STOP).min() > -1.5
+
+
 def test_a_car_that_is_found_rolling_back_is_caught():
     slope = Slope(0.2)
     slope.car.speed_mps = -6.0
