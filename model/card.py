@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
 from model.host.errors import InputError
+from model.rig import UNITY_TRAINING, Rig
 
-FORMAT = 2
+FORMAT = 3
 MAX_CARD_BYTES = 10_000_000  # the marks of seven million rows
 Kind = Literal["steering", "signs", "finder"]
 
@@ -34,11 +35,12 @@ class Card:
     # What the export gives after the steering, in order: each name, and how many numbers it has.
     outputs: dict[str, int] = field(default_factory=dict)
     parameters: int = 0  # as Keras counts them, without the fixed preprocessing; 0 if unknown
+    rig: Rig = UNITY_TRAINING  # the camera whose frames it takes, and the car that it steers
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     format: int = FORMAT
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        return json.dumps(asdict(self) | {"rig": None if self.rig.is_unity else self.rig.to_json()})
 
     @staticmethod
     def from_json(text: bytes | str, name: str) -> "Card":
@@ -49,7 +51,9 @@ class Card:
                     f"{name} has model format {fields['format']}, and this copycar reads up to "
                     f"{FORMAT}. Upgrade copycar."
                 )
-            card = Card(**{**fields, "data": [Source(**source) for source in fields["data"]]})
+            data = [Source(**source) for source in fields["data"]]
+            rig = Rig.from_json(fields["rig"]) if fields.get("rig") else UNITY_TRAINING
+            card = Card(**fields | {"data": data, "rig": rig})
             _check_types(card)
             return card
         except (ValueError, KeyError, TypeError, RecursionError) as error:

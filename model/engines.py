@@ -16,9 +16,10 @@ from ai_edge_litert.interpreter import Interpreter
 
 from model.host.console import native_stderr_hidden
 from model.host.errors import InputError
-from model.view import HEIGHT, USUAL_SPEED_MPH, WIDTH
+from model.rig import UNITY_TRAINING
 
 CARD_KEY = "copycar card"  # in the metadata of a file that `copycar export` wrote
+USUAL_SPEED_MPH = 15.0  # for a frame that comes without its speed
 MAX_IMAGE_VALUES = 50_000_000
 
 
@@ -151,7 +152,7 @@ def _image_shape(
     first = sizes[0] in (1, 3) and sizes[2] not in (1, 3)
     sizes = [*sizes[1:], sizes[0]] if first else sizes
     # A size that the file leaves open is a name, or nothing.
-    frame = (HEIGHT, WIDTH, 3)
+    frame = UNITY_TRAINING.camera.shape
     shape = tuple(s if isinstance(s, int) else f for s, f in zip(sizes, frame, strict=True))
     if not 0 < math.prod(shape) <= MAX_IMAGE_VALUES:
         raise InputError(f"{path} takes an image of {shape}, which no camera gives.")

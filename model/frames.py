@@ -1,4 +1,4 @@
-"""The simulator's camera frame: 160x320 RGB, carried as JPEG."""
+"""A camera's frame: RGB, carried as JPEG."""
 
 import os
 import stat
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import simplejpeg
 
-from model.view import HEIGHT, SHAPE, WIDTH
+from model.rig import UNITY_TRAINING, Camera
 
 JPEG_QUALITY = 75  # Unity's
 MAX_JPEG_BYTES = 5_000_000
@@ -15,30 +15,30 @@ START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
 
 
 class BadFrame(ValueError):
-    """Bytes that are not a whole 320x160 JPEG."""
+    """Bytes that are not a whole JPEG of the camera's size."""
 
 
-def check(jpeg: bytes) -> None:
+def check(jpeg: bytes, camera: Camera = UNITY_TRAINING.camera) -> None:
     """What can be told without decoding. So a tiny file cannot claim a huge image."""
     try:
         height, width, *_ = simplejpeg.decode_jpeg_header(jpeg)
     except (ValueError, KeyError) as error:  # KeyError: a header with unknown subsampling
         raise BadFrame("not a JPEG") from error
-    if (height, width) != (HEIGHT, WIDTH):
-        raise BadFrame(f"{width}x{height} instead of {WIDTH}x{HEIGHT}")
+    if (height, width) != (camera.height, camera.width):
+        raise BadFrame(f"{width}x{height} instead of {camera.width}x{camera.height}")
     if not jpeg.endswith(END_OF_IMAGE) and jpeg.rfind(END_OF_IMAGE) < jpeg.rfind(START_OF_SCAN):
         raise BadFrame("cut short")
 
 
-def decode(jpeg: bytes) -> np.ndarray:
+def decode(jpeg: bytes, camera: Camera = UNITY_TRAINING.camera) -> np.ndarray:
     """`check` is asked only once something is wrong, as it reads the header a second time."""
     try:
-        frame = simplejpeg.decode_jpeg(jpeg, buffer=np.empty(SHAPE, np.uint8))  # nothing larger
+        frame = simplejpeg.decode_jpeg(jpeg, buffer=np.empty(camera.shape, np.uint8))  # no larger
     except (ValueError, KeyError) as error:
-        check(jpeg)
+        check(jpeg, camera)
         raise BadFrame(f"damaged ({error})") from error
-    if frame.shape != SHAPE or not jpeg.endswith(END_OF_IMAGE):
-        check(jpeg)
+    if frame.shape != camera.shape or not jpeg.endswith(END_OF_IMAGE):
+        check(jpeg, camera)
     return frame
 
 
@@ -57,13 +57,13 @@ def load(path: str | Path) -> bytes:
         raise BadFrame(f"unreadable ({error.strerror})") from error
 
 
-def read(path: str | Path) -> np.ndarray:
-    return decode(load(path))
+def read(path: str | Path, camera: Camera = UNITY_TRAINING.camera) -> np.ndarray:
+    return decode(load(path), camera)
 
 
-def read_if_whole(path: str) -> np.ndarray | None:
+def read_if_whole(path: str, camera: Camera) -> np.ndarray | None:
     try:
-        return read(path) if path else None
+        return read(path, camera) if path else None
     except BadFrame:
         return None
 

@@ -13,9 +13,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
+from model.engines import USUAL_SPEED_MPH
 from model.litert import Graph
 from model.runtime import Network
-from model.view import USUAL_SPEED_MPH
 
 GLOW = (255, 60, 200)
 CONVOLUTIONS = {"CONV_2D": "Convolution", "DEPTHWISE_CONV_2D": "Depthwise convolution"}

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from model.rig import UNITY_TRAINING, Rig
+
 # Metres along the centre line, from its point beside the camera.
 STATIONS_M = np.array([0.0, 3.0, 5.0, 7.0, 10.0, 13.0, 17.0, 22.0, 28.0])
 # A road network's numbers for one frame, with the meanings of `Road`. Many roads are one array.
@@ -24,8 +26,9 @@ ROAD_OUTPUTS = {name: math.prod(ROAD[name].shape) for name in ROAD.names or ()} 
 class Road:
     """The road ahead, as the camera sees it.
 
-    Points are (right, down, ahead) of the camera, in the frame of `drive.car.camera`'s rays. That
-    frame tilts with the camera, so a point is drawn in the same way whichever camera saw it.
+    Points are (right, down, ahead) of the camera, in the frame of `drive.car.camera`'s rays. A
+    pitch that the rig does not know of tilts that frame, so a point is still drawn where it was
+    seen. Its metres are those of `rig.full_size`.
     """
 
     centre_m: np.ndarray  # (stations, 3)
@@ -33,11 +36,12 @@ class Road:
     heading_rad: float  # the road's direction beside the camera, clockwise from straight ahead
     half_width_m: float
     line_m: np.ndarray  # (stations,): how far right of the centre this model likes to drive
+    rig: Rig = UNITY_TRAINING  # that saw it
 
     @staticmethod
-    def of(record: np.void) -> "Road":
-        """From one element of a `ROAD` array."""
-        return Road(*record.item())
+    def of(numbers: np.ndarray, rig: Rig = UNITY_TRAINING) -> "Road":
+        """From what a road network gives after its steering."""
+        return Road(*numbers.view(ROAD).item(), rig=rig)  # type: ignore[misc]
 
     @property
     def offset_m(self) -> float:

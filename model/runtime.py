@@ -8,14 +8,15 @@ import numpy as np
 
 from model import store
 from model.card import Card, Kind
-from model.engines import LiteRt, Onnx
+from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
 from model.host.console import note
 from model.host.errors import InputError, explained
-from model.prediction import ROAD, ROAD_OUTPUTS, Prediction, Road
-from model.view import SHAPE, USUAL_SPEED_MPH
+from model.prediction import ROAD_OUTPUTS
+from model.rig import Rig
 
 FOREIGN = "foreign"  # the recipe of a .tflite or .onnx file that has no card
 TOLERANCE = 1e-3  # of full lock, or of a probability
+BORNE_PITCH_RAD = 0.05  # Unity's two cameras differ by 0.03, and training pitches views by more
 WILD_STEERING = 4.0  # full locks
 # For each kind: what a user calls it, what runs it, and what makes one.
 KINDS = {
@@ -35,7 +36,7 @@ class Network:
         self.path = path  # for somebody else's Keras file, its converted copy
         self.engine = engine or LiteRt(stored.export, path)
         self.input_shape, self.takes_speed = self.engine.input_shape, self.engine.takes_speed
-        self.sees_road = self.card.outputs == ROAD_OUTPUTS
+        self.rig, self.sees_road = self.card.rig, self.card.outputs == ROAD_OUTPUTS
         # The first call is the slow one. Not on black, which a sound model may divide by.
         ramp = np.resize(np.arange(40, 211, dtype=np.uint8), self.input_shape)
         try:
@@ -48,14 +49,11 @@ class Network:
     def __call__(self, image: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> np.ndarray:
         return self.engine(image, speed_mph)
 
-    def steer(self, frame: np.ndarray) -> float:
-        return float(self.engine(frame)[0])
-
-    def predict(self, frame: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> Prediction:
-        """As the file has it. `drive.control.drivers` steers by the road and the speed instead."""
-        numbers = self.engine(frame, speed_mph)
-        road = Road.of(numbers[1:].view(ROAD)[0]) if self.sees_road else None
-        return Prediction(numbers.item(0), road=road)
+    def suits(self, rig: Rig) -> bool:
+        """Whether that rig's frames are near enough to those that it learnt from."""
+        own, other = self.rig.camera, rig.camera
+        same_lens = own.shape == other.shape and abs(other.focal_px / own.focal_px - 1) < 0.02
+        return same_lens and abs(other.pitch_rad - own.pitch_rad) < BORNE_PITCH_RAD
 
 
 def load(path: Path | None, kind: Kind) -> Network:
@@ -157,11 +155,11 @@ def card_in(text: str | bytes | None, path: Path) -> Card:
 
 
 def _check_steers(network: Network) -> None:
-    path, card = network.path, network.card
+    path, card, shape = network.path, network.card, network.rig.camera.shape
     remedy = f"Say what it needs with `copycar import`, which takes {path.suffix} files too."
-    if network.input_shape != SHAPE:
-        raise InputError(f"{path} takes {network.input_shape}, but a frame is {SHAPE}. {remedy}")
-    numbers = network(np.broadcast_to(np.linspace(90, 150, SHAPE[1])[:, None], SHAPE))
+    if network.input_shape != shape:
+        raise InputError(f"{path} takes {network.input_shape}, but a frame is {shape}. {remedy}")
+    numbers = network(np.broadcast_to(np.linspace(90, 150, shape[1])[:, None], shape))
     several = network.engine.outputs > 1 and not card.outputs
     if several or len(numbers) != 1 + sum(card.outputs.values()):
         raise InputError(f"{path} gives several numbers, and only one can steer. {remedy}")

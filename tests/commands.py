@@ -10,6 +10,7 @@ import time
 import pytest
 
 from drive.car.state import Telemetry
+from drive.car.units import MPS_PER_MPH, mph
 from drive.control import drivers
 from drive.control.pilot import Pilot
 from drive.wire.client import Client
@@ -98,20 +99,20 @@ def steer_reply(client):
 
 
 def ask(client, jpeg, speed_mph=10.0, time_s=None):
-    client.send(client.message(Telemetry(jpeg, speed_mph, time_s=time_s)))
+    client.send(client.message(Telemetry(jpeg, speed_mph * MPS_PER_MPH, time_s=time_s)))
     return steer_reply(client)
 
 
 def answers(client, sent):
     """The steering and throttle for each of some telemetry."""
-    controls = [ask(client, one.jpeg, one.speed_mph, one.time_s) for one in sent]
+    controls = [ask(client, one.jpeg, mph(one.speed_mps), one.time_s) for one in sent]
     return [(control.steering, control.throttle) for control in controls]
 
 
 def of_a_lone_pilot(sent):
     """What `answers` should be, from the shipped model at 15 mph with no other car about."""
     pilot, driver = Pilot(), drivers.of_network(runtime.load(None, "steering"))
-    controls = [pilot.decide(one, 0.0, driver, 15.0).control for one in sent]
+    controls = [pilot.decide(one, 0.0, driver, 15 * MPS_PER_MPH).control for one in sent]
     return [pytest.approx((control.steering, control.throttle), abs=1e-3) for control in controls]
 
 

@@ -7,11 +7,13 @@ import pytest
 from hypothesis import settings
 
 from copycar.terminal import Terminal
+from drive.car.units import TOP_SPEED_MPS
 from drive.control import drivers
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
 from drive.sim.scenery import Scenery
+from drive.sim.sight import Body
 from model import frames, runtime
 from model.host.console import listening
 from tests.commands import serving
@@ -55,7 +57,7 @@ def scene():
 
 @pytest.fixture(scope="session")
 def jpeg(scene):
-    return frames.encode(scene.view(scene.track.pose_at(50), 50))
+    return frames.encode(scene.view(Body(scene.track.pose_at(50), 50)))
 
 
 @pytest.fixture(scope="session")
@@ -63,7 +65,9 @@ def recording(scene, tmp_path_factory):
     """The expert's drive up to, through and past the sharpest corner: about 400 rows."""
     writer = LogWriter(tmp_path_factory.mktemp("recording") / "corner")
     corner_m = scene.track.dirt_m[0]
-    expert.record(scene, [expert.Clip(corner_m - 150, corner_m + 250)], writer, 30, weave_m=0.4)
+    expert.record(
+        scene, [expert.Clip(corner_m - 150, corner_m + 250)], writer, TOP_SPEED_MPS, weave_m=0.4
+    )
     return writer.folder
 
 
@@ -85,8 +89,8 @@ def serve(tmp_path):
 @pytest.fixture(scope="session")
 def views(scene):
     """Frames from left and right of the line, and the shipped model's steering at 10 mph."""
-    jpegs = [frames.encode(scene.view(scene.track.pose_at(50, x), 50)) for x in (-1.5, 1.5)]
-    driver = drivers.of_network(runtime.load(None, "steering"))
+    jpegs = [frames.encode(scene.view(Body(scene.track.pose_at(50, x), 50))) for x in (-1.5, 1.5)]
+    driver = drivers.as_function(runtime.load(None, "steering"))
     return [
         (jpeg, pytest.approx(driver(frames.decode(jpeg), 10.0).steering, abs=1e-4))
         for jpeg in jpegs

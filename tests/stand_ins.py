@@ -13,6 +13,7 @@ from onnx import TensorProto, helper, save
 
 import copycar
 from drive.car.state import Telemetry
+from drive.car.units import MPS_PER_MPH
 from drive.wire.client import Client
 from model import store
 from tests.commands import until
@@ -85,7 +86,9 @@ class StillCar:
                 if event[0] == "steer":
                     self.controls.append(client.control(event[1]))
                 time.sleep(0.03)
-                telemetry = None if self.manual else Telemetry(self.jpeg, self.speed_mph)
+                telemetry = (
+                    None if self.manual else Telemetry(self.jpeg, self.speed_mph * MPS_PER_MPH)
+                )
                 client.send(client.message(telemetry))
 
 

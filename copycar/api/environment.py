@@ -12,13 +12,15 @@ from copycar.namesakes import ours
 with ours():  # Gymnasium imports this module itself, perhaps beside a user's model.py
     from copycar.api.public import check_range, public
     from copycar.api.simulating import SceneryOptions, check_tracks, scenery_of
-    from drive.car.state import Control, clamp
+    from drive.car.units import mph
+    from drive.control import drivers
+    from drive.control.coach import Coach
     from drive.sim.scene import Scene
     from drive.sim.world import STEP_S, Lap
     from drive.trial.conditions import condition_named
-    from drive.trial.loop import Loop
+    from drive.trial.loop import Run
     from model.host.errors import InputError
-    from model.view import SHAPE
+    from model.prediction import Prediction
 
 DEPARTURE_COST_M = 20.0
 Info = dict[str, Any]
@@ -33,7 +35,7 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
 
     The reward is the metres gained along the road. An episode terminates when the laps are done
     or a wheel leaves the road, and is truncated when the car has stalled. Without a `track`, each
-    episode draws one from the seed.
+    episode draws one from the seed. The `coach` overrules an action that would leave the road.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_S)}  # noqa: RUF012
@@ -46,6 +48,7 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         laps: float = 1.0,
         condition: str = "plain",
         delay: float = 0.0,
+        coach: bool = False,
         render_mode: str | None = None,
         **scenery: Unpack[SceneryOptions],
     ) -> None:
@@ -57,8 +60,9 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         self._condition = replace(weather, delay_s=weather.delay_s + delay)
         self._track = None if track is None else _one_track(track)
         self._laps, self._scenery, self.render_mode = laps, scenery_of(scenery), render_mode
+        self._guide, self._action = drivers.shipped() if coach else None, Prediction(0.0)
         self._begin(Scene(self._track or 0, self._scenery), 0)  # so a bad road is refused here
-        self.observation_space = gymnasium.spaces.Box(0, 255, SHAPE, np.uint8)
+        self.observation_space = gymnasium.spaces.Box(0, 255, self._lap.rig.camera.shape, np.uint8)
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,), np.float32)
 
     @public
@@ -74,30 +78,37 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
             raise Misuse(f"reset has no option {next(iter(options))!r}. It takes 'track'.")
         scene = self._lap.scene
         self._begin(scene if scene.seed == track else Scene(track, self._scenery), weather_seed)
-        return self._loop.frame(), self._info()
+        return self._loop.frame().copy(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
         lap, before_m = self._lap, self._lap.car.along_m
-        self._loop.send(_control(action))
-        self._loop.advance()
+        self._action = _prediction(action)
+        self._loop.step()
         info = self._info()
         reward = lap.car.along_m - before_m - (DEPARTURE_COST_M if info["departed"] else 0.0)
         terminated = info["departed"] or lap.progress >= lap.laps
-        return self._loop.frame(), reward, terminated, lap.stalled, info
+        return self._loop.frame().copy(), reward, terminated, lap.stalled, info
 
     def render(self) -> Any:
-        return self._loop.frame() if self.render_mode else None
+        return self._loop.frame().copy() if self.render_mode else None
 
     def _begin(self, scene: Scene, weather_seed: int) -> None:
         self._lap = Lap(scene, laps=self._laps)
         # A departure ends the episode, so the car is never put back.
-        self._loop = Loop(self._lap, replace(self._condition, seed=weather_seed), -math.inf)
+        driver = Coach(self._act, self._guide) if self._guide else self._act
+        self._loop = Run(self._lap, driver, replace(self._condition, seed=weather_seed), -math.inf)
+
+    def _act(self, _: drivers.Observation) -> Prediction:
+        return self._action
 
     def _info(self) -> Info:
-        lap, now = self._lap, self._loop.now
+        lap, now, driver = self._lap, self._loop.now, self._loop.driver
+        advice = driver.advice if isinstance(driver, Coach) else None
         return {
+            "steering": self._loop.control.steering,
+            "coach_weight": advice.weight if advice else 0.0,
             "offset_m": now.offset_m,
-            "speed_mph": now.speed_mph,
+            "speed_mph": mph(now.speed_mps),
             "grade": lap.car.grade,
             "pose": np.array([now.pose.x_m, now.pose.y_m, now.pose.yaw_rad]),
             "progress": lap.progress,
@@ -114,11 +125,11 @@ def _one_track(track: Any) -> int:
         raise Misuse(f"a track is a whole number from 0 up, not {track!r}.") from None
 
 
-def _control(action: Any) -> Control:
+def _prediction(action: Any) -> Prediction:
     try:
         steering, throttle = np.asarray(action, float).ravel().tolist()
     except (TypeError, ValueError):
         steering = throttle = math.nan
     if not math.isfinite(steering + throttle):
         raise Misuse(f"an action is two finite numbers, steering and throttle, not {action!r}.")
-    return Control(clamp(steering), clamp(throttle))
+    return Prediction(steering, throttle)

@@ -14,8 +14,8 @@ from model.card import Card
 from model.host.console import counted
 from model.host.errors import InputError
 from model.host.files import output
+from model.rig import Camera
 from model.steps import parse_steps
-from model.view import SHAPE, USUAL_SPEED_MPH
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 EXPORT_ENDINGS = (".h5", ".tflite", ".onnx")
 CHECKED_FRAMES = 16
+USUAL_SPEED_MPH = 15.0
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,13 +37,14 @@ class Model(Printable):
     _drive: Callable[[np.ndarray, float], Prediction] = field(compare=False)
 
     def __call__(self, frame: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> float:
-        """The steering, ±1, for a raw RGB frame of shape (160, 320, 3) and values 0-255."""
+        """The steering, ±1, for a raw RGB frame of its camera's size and values 0-255."""
         return self.predict(frame, speed_mph).steering
 
     def predict(self, frame: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> Prediction:
         """The steering, and the road ahead if the model sees it."""
-        if (shape := getattr(frame, "shape", type(frame).__name__)) != SHAPE:
-            raise InputError(f"a frame is an RGB array of shape {SHAPE}, and this is {shape}.")
+        wanted = self.card.rig.camera.shape
+        if (shape := getattr(frame, "shape", type(frame).__name__)) != wanted:
+            raise InputError(f"a frame is an RGB array of shape {wanted}, and this is {shape}.")
         return self._drive(frame, speed_mph)
 
     def __fspath__(self) -> str:
@@ -83,7 +85,7 @@ def load(model: PathLike | None = None) -> Model:
     path = store.resolve(None if model is None else one_path(model), "steering")
     network = runtime.load(path, "steering")
     parameters = network.card.parameters or weights.measure(network).parameters
-    return Model(path, network.card, parameters, drivers.of_network(network))
+    return Model(path, network.card, parameters, drivers.as_function(network))
 
 
 @public
@@ -119,20 +121,21 @@ def export(
     network = runtime.load(path, stored.card.kind if stored else "steering")
     samples = [*runtime.made_up_images(network.input_shape)]
     if check_on is not None:
-        if network.input_shape != SHAPE:
+        if network.card.kind != "steering":
             raise InputError(f"{path} takes no frames, so it cannot be checked on a recording.")
-        samples += _some_frames(one_path(check_on))
+        samples += _some_frames(one_path(check_on), network.rig.camera)
     difference = formats.write(network, saved, np.stack(samples))
     return Exported(saved.path, len(samples), difference)
 
 
-def _some_frames(typed: Path) -> list[np.ndarray]:
+def _some_frames(typed: Path, camera: Camera) -> list[np.ndarray]:
     from drive.log.reader import open_recordings
     from model import frames
 
     recording = open_recordings([typed])[0]
     paths = recording.images[:: math.ceil(len(recording) / CHECKED_FRAMES), 0]
-    if not (found := [one for one in map(frames.read_if_whole, paths) if one is not None]):
+    read = (frames.read_if_whole(path, camera) for path in paths)
+    if not (found := [one for one in read if one is not None]):
         raise InputError(f"the images of {typed} cannot be read. See `copycar audit`.")
     return found
 

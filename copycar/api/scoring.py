@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
 from copycar.api.simulating import SceneryOptions, check_tracks, scenery_of
+from drive.car.units import MPS_PER_MPH
 from drive.log.places import find_logs
 from drive.scoring import scoreboard, tables
 from drive.scoring.results import Against, unused
@@ -46,6 +47,7 @@ def score(
     delay: float = 0.0,
     pitch: float = 0.0,
     speed: float | None = None,
+    coach: bool = False,
     video: PathLike | None = None,
     csv: PathLike | None = None,
     trace: PathLike | None = None,
@@ -74,7 +76,8 @@ def score(
     film = files.output(one_path(video), "run.mp4", overwrite) if video else None
     sheet = files.output(one_path(csv), "scores.csv", overwrite) if csv else None
     folder = _for_traces(one_path(trace), overwrite) if trace else None
-    rules = _rules(against, conditions, sweep, delay_s=delay, rows_up=pitch, speed_mph=speed)
+    others = {"delay_s": delay, "pitch_rows": pitch, "speed_mps": speed and speed * MPS_PER_MPH}
+    rules = _rules(against, conditions, sweep, coach=bool(coach), **others)
 
     from drive.log.reader import open_recordings
     from drive.scoring.judging import judge

@@ -105,8 +105,10 @@ def demo(
 
     display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     watched = not fast and (display or keep_driving or sys.stderr.isatty())
+    scene = Scene(track, setting)
+    cockpit.rig = scene.rig.driving
     player = Player(
-        Scene(track, setting),
+        scene,
         lambda: Client(server.port),
         fast=not watched,
         on_departure=lambda along_m: cockpit.say(f"Left the road at {along_m:,} m."),

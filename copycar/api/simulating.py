@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from copycar.api.public import PathLike, Printable, check_range, check_seed, one_path, public
+from drive.car.units import MPS_PER_MPH
 from drive.sim.result import Result
 from drive.sim.scenery import LightName, Scenery, ThemeName
 from model.host.console import note, progress
@@ -28,6 +29,7 @@ class SceneryOptions(TypedDict, total=False):
     no_dirt: bool
     centre_line: PathLike | None
     start: tuple[float, float, float]
+    rig: PathLike | None
 
 
 @dataclass(repr=False)
@@ -145,17 +147,23 @@ def collect(
     weathers, start, writer = _weathers(conditions, seed), Start.of(chosen), None
     for number in numbers:
         scene = Scene(number, chosen)  # first, so that a bad centre line leaves no empty recording
-        writer = writer or LogWriter(place)
+        writer = writer or LogWriter(place, scene.rig)
         writer.track = track_name(number, chosen)
         to_m = start.along_m + laps * scene.track.length_m
         to_m = to_m if scene.track.closed else min(to_m, scene.track.length_m)
         clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
-        clips += expert.recoveries(
-            scene.track, int(recoveries), np.random.default_rng([seed, number])
-        )
+        clips += expert.recoveries(scene, int(recoveries), np.random.default_rng([seed, number]))
         for name, weather in weathers.items():
             with progress(f"Track {number}, {name}", sum(c.to_m - c.from_m for c in clips)) as show:
-                expert.record(scene, clips, writer, speed, weave, advanced=show, condition=weather)
+                expert.record(
+                    scene,
+                    clips,
+                    writer,
+                    speed * MPS_PER_MPH,
+                    weave,
+                    advanced=show,
+                    condition=weather,
+                )
     assert writer
     return Collected(writer.folder, writer.rows)
 
@@ -166,8 +174,9 @@ def scenery_of(options: SceneryOptions) -> Scenery:
     if unknown := sorted(given.keys() - known):
         raise InputError(f"there is no option {unknown[0]!r}. A track takes {', '.join(known)}.")
     try:
-        if given.get("centre_line") is not None:
-            given["centre_line"] = one_path(given["centre_line"])
+        for name in ("centre_line", "rig"):
+            if given.get(name) is not None:
+                given[name] = one_path(given[name])
         if "start" in given:
             given["start"] = tuple(map(float, given["start"]))
     except (TypeError, ValueError) as error:
@@ -198,7 +207,7 @@ def _weathers(conditions: str | Iterable[str], seed: int) -> dict[str, Any]:
     names = [conditions] if isinstance(conditions, str) else list(conditions)
     weathers = {name: condition_named(name, seed) for name in names or ["plain"]}
     for name, condition in weathers.items():
-        if condition.delay_s or condition.rows_up:
+        if condition.delay_s or condition.pitch_rows:
             raise InputError(
                 f"{name} is not weather, and cannot be recorded. `fit` allows for delay and pitch "
                 "by itself, and `score` and `simulate` test them."

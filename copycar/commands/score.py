@@ -22,6 +22,7 @@ def main(
     delay: float = 0.0,
     pitch: float = 0.0,
     speed: float | None = None,
+    coach: bool = False,
     max_interventions: int | None = None,
     video: OptionalPath = None,
     csv: OptionalPath = None,
@@ -42,6 +43,7 @@ def main(
         delay: Seconds of control delay, added to every condition.
         pitch: Rows by which the scene moves up, added to every condition.
         speed: The most mph. Without this, 15 through a recording and 30 on a track.
+        coach: Let the coach rescue each model, and count its rescues.
         max_interventions: Exit 1 if any model has more than this in all, or cannot be judged.
         video: Save the first run of every model in this MP4 file.
         csv: Save the ranking as this CSV file.
@@ -58,6 +60,7 @@ def main(
         delay=delay,
         pitch=pitch,
         speed=speed,
+        coach=coach,
         video=video,
         csv=csv,
         trace=trace,
@@ -70,7 +73,7 @@ def main(
         show(board)
     failed = [] if max_interventions is None else board.failing(max_interventions)
     if board.worth_driving and board.best not in failed:
-        suggest("drive", *[board.best.file] if models else [])
+        suggest("drive", *[board.best.file] * bool(models), *["--coach"] * coach)
     else:
         suggest(*board.look_closer or _more_laps(track, scenery))
     return 1 if failed else 0

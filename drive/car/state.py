@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+PUT_BACK_M = 1.2  # between two frames, only a simulator's put-back moves a car so far sideways
 Numbers = Any  # a float, or an array of them
 
 
@@ -23,23 +24,23 @@ def world_from_car(right_m: Numbers, ahead_m: Numbers, yaw_rad: Numbers) -> tupl
 @dataclass(frozen=True, slots=True)
 class Telemetry:
     jpeg: bytes
-    speed_mph: float  # unsigned
+    speed_mps: float  # unsigned
     steering: float = 0.0  # ±1
     throttle: float = 0.0
     time_s: float | None = None  # simulated time; only the built-in simulator sends it
 
 
 class BadTelemetry(ValueError):
-    def __init__(self, cause: str, speed_mph: float | None = None) -> None:
+    def __init__(self, cause: str, speed_mps: float | None = None) -> None:
         super().__init__(cause)
-        self.speed_mph = speed_mph  # where that much could be read
+        self.speed_mps = speed_mps  # where that much could be read
 
 
 @dataclass(frozen=True, slots=True)
 class Control:
     steering: float = 0.0  # ±1, right positive
     throttle: float = 0.0  # ±1, negative brakes or reverses
-    wanted_mph: float | None = None  # what the throttle aims at, for a world with no engine
+    wanted_mps: float | None = None  # what the throttle aims at, for a world with no engine
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,11 +1,17 @@
-"""The simulator's units. Inside, everything is SI, with right and clockwise positive."""
+"""The simulator's speeds and its clock.
 
-import math
+Inside, everything is SI, with right and clockwise positive. mph is for the edges: flags, the wire,
+logs, pages and the public API.
+"""
 
 MPS_PER_MPH = 0.44704
-FULL_LOCK_DEG = 25.0  # steering of 1
-FULL_LOCK_RAD = math.radians(FULL_LOCK_DEG)
 PHYSICS_STEP_S = 0.02
 TOP_SPEED_MPH = 30.0
-REVERSE_BELOW_MPH = 5.0  # negative throttle brakes above this speed and reverses below it
-MOVING_MPH = 1.0  # a slower car counts as standing
+TOP_SPEED_MPS = TOP_SPEED_MPH * MPS_PER_MPH
+REVERSE_BELOW_MPS = 5 * MPS_PER_MPH  # negative throttle brakes above this, and reverses below it
+MOVING_MPS = 1 * MPS_PER_MPH  # a slower car counts as standing
+
+
+def mph(speed_mps: float) -> float:
+    """Rounded, so that a speed that came in mph goes out as it came."""
+    return round(speed_mps / MPS_PER_MPH, 9)

@@ -1,4 +1,4 @@
-"""How the car turns: a bicycle model whose yaw rate lags the wheel."""
+"""How a car turns: a bicycle model whose yaw rate lags the wheel. Curvature is right positive."""
 
 import math
 from typing import TypeVar
@@ -6,37 +6,32 @@ from typing import TypeVar
 import numpy as np
 
 from drive.car.state import Pose
-from drive.car.units import FULL_LOCK_RAD
-
-WHEELBASE_M = 2.87
-HALF_CAR_M = 1.0  # from its middle to a wheel
-YAW_LAG_S = 0.12  # real recordings show 0.08 to 0.16 s
+from model.rig import Vehicle
 
 Number = TypeVar("Number", float, np.ndarray)
 
 
-def curvature_from_steering(steering: Number) -> Number:
-    """Per metre, right positive."""
-    return np.tan(steering * FULL_LOCK_RAD) / WHEELBASE_M
+def curvature_from_steering(steering: Number, vehicle: Vehicle) -> Number:
+    return np.tan(steering * vehicle.lock_rad) / vehicle.wheelbase_m
 
 
-def steering_from_curvature(curvature: Number) -> Number:
+def steering_from_curvature(curvature: Number, vehicle: Vehicle) -> Number:
     """Beyond ±1 where the car cannot turn so tightly."""
-    return np.arctan(curvature * WHEELBASE_M) / FULL_LOCK_RAD
+    return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:
-    """Pure pursuit: the steering whose arc meets a point given in the car's frame."""
-    return steering_from_curvature(2 * right_m / (right_m**2 + ahead_m**2))
+    """Pure pursuit: the curvature of the arc that meets a point given in the car's frame."""
+    return 2 * right_m / (right_m**2 + ahead_m**2)
 
 
 def turn(
-    pose: Pose, yaw_rate: float, curvature: float, speed_mps: float, dt_s: float
+    pose: Pose, yaw_rate: float, curvature: float, speed_mps: float, dt_s: float, vehicle: Vehicle
 ) -> tuple[Pose, float]:
     """The pose and the yaw rate after holding a curvature for `dt_s`."""
-    wanted = speed_mps * curvature
-    settled = -math.expm1(-dt_s / YAW_LAG_S)
-    yaw_rad = wanted * dt_s - (wanted - yaw_rate) * YAW_LAG_S * settled
+    wanted, lag_s = speed_mps * curvature, vehicle.yaw_lag_s
+    settled = -math.expm1(-dt_s / lag_s)
+    yaw_rad = wanted * dt_s - (wanted - yaw_rate) * lag_s * settled
     step_m = speed_mps * dt_s
     moved = pose.moved(step_m * math.sin(yaw_rad / 2), step_m * math.cos(yaw_rad / 2), yaw_rad)
     return moved, yaw_rate + (wanted - yaw_rate) * settled

@@ -1,75 +1,88 @@
-"""What a camera would have seen from a little to one side, or turned (Bojarski et al., 2016).
+"""What another camera would have seen, or one moved or turned a little (Bojarski et al., 2016).
 
 Everything below the horizon is taken to be flat ground, and everything above it to be far away.
 Each part is then one homography.
 """
 
-from functools import cache
+from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from drive.car.camera import BONNET_ROW, HEIGHT_M, HORIZON_ROW, IMAGE_FROM_RAY, RAY_FROM_IMAGE
+from drive.car.camera import image_from_ray, image_from_view, stretch
+from model.rig import Camera
 from model.view import View
-
-WHOLE_FRAME = View()
-_RAY_FROM_ROW_UP = np.outer(RAY_FROM_IMAGE[:, 1], [0, 0, 1])
-_ROW_FROM_RAY = np.outer([0, 1, 0], IMAGE_FROM_RAY[2])
 
 
 def warp(
-    sources: list[np.ndarray],
+    sources: Sequence[np.ndarray],
+    taken_by: Sequence[Camera],
+    view: View,
     right_m: np.ndarray,
     yaw_rad: np.ndarray,
-    rows_up: np.ndarray,
-    view: View = WHOLE_FRAME,
-    source_rows_up: np.ndarray | float = 0.0,
+    horizon_row: np.ndarray,
 ) -> np.ndarray:
-    """`view` from each source's camera after moving it, turning it and pitching it down.
+    """`view` from where each source was taken, after moving right, turning and pitching.
 
-    Sources are frames reduced by `view.shrink`. Their bonnets are left out, because a warped
-    bonnet would show how far the camera moved. `rows_up` and `source_rows_up` both count from the
-    training camera, so the result is the same whichever camera took the source.
+    Sources are frames, perhaps reduced. Their bonnets are left out, because a warped bonnet would
+    show how far the camera moved. The pitch only slides the picture until the frame's horizon is
+    at `horizon_row`, which for a few degrees is right to a pixel or two.
     """
-    count = len(sources)
-    rows_per_pixel, source_from_level_ray, ray_from_level_view = _fixed(view)
-    horizons = np.ceil((HORIZON_ROW - view.top - rows_up + 0.5) / rows_per_pixel - 0.5)
-    ray_from_view = ray_from_level_view + rows_up[:, None, None] * _RAY_FROM_ROW_UP
-    source_from_ray = source_from_level_ray - np.multiply.outer(
-        source_rows_up / view.shrink, _ROW_FROM_RAY
-    )
+    count, rows_per_pixel = len(sources), view.crop_size[0] / view.height
+    horizons = np.ceil((horizon_row - view.top + 0.5) / rows_per_pixel - 0.5)
+    ray_from_level_view, ray_from_slide = _rays(view)
+    slides = view.camera.horizon_row - horizon_row
+    ray_from_view = ray_from_level_view + slides[:, None, None] * ray_from_slide
+    known = [_source(camera, len(source)) for camera, source in zip(taken_by, sources, strict=True)]
+    source_from_ray = np.array([matrix for matrix, _ in known])
 
     old_ray_from_ray = np.zeros((count, 3, 3))
     old_ray_from_ray[:, 0, 0] = old_ray_from_ray[:, 2, 2] = np.cos(yaw_rad)
     old_ray_from_ray[:, 0, 2], old_ray_from_ray[:, 2, 0] = np.sin(yaw_rad), -np.sin(yaw_rad)
     old_ray_from_ray[:, 1, 1] = 1
     skies = source_from_ray @ old_ray_from_ray @ ray_from_view
-    old_ray_from_ray[:, 0, 1] = right_m / HEIGHT_M
+    old_ray_from_ray[:, 0, 1] = right_m / [camera.height_m for camera in taken_by]
     grounds = source_from_ray @ old_ray_from_ray @ ray_from_view
     splits = np.minimum(np.maximum(horizons, 0), view.height).astype(int)
     grounds[:, :, 2] += grounds[:, :, 1] * splits[:, None]  # count the ground's rows from the split
 
     out = np.empty((count, view.height, view.width, 3), np.uint8)
-    for source, image, sky, ground, split in zip(sources, out, skies, grounds, splits, strict=True):
-        road = source[: BONNET_ROW // view.shrink]
-        _sample(road, sky, image[:split])
-        _sample(road, ground, image[split:])
+    for at, split in enumerate(splits.tolist()):
+        road = sources[at][: known[at][1]]
+        _sample(road, skies[at], out[at, :split])
+        _sample(road, grounds[at], out[at, split:])
     return out
 
 
-@cache
-def _fixed(view: View) -> tuple[float, np.ndarray, np.ndarray]:
-    """What is the same wherever the camera moves."""
-    rows_per_pixel, columns_per_pixel = np.divide(view.crop_size, (view.height, view.width))
-    image_from_view = _stretch(columns_per_pixel, rows_per_pixel)
-    image_from_view[:2, 2] += view.margin, view.top
-    source_from_image = _stretch(1 / view.shrink, 1 / view.shrink)
-    return rows_per_pixel, source_from_image @ IMAGE_FROM_RAY, RAY_FROM_IMAGE @ image_from_view
+def as_seen_by(camera: Camera, frame: np.ndarray, taken_by: Camera) -> np.ndarray:
+    """The frame through another lens at another pitch, from the same place."""
+    out = np.empty(camera.shape, np.uint8)
+    if (shrink := int(taken_by.focal_px / camera.focal_px)) > 1:  # or fine detail would alias
+        size = taken_by.width // shrink, taken_by.height // shrink
+        frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
+    source_from_ray, rows = _source(taken_by, len(frame))
+    _sample(frame[:rows], source_from_ray @ _rays(View.whole(camera))[0], out)
+    return out
 
 
-def _stretch(x: float, y: float) -> np.ndarray:
-    """Scale pixel coordinates about the image's corner, as a resize does."""
-    return np.array([[x, 0, (x - 1) / 2], [0, y, (y - 1) / 2], [0, 0, 1]])
+def with_bonnet(frame: np.ndarray, centre: np.ndarray, camera: Camera) -> np.ndarray:
+    """`frame` over the centre camera's bonnet, as any other bonnet gives the offset away."""
+    return np.concatenate([frame[: camera.bonnet_row], centre[camera.bonnet_row :]])
+
+
+@lru_cache(maxsize=64)
+def _rays(view: View) -> tuple[np.ndarray, np.ndarray]:
+    """From the view's pixels, and what each row of a slide adds to that."""
+    ray_from_image = np.linalg.inv(image_from_ray(view.camera))
+    return ray_from_image @ image_from_view(view), np.outer(ray_from_image[:, 1], [0, 0, 1])
+
+
+@lru_cache(maxsize=256)
+def _source(camera: Camera, rows: int) -> tuple[np.ndarray, int]:
+    """For its frame reduced to that many rows: from rays, and the rows above the bonnet."""
+    share = rows / camera.height
+    return stretch(share, share) @ image_from_ray(camera), int(camera.bonnet_row * share)
 
 
 def _sample(source: np.ndarray, source_from_target: np.ndarray, target: np.ndarray) -> None:

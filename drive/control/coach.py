@@ -1,18 +1,15 @@
-"""A road network beside the driver: it measures, warns, takes over and hands back."""
+"""A driver around another: with the road network, it measures, warns, takes over and hands back."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from drive.car.state import clamp
-from drive.car.units import MOVING_MPH, MPS_PER_MPH
-from drive.control.lookout import Lookout, Sighting
-from drive.control.pilot import LONGEST_STEP_S
-from drive.control.pursuit import steer_along
+from drive.car.units import MOVING_MPS
+from drive.control.drivers import Driver, Observation
+from drive.control.lookout import LaneDeparture, Risk
 from drive.control.tally import Tally
 from model.prediction import Prediction, Road
-from model.runtime import Network
 
 BEFORE_S, AFTER_S = 3.0, 2.0  # of driving that is recorded around each rescue
 TAKE_S, GIVE_S = 0.2, 0.7  # for the wheel to pass to the coach, and back
@@ -23,7 +20,9 @@ LONGEST_WAIT_S = 3.0  # but no longer, as it may only prefer another line
 
 @dataclass(frozen=True, slots=True)
 class Advice:
-    prediction: Prediction  # for the pilot: the driver's own, the coach's, or a blend
+    """What the coach made of a frame."""
+
+    own: Prediction  # the driver's answer, before the coach had its say
     road: Road | None  # None where the coach is unsure, as is the offset
     offset_m: float | None
     warning: bool
@@ -31,46 +30,44 @@ class Advice:
 
 
 class Coach:
-    """One for each car."""
+    """One for each car. `guide` is the road network's driver."""
 
-    def __init__(self, network: Network) -> None:
-        self._network, self._lookout, self.tally = network, Lookout(), Tally()
+    def __init__(self, driver: Driver, guide: Driver) -> None:
+        self._driver, self._guide = driver, guide
+        self._lane, self.tally = LaneDeparture(), Tally()
+        self.advice: Advice | None = None  # on the last frame
         self._weight = 0.0
         self._safe_s = math.inf  # since the driver's steering was last a danger
         self._warning = False
 
-    def advise(
-        self,
-        frame: np.ndarray,
-        speed_mph: float,
-        dt_s: float,
-        own: Prediction,
-        human: float | None = None,
-    ) -> Advice:
-        """`own` is the driver's answer to this frame, and `human` a person's steering."""
-        road = self._network.predict(frame).road
+    def __copy__(self) -> "Coach":
+        """A twin that goes on from here by itself."""
+        twin = Coach(self._driver, self._guide)
+        vars(twin).update(vars(self), _lane=copy.deepcopy(self._lane), tally=Tally())
+        return twin
+
+    def __call__(self, seen: Observation) -> Prediction:
+        guided = self._guide(seen)  # first, as a user's function may draw on the frame
+        own, road, human = self._driver(seen), guided.road, seen.human
         assert road, "the coach needs a road network"
-        dt_s = min(max(dt_s, 0.0), LONGEST_STEP_S)
         working = math.isfinite(own.steering) and math.isfinite(own.throttle or 0.0)
         theirs = clamp(own.steering) if working else 0.0
-        seen = self._lookout.look(road, speed_mph, dt_s, theirs if human is None else human)
-        moving, ours = speed_mph >= MOVING_MPH, theirs
+        risk = self._lane.look(road, seen.speed_mps, seen.dt_s, theirs if human is None else human)
+        moving, ours = seen.speed_mps >= MOVING_MPS * road.rig.scale, clamp(guided.steering)
         if human is not None or not working:  # the pilot obeys the person, or stops and says why
             self._weight, self._safe_s = 0.0, math.inf
-        elif self._weight or (seen.danger and moving):
-            ours = clamp(steer_along(road, speed_mph))
-            self._pass_wheel(seen.danger, abs(ours - theirs), dt_s)
+        elif self._weight or (risk.danger and moving):
+            self._pass_wheel(risk.danger, abs(ours - theirs), seen.dt_s)
+        offset_m = road.offset_m * road.rig.scale if risk.sure else None
         if moving:
-            self._count(seen, road, speed_mph, dt_s)
-        weight = self._weight
+            self._count(risk, offset_m, seen)
+        self.advice = Advice(own, road if risk.sure else None, offset_m, risk.warning, self._weight)
         # Given a road, the pilot slows for its bends, and for the network's doubt.
-        if weight:
-            own = Prediction(theirs + weight * (ours - theirs), road=road)
-        elif not seen.sure and human is None and working:
-            own = replace(own, throttle=None, road=road)
-        if not seen.sure:
-            return Advice(own, None, None, seen.warning, weight)
-        return Advice(own, road, road.offset_m, seen.warning, weight)
+        if self._weight:
+            return Prediction(theirs + self._weight * (ours - theirs), road=road)
+        if not risk.sure and human is None and working:
+            return replace(own, throttle=None, road=road)
+        return own
 
     def _pass_wheel(self, danger: bool, difference: float, dt_s: float) -> None:
         self._safe_s = 0.0 if danger else self._safe_s + dt_s
@@ -81,17 +78,17 @@ class Coach:
         else:
             self._weight = max(self._weight - dt_s / GIVE_S, 0.0)
 
-    def _count(self, seen: Sighting, road: Road, speed_mph: float, dt_s: float) -> None:
-        tally = self.tally
-        tally.warnings += seen.warning and not self._warning
-        self._warning = seen.warning
-        tally.near_misses += seen.near_miss
-        tally.departures += seen.departure
-        tally.km += speed_mph * MPS_PER_MPH * dt_s / 1000
+    def _count(self, risk: Risk, offset_m: float | None, seen: Observation) -> None:
+        tally, dt_s = self.tally, seen.dt_s
+        tally.warnings += risk.warning and not self._warning
+        self._warning = risk.warning
+        tally.near_misses += risk.near_miss
+        tally.departures += risk.departure
+        tally.km += seen.speed_mps * dt_s / 1000
         tally.driven_s += dt_s
         if self._weight:
             tally.steered_s += dt_s
-        if seen.sure:
-            tally.offset_m_s += abs(road.offset_m) * dt_s
-        else:
+        if offset_m is None:
             tally.unsure_s += dt_s
+        else:
+            tally.offset_m_s += abs(offset_m) * dt_s

@@ -1,31 +1,76 @@
-"""Whatever turns a frame into steering: a network, or a user's function."""
+"""Whatever turns a frame into steering: a network, a user's function, or the coach around one."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 
+from drive.car.units import MPS_PER_MPH, mph
+from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.control.pursuit import steer_along
+from model import runtime
 from model.host.errors import InputError
-from model.prediction import Prediction
+from model.prediction import Prediction, Road
+from model.rig import UNITY_AUTONOMOUS, Rig
 from model.runtime import Network
 
-Driver = Callable[[np.ndarray, float], Prediction]  # from an RGB frame and the speed in mph
+
+@dataclass(frozen=True, slots=True)
+class Observation:
+    frame: np.ndarray  # RGB, from the rig's camera
+    speed_mps: float
+    dt_s: float = 0.0  # since the last one
+    rig: Rig = UNITY_AUTONOMOUS
+    human: float | None = None  # a person's steering, while it overrules the driver's
+
+
+Driver = Callable[[Observation], Prediction]
 
 
 def of_network(network: Network) -> Driver:
-    def drive(frame: np.ndarray, speed_mph: float) -> Prediction:
-        seen = network.predict(frame, speed_mph)
-        return Prediction(steer_along(seen.road, speed_mph), road=seen.road) if seen.road else seen
+    """On any rig: it is shown what its own camera would have seen, and steers the same curve."""
+    own = network.rig
+
+    @lru_cache(maxsize=8)
+    def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig]:
+        """What the frames need, and the rig that it then believes them to come from."""
+        if not network.suits(rig):
+            from drive.car.warp import as_seen_by  # OpenCV would slow the server's start
+
+            return partial(as_seen_by, own.camera, taken_by=rig.camera), rig
+        return None, Rig((replace(rig.camera, pitch_rad=own.camera.pitch_rad),), rig.vehicle)
+
+    def drive(seen: Observation) -> Prediction:
+        redraw, rig = as_it_takes(seen.rig)
+        numbers = network(redraw(seen.frame) if redraw else seen.frame, mph(seen.speed_mps))
+        if network.sees_road:
+            road = Road.of(numbers[1:], rig)
+            return Prediction(steer_along(road, seen.speed_mps), road=road)
+        if rig.vehicle == own.vehicle:
+            return Prediction(numbers.item(0))
+        curvature = curvature_from_steering(np.clip(numbers[0], -1, 1), own.full_size.vehicle)
+        return Prediction(float(steering_from_curvature(curvature, rig.full_size.vehicle)))
 
     return drive
 
 
-def of_function(function: Callable[[np.ndarray, float], Any]) -> Driver:
-    """It returns steering, or steering and throttle, as numbers, arrays or tensors."""
+def as_function(network: Network) -> Callable[[np.ndarray, float], Prediction]:
+    """As users call a model: with a frame of its own camera, and mph."""
+    drive, rig = of_network(network), network.rig.driving
+    return lambda frame, speed_mph: drive(Observation(frame, speed_mph * MPS_PER_MPH, rig=rig))
 
-    def drive(frame: np.ndarray, speed_mph: float) -> Prediction:
-        answer = function(frame, speed_mph)
+
+def shipped() -> Driver:
+    return of_network(runtime.load(None, "steering"))
+
+
+def of_function(function: Callable[[np.ndarray, float], Any]) -> Driver:
+    """From a frame and mph to steering, or steering and throttle: numbers, arrays or tensors."""
+
+    def drive(seen: Observation) -> Prediction:
+        answer = function(seen.frame, mph(seen.speed_mps))
         if isinstance(answer, Prediction):
             return answer
         parts = answer if isinstance(answer, tuple | list) else [answer]

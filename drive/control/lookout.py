@@ -9,15 +9,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drive.car.camera import AHEAD_M
-from drive.car.units import MPS_PER_MPH
-from drive.car.vehicle import HALF_CAR_M, curvature_from_steering
+from drive.car.state import PUT_BACK_M
+from drive.car.vehicle import curvature_from_steering
 from model.prediction import STATIONS_M, Road
 
 SURE_M, LOST_M = 0.75, 1.5  # of the error that the network expects in the car's offset
 NEAR_M, CLEAR_M = 0.5, 0.9  # of room: a brush with the edge begins, and ends
-# No car moves so far sideways in a frame. If it was just in danger, it has been put back.
-JUMP_M, JUST_S = 1.2, 0.3
+JUST_S = 0.3  # a jump so soon after a danger was a put-back
 
 AHEAD_S = np.array([0.5, 1.0, 1.5])  # the forecasts: soon, then and later
 QUICK_S, WIDTH_S, SHAKE_S = 0.1, 3.0, 2.0  # over which noise, the width and the shake are averaged
@@ -30,7 +28,7 @@ WARNING_S = 1.0  # for which a warning outlasts its cause, so that a person can 
 
 
 @dataclass(frozen=True, slots=True)
-class Sighting:
+class Risk:
     sure: bool
     warning: bool
     danger: bool  # the steering must be overruled now
@@ -51,7 +49,7 @@ class Mean:
         return self._value
 
 
-class Lookout:
+class LaneDeparture:
     def __init__(self) -> None:
         self._soon, self._drift, self._steering = Mean(QUICK_S), Mean(QUICK_S), Mean(QUICK_S)
         self._limit, self._shake = Mean(WIDTH_S), Mean(SHAKE_S)
@@ -59,23 +57,23 @@ class Lookout:
         self._since_alarm_s = self._since_danger_s = self._since_warning_s = math.inf
         self._near = self._off = False
 
-    def look(self, road: Road, speed_mph: float, dt_s: float, steering: float) -> Sighting:
+    def look(self, road: Road, speed_mps: float, dt_s: float, steering: float) -> Risk:
         error_m, offset_m = road.error_m.item(0), road.offset_m
         self._since_alarm_s += dt_s
         self._since_danger_s += dt_s
         self._since_warning_s += dt_s
         if not (error_m < LOST_M and math.isfinite(offset_m)):
-            return Sighting(False, self._since_warning_s < WARNING_S, False)
-        limit_m = self._limit.add(road.half_width_m - HALF_CAR_M, dt_s)
-        warning, danger = self._judge(road, limit_m, speed_mph * MPS_PER_MPH, dt_s, steering)
+            return Risk(False, self._since_warning_s < WARNING_S, False)
+        limit_m = self._limit.add(road.half_width_m - road.rig.full_size.vehicle.half_width_m, dt_s)
+        warning, danger = self._judge(road, limit_m, speed_mps / road.rig.scale, dt_s, steering)
         if warning:
             self._since_warning_s = 0.0
         if danger:
             self._since_danger_s = 0.0
         warning = self._since_warning_s < WARNING_S
         if error_m >= SURE_M:
-            return Sighting(False, warning, danger)
-        return Sighting(True, warning, danger, *self._brush(offset_m, limit_m - abs(offset_m)))
+            return Risk(False, warning, danger)
+        return Risk(True, warning, danger, *self._brush(offset_m, limit_m - abs(offset_m)))
 
     def _judge(
         self, road: Road, limit_m: float, speed_mps: float, dt_s: float, steering: float
@@ -103,7 +101,7 @@ class Lookout:
     def _brush(self, offset_m: float, room_m: float) -> tuple[bool, bool]:
         """Whether a near miss has just ended, and whether the car has just left the road."""
         at_risk = self._near or self._since_danger_s < JUST_S
-        put_back = at_risk and abs(self._offset_m) - abs(offset_m) > JUMP_M
+        put_back = at_risk and abs(self._offset_m) - abs(offset_m) > PUT_BACK_M
         departure = (room_m < 0 or put_back) and not self._off
         self._offset_m, self._off = offset_m, self._off or departure
         self._near = self._near or room_m < NEAR_M
@@ -116,13 +114,14 @@ class Lookout:
 
 def offsets_ahead_m(road: Road, steering: float) -> list[float]:
     """How far right of the centre the camera will pass each station, if the steering is held."""
-    curvature = float(curvature_from_steering(steering))
+    rig = road.rig.full_size
+    curvature, axle_m = float(curvature_from_steering(steering, rig.vehicle)), rig.camera.ahead_m
 
     def right_of_arc_m(right_m: float, ahead_m: float) -> float:
         """The distance from the rear axle's circle, in a form that holds for a straight line."""
         from_hub = math.hypot(1 - curvature * right_m, curvature * ahead_m)
         return (2 * right_m - curvature * (right_m**2 + ahead_m**2)) / (1 + from_hub)
 
-    camera_m = right_of_arc_m(0.0, AHEAD_M)
+    camera_m = right_of_arc_m(0.0, axle_m)
     points = road.centre_m.tolist()
-    return [camera_m - right_of_arc_m(right_m, ahead_m + AHEAD_M) for right_m, _, ahead_m in points]
+    return [camera_m - right_of_arc_m(right_m, ahead_m + axle_m) for right_m, _, ahead_m in points]

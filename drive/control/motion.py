@@ -12,9 +12,8 @@ from typing import NamedTuple
 
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, RAMP_S, REVERSE_MPS2, SKID_MPS2
 from drive.car.state import clamp
-from drive.car.units import MPS_PER_MPH, PHYSICS_STEP_S, REVERSE_BELOW_MPH, TOP_SPEED_MPH
+from drive.car.units import PHYSICS_STEP_S, REVERSE_BELOW_MPS, TOP_SPEED_MPS
 
-BRAKES_ABOVE_MPS = REVERSE_BELOW_MPH * MPS_PER_MPH
 STEEPEST_MPS2 = 4.5  # twice the steepest ramp, as the pull also takes up errors in the pedals
 UNKNOWN = 1.5**2  # the pull's variance before anything has been seen
 WINDOW_S = 0.06  # shorter differences of speed mostly show Unity's physics steps
@@ -23,7 +22,7 @@ NOISE_MPS2 = 0.08
 JITTER_MPS, LOCKED_MPS = 0.003, 0.25  # Unity's speed is never exactly still
 PUMPED_MPS = 0.7  # this near to 5 mph, brakes that come and go would pass for a slope
 SMOOTH_MPS = 0.07  # a free car's speed strays from a straight line by less than this
-TOP_MPS = (TOP_SPEED_MPH - 0.05) * MPS_PER_MPH
+TOP_MPS = TOP_SPEED_MPS - 0.022
 # Leads of one account over the other, as logarithms of the odds.
 SWAYED, SURE = 1.0, 4.0
 MOST = 20.0  # so that the other can always catch up
@@ -72,9 +71,9 @@ class Motion:
         """Whether the simulator may have just started, so that the engine is still weak."""
         return self._clock_s < RAMP_S
 
-    def resume(self, speed_mph: float) -> None:
+    def resume(self, speed_mps: float) -> None:
         """After a gap. Unless the speed is as it was, someone else has driven meanwhile."""
-        if abs(speed_mph * MPS_PER_MPH - abs(self.speed_mps)) > 0.2:
+        if abs(speed_mps - abs(self.speed_mps)) > 0.2:
             self.forget()
 
     def forget(self) -> None:
@@ -91,9 +90,8 @@ class Motion:
         self._believed = account._replace(variance=max(account.variance, NOISE_MPS2**2))
         self._other = account._replace(cost=MOST, speed_mps=-speed_mps)
 
-    def observe(self, speed_mph: float, throttle: float, dt_s: float) -> None:
+    def observe(self, speed_mps: float, throttle: float, dt_s: float) -> None:
         """`throttle` is the last command, given `dt_s` ago."""
-        speed_mps = speed_mph * MPS_PER_MPH
         self._clock_s += dt_s
         self._speeds.append(speed_mps)
         self._commands.append((self._clock_s, throttle))
@@ -159,9 +157,9 @@ class Motion:
         noise = NOISE_MPS2**2 + spread_mps2**2 + (PHYSICS_STEP_S / 2 / dt_s * expected_mps2) ** 2
         noise += shake_mps2**2
         variance = min(old.variance + (0.002 + 0.1 * abs(mean_mps)) * dt_s, UNKNOWN)
-        on_the_edge = throttles[0] < 0 and abs(mean_mps - BRAKES_ABOVE_MPS) < margin_mps
+        on_the_edge = throttles[0] < 0 and abs(mean_mps - REVERSE_BELOW_MPS) < margin_mps
         struck = abs(old.pull_mps2 - surprise_mps2) > STEEPEST_MPS2 + 3 * math.sqrt(noise)
-        pumped = throttles[0] < 0 <= throttles[1] and abs(mean_mps - BRAKES_ABOVE_MPS) < PUMPED_MPS
+        pumped = throttles[0] < 0 <= throttles[1] and abs(mean_mps - REVERSE_BELOW_MPS) < PUMPED_MPS
         gain = 0.0 if on_the_edge or pumped or struck else variance / (variance + noise)
         unexplained_mps2 = (
             max(abs(surprise_mps2) - spread_mps2, 0) if on_the_edge else surprise_mps2
@@ -174,6 +172,6 @@ class Motion:
         return _Account(cost, speed_mps, pull_mps2, (1 - gain) * variance)
 
     def _push_mps2(self, throttle: float, speed_mps: float) -> float:
-        if speed_mps > BRAKES_ABOVE_MPS:
+        if speed_mps > REVERSE_BELOW_MPS:
             return max((ENGINE_MPS2 if throttle > 0 else BRAKE_MPS2) * throttle, -SKID_MPS2)
         return (ENGINE_MPS2 if throttle > 0 else REVERSE_MPS2) * throttle - self.friction_mps2

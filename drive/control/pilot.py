@@ -7,12 +7,15 @@ should stand between the two, such as a coach, is a driver that wraps another.
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
-from drive.control.drivers import Driver
-from drive.control.plan import planned_mph
+from drive.control.drivers import Driver, Observation
+from drive.control.plan import planned_mps
 from drive.control.speed import SpeedController, for_curve
 from model import frames
 from model.prediction import Prediction, Road
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 LONGEST_STEP_S = 0.3
 PAUSE_S = 1.0  # after a longer gap, someone may have driven the car by hand
@@ -31,10 +34,11 @@ class Pilot:
     """A target of 0 means Stop. Stop and faults outrank a driver's own throttle.
 
     For a driver that sees the road, the target is a ceiling. Without an `engine`, as in a replay,
-    only `Control.wanted_mph` counts, and the pilot spares itself the study of the car's motion.
+    only `Control.wanted_mps` counts, and the pilot spares itself the study of the car's motion.
     """
 
-    def __init__(self, engine: bool = True) -> None:
+    def __init__(self, rig: Rig = UNITY_AUTONOMOUS, engine: bool = True) -> None:
+        self.rig = rig
         self._speed, self._engine = SpeedController(), engine
         self._steering = 0.0
         self._clock_s: float | None = None
@@ -59,77 +63,92 @@ class Pilot:
         telemetry: Telemetry | BadTelemetry,
         now_s: float,
         driver: Driver,
-        target_mph: float,
+        target_mps: float,
         human: float | None = None,
     ) -> Decision:
         if isinstance(telemetry, Telemetry) and telemetry.time_s is not None:
             self._ahead_s = telemetry.time_s - now_s
         clock_s = now_s + self._ahead_s
         if isinstance(telemetry, BadTelemetry):
-            return self._safely(str(telemetry), telemetry.speed_mph, clock_s, target_mph)
-        speed_mph = telemetry.speed_mph
+            return self._safely(str(telemetry), telemetry.speed_mps, clock_s, target_mps)
+        speed_mps = telemetry.speed_mps
         try:
-            frame = frames.decode(telemetry.jpeg)
+            frame = frames.decode(telemetry.jpeg, self.rig.camera)
         except frames.BadFrame as fault:
-            return self._safely(f"the frame is {fault}", speed_mph, clock_s, target_mph)
-        return self.follow(driver(frame, speed_mph), speed_mph, clock_s, target_mph, human)
+            return self._safely(f"the frame is {fault}", speed_mps, clock_s, target_mps)
+        return self.drive(driver, frame, speed_mps, clock_s, target_mps, human)
+
+    def drive(
+        self,
+        driver: Driver,
+        frame: np.ndarray,
+        speed_mps: float,
+        clock_s: float,
+        target_mps: float,
+        human: float | None = None,
+    ) -> Decision:
+        seen = Observation(frame, speed_mps, self._since_s(clock_s), self.rig, human)
+        return self.follow(driver(seen), speed_mps, clock_s, target_mps, human)
 
     def follow(
         self,
         prediction: Prediction,
-        speed_mph: float,
+        speed_mps: float,
         clock_s: float,
-        target_mph: float,
+        target_mps: float,
         human: float | None = None,
     ) -> Decision:
-        if not math.isfinite(speed_mph):
+        if not math.isfinite(speed_mps):
             return self._safely("the speed is not finite", None, clock_s, 0.0)
         if human is not None:
             human = clamp(human) if math.isfinite(human) else self._steering
         if fault := _fault_in(prediction):
             if human is None:
-                return self._safely(fault, speed_mph, clock_s, target_mph)
+                return self._safely(fault, speed_mps, clock_s, target_mps)
             prediction = Prediction(0.0)
-        self._observe(speed_mph, clock_s)
+        self._observe(speed_mps, clock_s)
         self._faulty_s, predicted = 0.0, clamp(prediction.steering)
         self._steering = predicted if human is None else human
-        target_mph = target_mph if 0 < target_mph < math.inf else 0.0
-        if target_mph and prediction.throttle is not None:
+        target_mps = target_mps if 0 < target_mps < math.inf else 0.0
+        if target_mps and prediction.throttle is not None:
             control = Control(self._steering, self._speed.obey(clamp(prediction.throttle)))
         else:
-            wanted_mph = self._wanted_mph(prediction.road, speed_mph, target_mph)
-            control = Control(self._steering, self._speed.hold(wanted_mph), wanted_mph)
+            wanted_mps = self._wanted_mps(prediction.road, speed_mps, target_mps)
+            control = Control(self._steering, self._speed.hold(wanted_mps), wanted_mps)
         return Decision(control, predicted, None, prediction)
 
-    def _wanted_mph(self, road: Road | None, speed_mph: float, target_mph: float) -> float:
+    def _wanted_mps(self, road: Road | None, speed_mps: float, target_mps: float) -> float:
         if road is None:
-            return for_curve(target_mph, self._steering)
+            return for_curve(target_mps, self._steering)
         pull_mps2 = self._speed.motion.pull_mps2
-        return planned_mph(road, target_mph, speed_mph, self._steering, pull_mps2)
+        return planned_mps(road, target_mps, speed_mps, self._steering, pull_mps2)
 
     def _safely(
-        self, fault: str, speed_mph: float | None, clock_s: float, target_mph: float
+        self, fault: str, speed_mps: float | None, clock_s: float, target_mps: float
     ) -> Decision:
         """Hold the wheel and coast, then stop. With no speed, braking could mean reversing."""
-        self._faulty_s += self._observe(speed_mph, clock_s)
-        if speed_mph is None:
+        self._faulty_s += self._observe(speed_mps, clock_s)
+        if speed_mps is None:
             throttle = self._speed.give(self.parting().throttle)
-        elif self._faulty_s > COAST_S or not target_mph:
+        elif self._faulty_s > COAST_S or not target_mps:
             throttle = self._speed.hold(0.0)
         else:
             throttle = self._speed.coast()
         return Decision(Control(self._steering, throttle), fault=fault)
 
-    def _observe(self, speed_mph: float | None, clock_s: float) -> float:
-        """Returns the time since the last frame."""
+    def _since_s(self, clock_s: float) -> float:
         dt_s = 0.0 if self._clock_s is None else clock_s - self._clock_s
-        self._clock_s = clock_s
-        gap, dt_s = self._blind or abs(dt_s) > PAUSE_S, max(0.0, min(dt_s, LONGEST_STEP_S))
-        self._blind = speed_mph is None
-        if speed_mph is not None and self._engine:
+        return max(0.0, min(dt_s, LONGEST_STEP_S))
+
+    def _observe(self, speed_mps: float | None, clock_s: float) -> float:
+        """Returns the time since the last frame."""
+        paused = self._clock_s is not None and abs(clock_s - self._clock_s) > PAUSE_S
+        gap, dt_s, self._clock_s = self._blind or paused, self._since_s(clock_s), clock_s
+        self._blind = speed_mps is None
+        if speed_mps is not None and self._engine:
             if gap:
-                self._speed.motion.resume(speed_mph)
-            self._speed.observe(speed_mph, dt_s)
+                self._speed.motion.resume(speed_mps)
+            self._speed.observe(speed_mps, dt_s)
         return dt_s
 
 

@@ -8,13 +8,13 @@ from bisect import bisect
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 
-from drive.car.camera import AHEAD_M
-from drive.car.vehicle import pursue
+from drive.car.units import MPS_PER_MPH
+from drive.car.vehicle import pursue, steering_from_curvature
 from model.prediction import STATIONS_M, Road
 
 # How far from the rear axle to aim, by the speed. Less weaves when commands are late, and more
 # cuts corners. The planner slows for those, so the time is shorter at low speeds.
-SPEEDS_MPH, REACHES_M = (12.0, 20.0, 30.0), (6.0, 10.0, 19.0)
+SPEEDS_MPS, REACHES_M = [MPS_PER_MPH * mph for mph in (12, 20, 30)], (6.0, 10.0, 19.0)
 # Aiming far round a sharp corner would cut it. The aim draws in once the road has turned this much,
 # though never below this share of the reach.
 MOST_TURN_RAD, LEAST_SHARE = 0.45, 0.7
@@ -22,15 +22,16 @@ ALONG_M: list[float] = STATIONS_M.tolist()  # the stations, as plain numbers
 MIDDLES_M = [(near_m + far_m) / 2 for near_m, far_m in pairwise(ALONG_M)]
 
 
-def steer_along(road: Road, speed_mph: float) -> float:
-    line = _line_of(road)
+def steer_along(road: Road, speed_mps: float) -> float:
+    line, rig = _line_of(road), road.rig.full_size
+    axle_m = rig.camera.ahead_m
     chords = [far - near for near, far in pairwise(line)]
     turns_rad = (abs(cmath.phase(far * near.conjugate())) for near, far in pairwise(chords))
-    bend_m = AHEAD_M + _between(MOST_TURN_RAD, list(accumulate(turns_rad)), MIDDLES_M[1:]).real
-    furthest_m = _between(speed_mph, SPEEDS_MPH, REACHES_M).real
+    bend_m = axle_m + _between(MOST_TURN_RAD, list(accumulate(turns_rad)), MIDDLES_M[1:]).real
+    furthest_m = _between(speed_mps / road.rig.scale, SPEEDS_MPS, REACHES_M).real
     reach_m = max(min(furthest_m, bend_m), LEAST_SHARE * furthest_m, REACHES_M[0])
-    goal = _between(reach_m - AHEAD_M, ALONG_M, line)
-    return float(pursue(goal.real, goal.imag + AHEAD_M))
+    goal = _between(reach_m - axle_m, ALONG_M, line)
+    return float(steering_from_curvature(pursue(goal.real, goal.imag + axle_m), rig.vehicle))
 
 
 def _line_of(road: Road) -> list[complex]:

@@ -7,24 +7,24 @@ which the brakes take the car below 5 mph, they stay on until the pedal is tappe
 """
 
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, REVERSE_MPS2, SKID_MPS2
-from drive.car.units import MPS_PER_MPH, REVERSE_BELOW_MPH
-from drive.control.motion import BRAKES_ABOVE_MPS, Motion
+from drive.car.units import MPS_PER_MPH, REVERSE_BELOW_MPS
+from drive.control.motion import Motion
 from drive.control.standstill import STEEPEST_RAMP_MPS2, Standstill
 
 GAIN_PER_S = 1.8  # more than this overshoots when commands are 0.3 s late
-CRAWL_MPH = 7.0  # curves never slow the car below this
-WALK_MPH = 4.0  # slower than this needs reverse, or locked brakes, on a descent
+CRAWL_MPS = 7 * MPS_PER_MPH  # curves never slow the car below this
+WALK_MPS = 4 * MPS_PER_MPH  # slower than this needs reverse, or locked brakes, on a descent
 MOVING_OFF_MPS = 1.2
-STILL_MPH, REST_S, MEAN_S = 0.5, 1.0, 2.0
+STILL_MPS, REST_S, MEAN_S = 0.5 * MPS_PER_MPH, 1.0, 2.0
 DESCENT_MPS2 = 0.9  # beyond this, locking the brakes stops the car sooner than reverse does
 LINGER_S = 1.5  # only a descent keeps a stopping car near 5 mph for this long
 STUCK_S, TAP_S, TAP = 1.5, 0.1, -0.01
 
 
-def for_curve(target_mph: float, steering: float) -> float:
+def for_curve(target_mps: float, steering: float) -> float:
     """The full speed up to a gentle bend, falling to half of it at full lock."""
     sharpness = max(0.0, abs(steering) - 0.2) / 0.8
-    return max(target_mph * (1 - sharpness / 2), min(target_mph, CRAWL_MPH))
+    return max(target_mps * (1 - sharpness / 2), min(target_mps, CRAWL_MPS))
 
 
 def pedal_for(push_mps2: float, reverse: bool = False) -> float:
@@ -65,10 +65,10 @@ class SpeedController:
         """What keeps a car that is at rest where it is."""
         return pedal_for(self._still_pull_mps2, reverse=True) if self._balanced else 0.0
 
-    def observe(self, speed_mph: float, dt_s: float) -> None:
-        self.motion.observe(speed_mph, self._throttle, dt_s)
+    def observe(self, speed_mps: float, dt_s: float) -> None:
+        self.motion.observe(speed_mps, self._throttle, dt_s)
         self._dt_s = dt_s
-        self._still_s = self._still_s + dt_s if speed_mph < STILL_MPH else 0.0
+        self._still_s = self._still_s + dt_s if speed_mps < STILL_MPS else 0.0
         share = dt_s / min(self._still_s, MEAN_S) if self._still_s > REST_S / 2 else 1.0
         self._still_pull_mps2 += share * (self.motion.pull_mps2 - self._still_pull_mps2)
 
@@ -89,39 +89,38 @@ class SpeedController:
 
     def coast(self) -> float:
         """No throttle, unless a slow car would soon roll back."""
-        slow = self.motion.speed_mps < CRAWL_MPH * MPS_PER_MPH and self.motion.doubt_mps2 < 1
+        slow = self.motion.speed_mps < CRAWL_MPS and self.motion.doubt_mps2 < 1
         pull_mps2 = min(max(self.motion.pull_mps2, 0.0), STEEPEST_RAMP_MPS2)
         return self.give(pedal_for(pull_mps2) if slow and not self.motion.friction_mps2 else 0.0)
 
-    def hold(self, wanted_mph: float) -> float:
+    def hold(self, wanted_mps: float) -> float:
         """A speed of 0 stops the car."""
-        if (throttle := self._standing(wanted_mph)) is not None:
+        if (throttle := self._standing(wanted_mps)) is not None:
             return self.give(throttle)
-        if self._tapping(wanted_mph):
+        if self._tapping(wanted_mps):
             return self.give(TAP)
-        if (throttle := self._locking(wanted_mph)) is not None:
+        if (throttle := self._locking(wanted_mps)) is not None:
             return self.give(throttle)
-        motion, wanted_mps = self.motion, wanted_mph * MPS_PER_MPH
-        speed_mps = motion.speed_mps
-        if not wanted_mph and motion.friction_mps2:
+        motion, speed_mps = self.motion, self.motion.speed_mps
+        if not wanted_mps and motion.friction_mps2:
             return self.give(0.0)
         push_mps2 = GAIN_PER_S * (wanted_mps - speed_mps) + DRAG_PER_S * speed_mps
-        pull_mps2 = motion.pull_mps2 if wanted_mph else min(motion.pull_mps2, STEEPEST_RAMP_MPS2)
+        pull_mps2 = motion.pull_mps2 if wanted_mps else min(motion.pull_mps2, STEEPEST_RAMP_MPS2)
         push_mps2 += pull_mps2 + motion.friction_mps2
-        if wanted_mph and speed_mps < MOVING_OFF_MPS:  # as if on a climb, until we know better
+        if wanted_mps and speed_mps < MOVING_OFF_MPS:  # as if on a climb, until we know better
             push_mps2 += 2 * ENGINE_MPS2 if motion.cold else 1.6 * motion.doubt_mps2
-        elif not wanted_mph and speed_mps < BRAKES_ABOVE_MPS and motion.may_roll_back:
+        elif not wanted_mps and speed_mps < REVERSE_BELOW_MPS and motion.may_roll_back:
             # Reverse would hardly hold the descent, and would speed the car down the climb.
             push_mps2 = ENGINE_MPS2 if motion.cold else GAIN_PER_S * speed_mps - pull_mps2
         if motion.friction_mps2:
             push_mps2 = max(push_mps2, 0.0)
         # Reverse's pedal would lock the wheels if the car passed 5 mph meanwhile.
-        reverse = wanted_mph < WALK_MPH and speed_mps < BRAKES_ABOVE_MPS
+        reverse = wanted_mps < WALK_MPS and speed_mps < REVERSE_BELOW_MPS
         return self.give(pedal_for(push_mps2, reverse))
 
-    def _standing(self, wanted_mph: float) -> float | None:
+    def _standing(self, wanted_mps: float) -> float | None:
         """The throttle while a stopped car shows what it needs, and otherwise None."""
-        if wanted_mph or self.motion.friction_mps2:
+        if wanted_mps or self.motion.friction_mps2:
             self._standstill = None
             return None
         self._standstill = self._standstill or Standstill(self.motion)
@@ -131,51 +130,51 @@ class SpeedController:
         self._still_s = 0.0
         return pedal_for(push_mps2, reverse=True)
 
-    def _tapping(self, wanted_mph: float) -> bool:
+    def _tapping(self, wanted_mps: float) -> bool:
         """Free the brakes when they are in the way, whether or not we locked them."""
-        stuck = wanted_mph and abs(self.motion.speed_mps) < 0.02
+        stuck = wanted_mps and abs(self.motion.speed_mps) < 0.02
         self._stuck_s = self._stuck_s + self._dt_s if stuck else 0.0
-        in_the_way = wanted_mph >= WALK_MPH or self._throttle == 1
+        in_the_way = wanted_mps >= WALK_MPS or self._throttle == 1
         if self._stuck_s > STUCK_S or (self.motion.friction_mps2 and in_the_way):
             self._stuck_s, self._tap_s = 0.0, TAP_S
             return True
         self._tap_s -= self._dt_s
         return self._tap_s > 0
 
-    def _locking(self, wanted_mph: float) -> float | None:
+    def _locking(self, wanted_mps: float) -> float | None:
         """The throttle while we try to lock the brakes on a descent, and otherwise None.
 
         Brakes twice as strong as the slope keep the car at 5 mph, and act in every other physics
         step. Lifting the pedal then locks them half of the time, and the speed shows if it did.
         """
         motion = self.motion
-        speed_mph, slope_mps2 = motion.speed_mps / MPS_PER_MPH, -motion.pull_mps2
-        over_mph = speed_mph - REVERSE_BELOW_MPH
+        speed_mps, slope_mps2 = motion.speed_mps, -motion.pull_mps2
+        over_mps = speed_mps - REVERSE_BELOW_MPS
         if motion.friction_mps2:
-            if over_mph > 0.2 or speed_mph < -0.3 or slope_mps2 > motion.friction_mps2 - 0.4:
+            if over_mps > 0.089 or speed_mps < -0.134 or slope_mps2 > motion.friction_mps2 - 0.4:
                 motion.friction_mps2 = 0.0  # they do not hold after all
             return None
-        runaway = slope_mps2 > REVERSE_MPS2 - 0.1 and speed_mph > wanted_mph + STILL_MPH
-        near = -0.5 < over_mph < 1.5 and wanted_mph < WALK_MPH
+        runaway = slope_mps2 > REVERSE_MPS2 - 0.1 and speed_mps > wanted_mps + STILL_MPS
+        near = -0.224 < over_mps < 0.671 and wanted_mps < WALK_MPS
         self._near_s = self._near_s + self._dt_s if near else 0.0
         descent = motion.sure and ((near and slope_mps2 > DESCENT_MPS2) or runaway)
         trying = self._lifted_s is not None or self._near_s > LINGER_S
-        if wanted_mph >= WALK_MPH or over_mph > 1.5 or not (trying or descent):
+        if wanted_mps >= WALK_MPS or over_mps > 0.671 or not (trying or descent):
             self._lifted_s = None
             return None
         if self._lifted_s is not None:
             self._lifted_s += self._dt_s
-            if over_mph < -0.3:
+            if over_mps < -0.134:
                 motion.friction_mps2, self._lifted_s = self._braking_mps2, None
                 return 0.0
-            if over_mph < 0.2 and self._lifted_s < 1:
+            if over_mps < 0.089 and self._lifted_s < 1:
                 return 0.0
             self._lifted_s, self._tries = None, self._tries + 1
-        elif -0.15 < over_mph < 0.06 and self._braking_mps2 and self._throttle < 0:
+        elif -0.067 < over_mps < 0.027 and self._braking_mps2 and self._throttle < 0:
             self._lifted_s = 0.0
             return 0.0
         # Each try differs a little, or a steady frame rate could repeat one failure for ever.
         strength = 1.8 + 0.5 * (self._tries * 0.618 % 1)
-        gaining_mps2 = slope_mps2 - DRAG_PER_S * BRAKES_ABOVE_MPS
+        gaining_mps2 = slope_mps2 - DRAG_PER_S * REVERSE_BELOW_MPS
         self._braking_mps2 = strength * min(max(gaining_mps2, 1.0), 2.3)
         return pedal_for(-self._braking_mps2)

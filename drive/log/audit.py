@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from drive.car.units import MOVING_MPH
 from drive.log.faults import MISSING, look_at
-from drive.log.path import runs
+from drive.log.path import moving, runs
 from drive.log.reader import in_order
 from drive.log.recording import Recording
 from drive.log.udacity.schema import SKIP_NAME
@@ -61,7 +60,7 @@ def audit(recording: Recording) -> Audit:
     steering, ordered = recording.steering, in_order(recording)
     waits = [np.diff(ordered.time_s[rows]) for rows in ordered.stretches()]
     steps_s = np.concatenate(waits) if recording.timed else np.empty(0)
-    still = recording.speed_mph <= MOVING_MPH
+    still = ~moving(recording)
     whole, faults, duplicates = look_at(recording, slice(None))
     mostly_unusable = whole.reshape(-1, 3)[:, 0].mean() < 0.5
     taught = ~(still | recording.by_model | recording.skipped)

@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from drive.log.recording import Recording
+from drive.log.udacity.schema import RIG_NAME
 from model import frames
 from model.host.console import note
 from model.host.errors import InputError
 from model.host.files import download_mistake
-from model.view import HEIGHT, WIDTH
 
 MOST_NAMED = 5
 MISSING = "missing"
@@ -38,8 +38,8 @@ class Faults:
         cause = max(self.counts, key=self.counts.__getitem__, default=MISSING)
         if cause == MISSING:
             return "Put the IMG folder beside the log."
-        if cause.endswith(f"instead of {WIDTH}x{HEIGHT}"):
-            return f"They are {cause}, which the simulator sends. Resize them, or record again."
+        if " instead of " in cause:
+            return f"They are {cause}. Describe their camera in {RIG_NAME}, beside the log."
         if cause == "not a JPEG":
             start = frames.load(self._first_with[cause])[:200]
             if mistake := download_mistake(start):
@@ -57,7 +57,7 @@ def look_at(recording: Recording, cameras: int | slice) -> tuple[np.ndarray, Fau
         whole.append(False)
         try:
             if path:
-                frames.check(jpeg := frames.load(path))
+                frames.check(jpeg := frames.load(path), recording.rig.camera)
                 whole[-1] = True
                 paths.append(hash(path))
                 contents.append(hash(jpeg))

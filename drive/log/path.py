@@ -3,18 +3,22 @@
 import numpy as np
 
 from drive.car.state import Pose
-from drive.car.units import MOVING_MPH, MPS_PER_MPH, REVERSE_BELOW_MPH
+from drive.car.units import MOVING_MPS, REVERSE_BELOW_MPS
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.log.recording import Recording
 
 FEWEST_ROWS = 3
 
 
+def moving(recording: Recording) -> np.ndarray:
+    return recording.speed_mps > MOVING_MPS * recording.rig.scale
+
+
 def drives(recording: Recording) -> list[slice]:
     """The runs of rows in which the car moved forwards without a pause, a stop or a reversal."""
-    found = []
+    found, rolling = [], moving(recording)
     for stretch in recording.stretches():
-        for run in runs(recording.speed_mph[stretch] > MOVING_MPH):
+        for run in runs(rolling[stretch]):
             rows = slice(stretch.start + run.start, stretch.start + run.stop)
             if run.stop - run.start >= FEWEST_ROWS and not _reversing(recording.take(rows)):
                 found.append(rows)
@@ -29,17 +33,18 @@ def runs(mask: np.ndarray) -> list[slice]:
 
 def _reversing(run: Recording) -> bool:
     """Speed has no sign, but a car that gathers speed from rest on the brake is going backwards."""
-    gains = np.diff(run.speed_mph).clip(min=0) * (run.speed_mph[:-1] < REVERSE_BELOW_MPH)
+    gains = np.diff(run.speed_mps).clip(min=0) * (run.speed_mps[:-1] < REVERSE_BELOW_MPS)
     return bool(gains @ run.brake[:-1] > gains @ run.throttle[:-1])
 
 
 def dead_reckon(drive: Recording) -> np.ndarray:
     """(x_m, y_m, yaw_rad) at each row of one drive, from the origin."""
-    curvatures = curvature_from_steering(drive.steering).tolist()
-    speeds = (drive.speed_mph * MPS_PER_MPH).tolist()
+    vehicle = drive.rig.vehicle
+    curvatures = curvature_from_steering(drive.steering, vehicle).tolist()
+    speeds = drive.speed_mps.tolist()
     pose, yaw_rate = Pose(), curvatures[0] * speeds[0]
     poses = [(0.0, 0.0, 0.0)]
     for curvature, speed, dt_s in zip(curvatures, speeds, np.diff(drive.time_s), strict=False):
-        pose, yaw_rate = turn(pose, yaw_rate, curvature, speed, float(dt_s))
+        pose, yaw_rate = turn(pose, yaw_rate, curvature, speed, float(dt_s), vehicle)
         poses.append((pose.x_m, pose.y_m, pose.yaw_rad))
     return np.array(poses)

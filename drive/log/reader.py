@@ -14,6 +14,7 @@ from drive.log.udacity import schema
 from drive.log.udacity.parser import parse
 from model.host.console import counted, note
 from model.host.errors import InputError
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 
 USUAL_STEP_S = 0.08  # for a log without times
 JUMP_MPH = 4.0  # no car changes speed this much in one step
@@ -77,6 +78,7 @@ def _read(place: Place) -> Recording:
     skipped = np.zeros(len(images), bool)
     for stretch in sidecars.skipped(place.log, len(images)) if len(images) else ():
         skipped[stretch.start : stretch.stop] = True
+    served = any(drove) and bool((log.images[:, 1:] == NONE).all())
     steering, throttle, brake, speed_mph = log.numbers.T
     return Recording(
         place.log,
@@ -92,7 +94,8 @@ def _read(place: Place) -> Recording:
         by_coach=drove == schema.COACH,
         skipped=images.with_repeats(skipped),
         timed=bool(np.isfinite(time_s).all()),
-        served=any(drove) and bool((log.images[:, 1:] == NONE).all()),
+        served=served,
+        rig=sidecars.rig(place.log) or (UNITY_AUTONOMOUS if served else UNITY_TRAINING),
         track_starts=sidecars.track_starts(place.log),
     ).take(place.rows)
 

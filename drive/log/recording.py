@@ -4,14 +4,16 @@ import hashlib
 import os
 import zlib
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP
+from drive.car.units import MPS_PER_MPH
 from drive.log.images import NONE, Images
+from model.rig import UNITY_TRAINING, Rig
 
 GAP_S = 0.3  # the simulator logs at 8 to 15 Hz, so a longer wait means that recording was paused
 
@@ -26,12 +28,13 @@ class Recording:
     steering: np.ndarray
     throttle: np.ndarray
     brake: np.ndarray
-    speed_mph: np.ndarray
+    speed_mph: np.ndarray  # as logged, since the rows' checksums hold it
     by_model: np.ndarray  # true where a model steered
     by_coach: np.ndarray  # true where the coach did, which is learnt from as a person's driving is
     skipped: np.ndarray  # true where skip.txt leaves the row out
     timed: bool = True
-    served: bool = False  # the server recorded it, so its frames are from the autonomous camera
+    served: bool = False  # the server recorded it
+    rig: Rig = UNITY_TRAINING
     track_starts: tuple[tuple[float, str], ...] = ()  # (time_s, name) of each generated track
 
     def __len__(self) -> int:
@@ -41,15 +44,19 @@ class Recording:
     def name(self) -> str:
         return self.path.resolve().parent.name
 
+    @cached_property
+    def speed_mps(self) -> np.ndarray:
+        return self.speed_mph * MPS_PER_MPH
+
     @property
-    def rows_up(self) -> float:
-        """How much higher its camera has the horizon than the training camera."""
-        return AUTONOMOUS_ROWS_UP if self.served else 0.0
+    def full_size(self) -> "Recording":
+        """The same drive in `rig.full_size`, which would have seen the same frames."""
+        return replace(self, rig=self.rig.full_size, speed_mph=self.speed_mph / self.rig.scale)
 
     @property
     def has_image(self) -> np.ndarray:
-        """(rows, 3): where the log names an image."""
-        return self.images.numbers != NONE
+        """(rows, the rig's cameras): where the log names an image."""
+        return self.images.numbers[:, : len(self.rig.cameras)] != NONE
 
     @property
     def tracks(self) -> list[str]:
@@ -58,9 +65,8 @@ class Recording:
         return sorted({self.track_starts[count - 1][1] for count in np.unique(begun) if count})
 
     def take(self, which: slice | np.ndarray) -> "Recording":
-        columns: dict = {
-            name: c[which] for name, c in vars(self).items() if isinstance(c, np.ndarray)
-        }
+        values = ((one.name, getattr(self, one.name)) for one in fields(self))
+        columns: dict = {name: c[which] for name, c in values if isinstance(c, np.ndarray)}
         return replace(self, images=self.images.take(which), **columns)
 
     def marks(self) -> list[int]:

@@ -1,4 +1,4 @@
-"""The files that may lie beside a log: who drove, which tracks it shows, and which rows to skip."""
+"""The files that may lie beside a log: its rig, who drove, its tracks, and which rows to skip."""
 
 import math
 import os
@@ -15,8 +15,13 @@ from drive.log.udacity import cells, schema
 from drive.log.udacity.parser import parse
 from model.host.errors import InputError
 from model.host.files import Output
+from model.rig import Rig, read_rig
 
 NO_END = 10**9
+
+
+def rig(log: Path) -> Rig | None:
+    return next(map(read_rig, _named(log.parent, schema.RIG_NAME)), None)
 
 
 def drivers(log: Path) -> dict[str, str]:

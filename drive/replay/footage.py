@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from drive.car.units import MPS_PER_MPH
+from drive.car.state import PUT_BACK_M
 from drive.log import faults
 from drive.log.path import FEWEST_ROWS, drives, runs
 from drive.log.recording import Recording
@@ -13,8 +13,6 @@ from drive.replay.labels import Labels
 from drive.trial.together import ROUND_STEPS
 from model import frames
 from model.host.errors import InputError
-
-JUMP_M = 1.0  # from one row to the next, only a simulator's put-back moves a car so far sideways
 
 
 class NothingToDrive(InputError):
@@ -55,12 +53,12 @@ class Footage:
     @property
     def length_m(self) -> float:
         waits_s = np.diff(self.recording.time_s)[self.rows]
-        return float(waits_s @ self.recording.speed_mph[self.rows]) * MPS_PER_MPH
+        return float(waits_s @ self.recording.speed_mps[self.rows])
 
     @lru_cache(maxsize=3 * ROUND_STEPS)  # noqa: B019 - one bound for all the recordings
     def image(self, row: int, which: int) -> np.ndarray | None:
         """Runs advance together, so one round's frames serve them all."""
-        return frames.read_if_whole(self.recording.images[row, which])
+        return frames.read_if_whole(self.recording.images[row, which], self.recording.rig.camera)
 
     def _why_unusable(self) -> str:
         if self.road:
@@ -76,5 +74,5 @@ class Footage:
 
 def _on_road(road: Labels, recording: Recording) -> np.ndarray:
     """The rows at which the recorded car is known to be on the road, and had not just been put."""
-    jumped = np.abs(np.diff(road.offset_m, prepend=np.nan)) > JUMP_M
+    jumped = np.abs(np.diff(road.offset_m, prepend=np.nan)) > PUT_BACK_M * recording.rig.scale
     return (np.abs(road.offset_m) <= road.half_width_m) & ~(jumped & recording.by_model)

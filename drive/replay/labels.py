@@ -10,7 +10,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from drive.car import camera
+from drive.car.warp import as_seen_by
 from drive.log.recording import Recording
 from drive.replay import survey
 from drive.trial.together import THREADS
@@ -18,6 +18,7 @@ from model import frames, runtime, store
 from model.host import cache
 from model.host.console import progress
 from model.prediction import ROAD, as_roads
+from model.rig import Rig
 
 METHOD = 1  # count it up when the same frames would get other labels
 CHUNK_ROWS = 2048
@@ -35,10 +36,11 @@ class Labels:
 
 
 def road_under(recording: Recording) -> Labels:
+    scale = recording.rig.scale
     parts = [
         np.where(
             made_out(roads),
-            [survey.offsets_m(roads), roads["half_width_m"], roads["heading_rad"]],
+            [scale * survey.offsets_m(roads), scale * roads["half_width_m"], roads["heading_rad"]],
             np.nan,
         )
         for roads in _chunks(recording)
@@ -47,7 +49,7 @@ def road_under(recording: Recording) -> Labels:
 
 
 def roads_ahead(recording: Recording) -> np.ndarray:
-    """A `ROAD` for each row, as its centre camera sees it."""
+    """A `ROAD` for each row, as its centre camera sees it, at full size."""
     return np.concatenate(list(_chunks(recording)))
 
 
@@ -58,16 +60,16 @@ def made_out(roads: np.ndarray) -> np.ndarray:
 def _chunks(recording: Recording) -> Iterator[np.ndarray]:
     with progress(f"Finding the road in {recording.name}", len(recording)) as show:
         for start in range(0, len(recording), CHUNK_ROWS):
-            part = recording.take(slice(start, start + CHUNK_ROWS))
+            part = recording.take(slice(start, start + CHUNK_ROWS)).full_size
             entry = cache.shared().get("labels", _made_from(part), functools.partial(_label, part))
             yield np.load(entry / FILE)
             show(start + len(part))
 
 
 def _made_from(part: Recording) -> tuple:
-    motion = np.stack([part.time_s, part.steering, part.speed_mph, part.throttle, part.brake])
+    motion = np.stack([part.time_s, part.steering, part.speed_mps, part.throttle, part.brake])
     images = [cache.stamp(path) for path in part.images[:].flat if path]
-    return METHOD, _labeller()[1], hashlib.sha256(motion.tobytes()).hexdigest(), images
+    return METHOD, _labeller()[1], part.rig, hashlib.sha256(motion.tobytes()).hexdigest(), images
 
 
 @functools.cache
@@ -79,15 +81,17 @@ def _labeller() -> tuple[runtime.Network, str]:
 
 def _label(part: Recording, folder: Path) -> None:
     with ThreadPoolExecutor(THREADS) as pool:
-        seen = np.stack(list(pool.map(_sightings, part.images[:])))
-    np.save(folder / FILE, survey.along_path(part, survey.from_cameras(seen)))
+        seen = np.stack(list(pool.map(functools.partial(_sightings, part.rig), part.images[:])))
+    np.save(folder / FILE, survey.along_path(part, survey.from_cameras(seen, part.rig)))
 
 
-def _sightings(paths: np.ndarray) -> np.ndarray:
+def _sightings(rig: Rig, paths: np.ndarray) -> np.ndarray:
     """From each camera, as it is and in a mirror."""
-    seen, network = np.zeros((len(camera.RIGHT_M), 2), ROAD), _labeller()[0]
+    seen, network = np.zeros((len(rig.cameras), 2), ROAD), _labeller()[0]
     seen["error_m"] = np.inf
-    for which, path in enumerate(paths):
-        if (frame := frames.read_if_whole(path)) is not None:
+    for which, (camera, path) in enumerate(zip(rig.cameras, paths, strict=False)):
+        if (frame := frames.read_if_whole(path, camera)) is not None:
+            if not network.suits(rig):
+                frame = as_seen_by(network.rig.camera, frame, camera)
             seen[which] = as_roads(np.stack([network(frame), network(cv2.flip(frame, 1))])[:, 1:])
     return seen

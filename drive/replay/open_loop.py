@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from drive.car.camera import CENTRE, LEFT, RIGHT
-from drive.control.drivers import Driver
+from drive.car.warp import with_bonnet
+from drive.control.drivers import Driver, Observation
 from drive.replay.footage import Footage
-from drive.replay.world import with_bonnet
 from drive.trial.together import Steps
+from model.rig import CENTRE
 
 SIDE_EVERY = 4  # neighbouring rows tell the same story
 
@@ -34,19 +34,19 @@ class OpenLoop:
     def __init__(self, driver: Driver, footage: Footage) -> None:
         self._driver, self._footage = driver, footage
         # At each step, for the centre, left and right frames. NaN where it was not asked.
+        self._sides = range(CENTRE + 1, len(footage.recording.rig.cameras))
         self._steering = np.full((3, len(footage.rows)), np.nan, np.float32)
 
     def steps(self) -> Steps:
         for step in range(len(self._footage.rows)):
             self._ask(step, CENTRE)
-            if step % SIDE_EVERY == 0:
-                self._ask(step, LEFT)
-                self._ask(step, RIGHT)
+            for side in self._sides if step % SIDE_EVERY == 0 else ():
+                self._ask(step, side)
             yield
 
     def steps_by_camera(self) -> Steps:
         """The same, for a driver with a memory: each camera's frames come in their own order."""
-        for which in (CENTRE, LEFT, RIGHT):
+        for which in (CENTRE, *self._sides):
             for step in range(0, len(self._footage.rows), 1 if which == CENTRE else SIDE_EVERY):
                 self._ask(step, which)
                 yield
@@ -67,5 +67,7 @@ class OpenLoop:
         footage, row = self._footage, self._footage.rows.item(step)
         centre, frame = footage.image(row, CENTRE), footage.image(row, which)
         if centre is not None and frame is not None:
-            seen, speed_mph = with_bonnet(frame, centre), footage.recording.speed_mph.item(row)
-            self._steering[which, step] = self._driver(seen, speed_mph).steering
+            log = footage.recording
+            frame = with_bonnet(frame, centre, log.rig.camera)
+            seen = Observation(frame, log.speed_mps.item(row), rig=log.rig)
+            self._steering[which, step] = self._driver(seen).steering

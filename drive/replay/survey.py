@@ -1,6 +1,6 @@
 """Many sightings of a road, made into one that is better than any of them.
 
-A recording sees each piece of road from three cameras, and from a few dozen places on the way to
+A recording sees each piece of road from each camera, and from a few dozen places on the way to
 it. Everything here works on `ROAD` arrays, in which a road that was not seen has an infinite error.
 """
 
@@ -9,16 +9,15 @@ from itertools import pairwise
 
 import numpy as np
 
-from drive.car.camera import AHEAD_M, RIGHT_M
-from drive.car.state import car_from_world, world_from_car
+from drive.car.state import PUT_BACK_M, car_from_world, world_from_car
 from drive.log.path import FEWEST_ROWS, dead_reckon, drives
 from drive.log.recording import Recording
 from model.prediction import ROAD, STATIONS_M
+from model.rig import Rig
 
 ROWS_AROUND = (*range(-12, 0), *range(1, 8), *range(8, 33, 2))
 # Dead reckoning's error, as shares of the distance driven and of the angle turned.
 DRIFT, TURN_DRIFT = 0.02, 0.15
-JUMP_M = 1.2  # no car slides this far sideways between two rows
 FINE_M = 0.1
 
 
@@ -53,13 +52,15 @@ def moved(
     return other
 
 
-def from_cameras(seen: np.ndarray) -> np.ndarray:
+def from_cameras(seen: np.ndarray, rig: Rig) -> np.ndarray:
     """The centre camera's road for each row, from (rows, cameras, as it is and in a mirror).
 
     Where the sightings disagree, its error is larger.
     """
     upright = np.stack([seen[..., 0], mirrored(seen[..., 1])], axis=-1)
-    sightings = moved(upright, -RIGHT_M[:, None], 0.0).reshape(len(seen), -1)
+    sightings = moved(
+        upright, np.array([[-one.right_m] for one in rig.full_size.cameras]), 0.0
+    ).reshape(len(seen), -1)
     roads = np.zeros(len(sightings), ROAD)
     points = sightings["centre_m"].swapaxes(0, 1)
     errors_m = sightings["error_m"].swapaxes(0, 1)
@@ -74,17 +75,17 @@ def along_path(recording: Recording, roads: np.ndarray) -> np.ndarray:
 
     That steadies the offset, and it tells where the road really went beyond a crest.
     """
-    roads = roads.copy()
+    roads, axle_m = roads.copy(), recording.rig.full_size.camera.ahead_m
     for rows in _unbroken(recording, roads):
-        poses = _calibrated(dead_reckon(recording.take(rows)), roads[rows])
-        roads[rows] = _along_drive(roads[rows], poses)
+        poses = _calibrated(dead_reckon(recording.take(rows).full_size), roads[rows], axle_m)
+        roads[rows] = _along_drive(roads[rows], poses, axle_m)
     return roads
 
 
 def _unbroken(recording: Recording, roads: np.ndarray) -> Iterator[slice]:
     """The drives, cut where the built-in simulator put a car that had strayed back on the road."""
     errors_m = roads["error_m"][:, 0]
-    jumps = np.abs(np.diff(offsets_m(roads))) > JUMP_M + errors_m[1:] + errors_m[:-1]
+    jumps = np.abs(np.diff(offsets_m(roads))) > PUT_BACK_M + errors_m[1:] + errors_m[:-1]
     for rows in drives(recording):
         cuts = np.flatnonzero(jumps[rows.start : rows.stop - 1]) + rows.start + 1
         for start, stop in pairwise([rows.start, *cuts.tolist(), rows.stop]):
@@ -92,9 +93,12 @@ def _unbroken(recording: Recording, roads: np.ndarray) -> Iterator[slice]:
                 yield slice(start, stop)
 
 
-def _along_drive(roads: np.ndarray, poses: np.ndarray) -> np.ndarray:
+def _along_drive(roads: np.ndarray, poses: np.ndarray, axle_m: float) -> np.ndarray:
     flat = roads["centre_m"][..., ::2]
-    seen = [(flat, roads["error_m"]), *(_from_row(step, roads, poses) for step in ROWS_AROUND)]
+    seen = [
+        (flat, roads["error_m"]),
+        *(_from_row(step, roads, poses, axle_m) for step in ROWS_AROUND),
+    ]
     points, errors_m = map(np.stack, zip(*seen, strict=True))
     result = roads.copy()
     result["centre_m"][..., ::2], result["error_m"] = _combined(points, errors_m)
@@ -104,40 +108,42 @@ def _along_drive(roads: np.ndarray, poses: np.ndarray) -> np.ndarray:
     return result
 
 
-def _from_row(step: int, roads: np.ndarray, poses: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _from_row(
+    step: int, roads: np.ndarray, poses: np.ndarray, axle_m: float
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's stations as they were seen `step` rows later: (right, ahead), and the error."""
     rows = np.arange(len(roads))
     other = (rows + step).clip(0, len(roads) - 1)
-    along_m = _along_m(roads, poses)
+    along_m = _along_m(roads, poses, axle_m)
     theirs_m = STATIONS_M - (along_m[other] - along_m)[:, None]
     mix = _BETWEEN[(theirs_m / FINE_M).round().astype(int).clip(0, len(_BETWEEN) - 1)]
     right_m, _, ahead_m = np.moveaxis(mix @ roads["centre_m"][other], -1, 0)
     x_m, y_m, yaw_rad = poses.T[..., None]
-    dx_m, dy_m = world_from_car(right_m, ahead_m + AHEAD_M, yaw_rad[other])
+    dx_m, dy_m = world_from_car(right_m, ahead_m + axle_m, yaw_rad[other])
     right_m, ahead_m = car_from_world(x_m[other] + dx_m - x_m, y_m[other] + dy_m - y_m, yaw_rad)
 
     turned_rad = np.abs(np.diff(poses[:, 2], prepend=poses[0, 2])).cumsum()
-    lever_m = np.abs(STATIONS_M + theirs_m) / 2 + AHEAD_M
+    lever_m = np.abs(STATIONS_M + theirs_m) / 2 + axle_m
     drift_m = DRIFT * np.abs(STATIONS_M - theirs_m)
     drift_m += TURN_DRIFT * np.abs(turned_rad[other] - turned_rad)[:, None] * lever_m
     beyond = np.searchsorted(STATIONS_M, theirs_m).clip(max=len(STATIONS_M) - 1)
     errors_m = np.hypot(roads["error_m"][other[:, None], beyond], drift_m)
     unseen = (other != rows + step)[:, None] | (theirs_m < 0) | (theirs_m > STATIONS_M[-1])
-    return np.stack([right_m, ahead_m - AHEAD_M], axis=-1), np.where(unseen, np.inf, errors_m)
+    return np.stack([right_m, ahead_m - axle_m], axis=-1), np.where(unseen, np.inf, errors_m)
 
 
-def _along_m(roads: np.ndarray, poses: np.ndarray) -> np.ndarray:
+def _along_m(roads: np.ndarray, poses: np.ndarray, axle_m: float) -> np.ndarray:
     """How far along the centre line the camera is. On the inside of a bend it gains."""
     x_m, y_m, yaw_rad = poses.T
     right_m, _, ahead_m = roads["centre_m"][:, 0].T
-    beside = np.array([x_m, y_m]) + world_from_car(right_m, ahead_m + AHEAD_M, yaw_rad)
+    beside = np.array([x_m, y_m]) + world_from_car(right_m, ahead_m + axle_m, yaw_rad)
     direction_rad = yaw_rad + roads["heading_rad"]
     dx_m, dy_m = np.diff(beside)
     steps_m = car_from_world(dx_m, dy_m, (direction_rad[1:] + direction_rad[:-1]) / 2)[1]
     return np.concatenate([[0], steps_m.cumsum()])
 
 
-def _calibrated(poses: np.ndarray, roads: np.ndarray) -> np.ndarray:
+def _calibrated(poses: np.ndarray, roads: np.ndarray, axle_m: float) -> np.ndarray:
     """The path that best joins the sightings up.
 
     A keyboard's log overstates the turn, and a camera may not face quite the way the car goes.
@@ -145,7 +151,7 @@ def _calibrated(poses: np.ndarray, roads: np.ndarray) -> np.ndarray:
     step = round(8 / max(float(np.median(np.hypot(*np.diff(poses[:, :2].T)))), 0.25))
 
     def gaps(gain: float, skew_rad: float) -> np.ndarray:
-        points, errors_m = _from_row(step, roads, _bent(poses, gain, skew_rad))
+        points, errors_m = _from_row(step, roads, _bent(poses, gain, skew_rad), axle_m)
         return (points[..., 0] - roads["centre_m"][..., 0]) / np.hypot(errors_m, roads["error_m"])
 
     # One step of least squares, from the path as logged. These are its likely deviations, and

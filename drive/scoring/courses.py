@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import partial
 
 from drive.car.state import Control
-from drive.car.units import TOP_SPEED_MPH
+from drive.car.units import TOP_SPEED_MPS
 from drive.log.recording import Recording
 from drive.log.udacity.schema import track_name
 from drive.replay import labels
 from drive.replay.footage import Footage, NothingToDrive
 from drive.replay.world import LIMIT_M, Replay
-from drive.scoring.rules import SERVER_MPH, Rules
+from drive.scoring.rules import SERVER_MPS, Rules
 from drive.sim.scenery import Scenery
 from drive.trial.loop import Loop
 from drive.trial.world import World
@@ -42,9 +42,9 @@ class Course:
         return share if share >= LEAST_SEEN else 0.0
 
 
-def of_footage(name: str, footage: Footage, speed_mph: float | None = None) -> Course:
-    ceiling_mph = (speed_mph or SERVER_MPH) if footage.road else None
-    new_world = partial(Replay, footage, ceiling_mph)
+def of_footage(name: str, footage: Footage, speed_mps: float | None = None) -> Course:
+    ceiling_mps = (speed_mps or SERVER_MPS) if footage.road else None
+    new_world = partial(Replay, footage, ceiling_mps)
     return Course(
         name, new_world, footage.length_m, footage, needs_steering=_needs_steering(new_world())
     )
@@ -64,7 +64,7 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> tuple[list[C
         except InputError as refusal:
             refusals.append(str(refusal))
             continue
-        courses.append(of_footage(name, footage, rules.speed_mph))
+        courses.append(of_footage(name, footage, rules.speed_mps))
         if footage.left_out:
             why = "the car is off the road or the road cannot be made out"
             warnings.append(
@@ -82,8 +82,9 @@ def of_track(seed: int, scenery: Scenery, rules: Rules) -> Course:
     from drive.sim.scene import Scene  # the renderer is slow to import
     from drive.sim.world import Lap
 
-    scene, limit_m = Scene(seed, scenery), LIMIT_M if rules.against == "line" else None
-    lap = partial(Lap, scene, rules.speed_mph or TOP_SPEED_MPH, limit_m=limit_m)
+    scene = Scene(seed, scenery)
+    limit_m = LIMIT_M * scene.rig.scale if rules.against == "line" else None
+    lap = partial(Lap, scene, rules.speed_mps or TOP_SPEED_MPS, limit_m=limit_m)
     themes = ONE_SHAPE if scenery.theme in ONE_SHAPE else [scenery.theme]
     names = [] if scenery.centre_line else [track_name(one, seed, scenery.hard) for one in themes]
     return Course(f"track {seed}", lap, scene.track.length_m, tracks=frozenset(names))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from drive.control import drivers
+from drive.control.coach import Coach
 from drive.control.drivers import Driver
 from model.runtime import Network
 
@@ -20,6 +21,10 @@ class Entrant:
     network: Network | None = None
     restart: Callable[[], object] = lambda: None  # called before each run
     file: str = ""  # as a command would name it
+    guide: Driver | None = None  # with it, each run has a coach
+
+    def for_a_run(self) -> Driver:
+        return Coach(self.driver, self.guide) if self.guide else self.driver
 
     @staticmethod
     def of_network(name: str, network: Network, file: str = "") -> "Entrant":

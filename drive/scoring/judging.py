@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP
+from drive.control import drivers
 from drive.log.recording import Recording
-from drive.scoring import courses
-from drive.scoring.courses import Course
+from drive.replay.footage import NothingToDrive
+from drive.scoring.courses import Course, of_recordings, of_track
 from drive.scoring.entrants import Entrant, Unreadable
 from drive.scoring.results import MOST_NAMED, ModelScore, listed
-from drive.scoring.rules import QUICK, SERVER_MPH, Rules
+from drive.scoring.rules import QUICK, SERVER_MPS, Rules
 from drive.scoring.runs import Watcher, score_world
 from drive.scoring.scoreboard import Scoreboard
 from drive.sim.scenery import Scenery
@@ -34,32 +34,34 @@ def judge(
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
-    places, warnings = courses.of_recordings(recordings, rules)
-    places += [courses.of_track(seed, scenery, rules) for seed in dict.fromkeys(tracks)]
-    if not places:
-        raise courses.NothingToDrive("there is no recording or track to drive.")
-    board = judge_on(entrants, places, rules, watchers)
+    courses, warnings = of_recordings(recordings, rules)
+    courses += [of_track(seed, scenery, rules) for seed in dict.fromkeys(tracks)]
+    if not courses:
+        raise NothingToDrive("there is no recording or track to drive.")
+    board = judge_on(entrants, courses, rules, watchers)
     return replace(board, warnings=warnings + board.warnings)
 
 
 @one_opencv_thread()
 def judge_on(
     entrants: Iterable[Entrant | Unreadable],
-    places: Sequence[Course],
+    courses: Sequence[Course],
     rules: Rules = USUAL,
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     models, firsts = [], dict[str, str]()  # the first model that had each fingerprint
+    guide = drivers.shipped() if rules.coach else None
     for entrant in entrants:
         if isinstance(entrant, Unreadable):
             models.append(ModelScore(entrant.name, problem=entrant.problem))
             continue
-        worlds = [score_world(entrant, course, rules, watchers) for course in places]
+        entrant = replace(entrant, guide=guide)
+        worlds = [score_world(entrant, course, rules, watchers) for course in courses]
         network = entrant.network
         known = network is not None and _data_known(network.card)
         model = ModelScore(entrant.name, worlds, file=entrant.file, data_known=known)
         if rules.details:
-            model = replace(model, frame_ms=_frame_ms(entrant, places[0]))
+            model = replace(model, frame_ms=_frame_ms(entrant, courses[0]))
         if rules.details and network:
             measured = weights.measure(network)
             same_as = firsts.get(measured.fingerprint, "")
@@ -77,11 +79,12 @@ def _data_known(card: Card) -> bool:
 
 def _frame_ms(entrant: Entrant, course: Course) -> float:
     """Timed on its own, because the runs share the cores."""
-    frame, times_s = course.new_world().frame(AUTONOMOUS_ROWS_UP), []
+    world, times_s = course.new_world(), []
+    seen = drivers.Observation(world.frame(world.rig.camera), SERVER_MPS, rig=world.rig)
     entrant.restart()
     for _ in range(TIMED_FRAMES):
         began_s = time.perf_counter()
-        entrant.driver(frame, SERVER_MPH)
+        entrant.driver(seen)
         times_s.append(time.perf_counter() - began_s)
     return 1000 * statistics.median(times_s)
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from drive.control.tally import Tally
 from drive.scoring import noise
 from model.host.console import counted
 
@@ -17,6 +18,7 @@ if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
     from drive.replay.open_loop import OpenLoopScore
     from drive.trial.world import Moment
     from model.prediction import Road
+    from model.rig import Rig
 
 Against = Literal["road", "line"]
 Grade = Literal["unjudged", "good", "fair", "bad"]
@@ -37,7 +39,7 @@ class Shot:
     steering: float
     road: "Road | None"
     now: "Moment"
-    rows_up: float  # of the camera
+    rig: "Rig"
     before_s: float
 
 
@@ -61,6 +63,7 @@ class RunScore:
     km: float
     seconds: float
     stalled: bool = False  # it stopped getting anywhere, which is its last departure
+    coach: Tally | None = None
 
     @property
     def interventions(self) -> int:
@@ -80,7 +83,10 @@ class RunScore:
 
     def to_json(self) -> dict[str, Any]:
         names = "interventions per_km autonomy offset_m jitter km seconds failed_at stalled"
-        return {name: getattr(self, name) for name in names.split()}
+        fields = {name: getattr(self, name) for name in names.split()}
+        if self.coach:
+            fields |= {"rescues": self.coach.rescues, "coached_share": self.coach.share}
+        return fields
 
 
 @dataclass(frozen=True)
@@ -199,6 +205,10 @@ class ModelScore:
         return sum(world.first.interventions for world in self.worlds)
 
     @property
+    def rescues(self) -> int:
+        return sum(run.coach.rescues for run in self._runs() if run.coach)
+
+    @property
     def stalls(self) -> int:
         """The runs that it never finished. Few interventions are no merit in those."""
         return sum(run.stalled for run in self._runs())
@@ -214,14 +224,15 @@ class ModelScore:
             return "bad"
         if self.km < LEAST_KM or not (first or any(one.needs_steering for one in self.worlds)):
             return "unjudged"
-        return "fair" if self.interventions else "good"
+        return "fair" if self.interventions or self.rescues else "good"
 
     @property
     def summary(self) -> str:
         conditions = len(self.worlds[0].conditions)
         under = f" under {conditions} conditions" if conditions > 1 else ""
+        coached = f" and {counted(self.rescues, 'rescue')}" if self.worlds[0].first.coach else ""
         return (
-            f"{counted(self.interventions, 'intervention')} in {self.km:.2f} km{under}, "
+            f"{counted(self.interventions, 'intervention')}{coached} in {self.km:.2f} km{under}, "
             f"mean offset {self.offset_m:.2f} m, jitter {self.jitter:.3f}"
         )
 
@@ -243,6 +254,9 @@ class ModelScore:
             return f"That is too little to judge it by: {why}. Score it on a whole lap."
         if self.grade == "good":
             return f"It never {strayed}, so it is worth trying in Unity."
+        if not self.interventions:
+            rescues = counted(self.rescues, "rescue")
+            return f"It never {strayed}, but needed {rescues} by the coach. Drive it with --coach."
         if not self.first_interventions:
             runs = (pair for world in self.worlds for pair in world.conditions.items())
             hard = list(dict.fromkeys(name for name, run in runs if run.departures))

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP
+from drive.control.coach import Coach
 from drive.control.pilot import Decision
 from drive.replay.open_loop import OpenLoop
 from drive.scoring.courses import Course
@@ -23,18 +23,18 @@ from drive.trial.together import Steps, together
 from drive.trial.world import Moment
 from model import frames
 from model.host.console import progress
+from model.rig import Rig
 
 SHOTS_BEFORE_S = (2.0, 1.2, 0.6, 0.0)
-# From the names of the model, the world and the condition, and the run's camera as `rows_up`.
-Watcher = Callable[[str, str, str, float], AbstractContextManager[Watch | None]]
+# From the names of the model, the world and the condition, and the run's rig.
+Watcher = Callable[[str, str, str, Rig], AbstractContextManager[Watch | None]]
 
 
 class ScoredRun:
     """A run, and what is kept of it."""
 
     def __init__(self, entrant: Entrant, course: Course, rules: Rules, condition: str) -> None:
-        self.run = Run(course.new_world(), entrant.driver, rules.condition(condition))
-        self.rows_up = AUTONOMOUS_ROWS_UP + self.run.condition.rows_up
+        self.run = Run(course.new_world(), entrant.for_a_run(), rules.condition(condition))
         self.watches: list[Watch] = []
         self._restart, self._pictured = entrant.restart, rules.pictured
         self._on_track = course.footage is None
@@ -55,7 +55,8 @@ class ScoredRun:
     def score(self) -> RunScore:
         run, km = self.run, max(self.run.now.travelled_m, 1.0) / 1000
         figures = run.mean_offset_m, run.jitter, km, run.now.time_s
-        return RunScore(self._departures, *figures, run.world.stalled)
+        coach = run.driver.tally if isinstance(run.driver, Coach) else None
+        return RunScore(self._departures, *figures, run.world.stalled, coach)
 
     def _watch(self, frame: np.ndarray, decision: Decision, now: Moment) -> None:
         for watch in self.watches:
@@ -75,7 +76,7 @@ class ScoredRun:
                 decision.prediction.road if decision.prediction else None,
             )
             shots.append(
-                Shot(frames.encode(frame), *said, now, self.rows_up, at.time_s - now.time_s)
+                Shot(frames.encode(frame), *said, now, self.run.rig, at.time_s - now.time_s)
             )
         self._recent.clear()
         along_m = at.place if self._on_track else at.travelled_m
@@ -96,7 +97,7 @@ def score_world(
         jobs.insert(1, open_loop.steps() if entrant.network else _afresh(entrant, open_loop))
     with contextlib.ExitStack() as stack:
         for name, run in runs.items():
-            opened = (watcher(entrant.name, course.name, name, run.rows_up) for watcher in watchers)
+            opened = (watcher(entrant.name, course.name, name, run.run.rig) for watcher in watchers)
             run.watches += filter(None, map(stack.enter_context, opened))
         title = f"{entrant.name} on {course.name}"
         show = stack.enter_context(progress(title, course.length_m * len(runs)))

@@ -130,10 +130,10 @@ class Scoreboard:
         return said
 
 
-def _merit(model: ModelScore) -> tuple[int, int, int, float]:
-    """Near misses break a tie, and then the distance from the centre."""
+def _merit(model: ModelScore) -> tuple[int, int, int, int, float]:
+    """The coach's rescues break a tie, then near misses, and then the distance from the centre."""
     near_misses = sum(world.interventions_1m or 0 for world in model.worlds)
-    return model.stalls, model.interventions, near_misses, round(model.offset_m, 3)
+    return model.stalls, model.interventions, model.rescues, near_misses, round(model.offset_m, 3)
 
 
 def _level(one: ModelScore, other: ModelScore) -> bool:

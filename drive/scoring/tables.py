@@ -17,6 +17,8 @@ MOST_IN_DETAIL = 4  # models whose every failure is listed; a class gets the tab
 MEANINGS = {
     "interventions": "Times that the car left the road, or its line, and was put back.",
     "95% interval": "The range to expect for that count on as much other road of the same kind.",
+    "rescues": "Times that the coach took the wheel.",
+    "coached": "The share of the time in which the coach had any part in the steering.",
     "near": "Interventions when the car has 1 m less room on each side.",
     "per km": "Interventions for each kilometre driven.",
     "autonomy": "The share of the time left when each intervention is charged 6 seconds.",
@@ -104,6 +106,8 @@ def _csv_row(board: Scoreboard, model: ModelScore) -> dict[str, object]:
     row |= {"interventions": model.interventions, "interval_low": low, "interval_high": high}
     for name in ("per_km", "km", "offset_m", "jitter", "parameters", "frame_ms", "grade"):
         row[name] = getattr(model, name)
+    if model.worlds[0].first.coach:
+        row["rescues"] = model.rescues
     for world in model.worlds:
         row |= {f"{world.world} {n}": run.interventions for n, run in world.conditions.items()}
         row |= {f"{world.world} {n} breaks at": s or "never" for n, s in world.breaks_at.items()}
@@ -136,6 +140,8 @@ def _labelled(board: Scoreboard) -> Iterator[tuple[str, WorldScore]]:
 def _details(world: WorldScore) -> dict[str, str]:
     run, open_loop = world.first, world.open_loop
     return {
+        "rescues": _cell(run.coach.rescues if run.coach else None, "d"),
+        "coached": _cell(run.coach.share if run.coach else None, ".1%"),
         "near": _cell(world.interventions_1m, "d"),
         "per km": _cell(run.per_km, ".1f"),
         "autonomy": _cell(run.autonomy, ".0%"),

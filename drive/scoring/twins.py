@@ -41,7 +41,7 @@ class Pushes:
         self._run, self._restart = run, restart
         self._watched: _Push | None = None
         self._undriven: deque[_Push] = deque()
-        self._due_s, self._right_m = FIRST_S, PUSH_M
+        self._due_s, self._right_m = FIRST_S, PUSH_M * run.rig.scale
         self._settles_s: list[float] = []
         self._overshoots: list[float] = []
 
@@ -101,6 +101,7 @@ class NearMisses:
     def __init__(self, run: Run, restart: Callable[[], object]) -> None:
         self._run, self._restart = run, restart
         self._twin: Run | None = None
+        self._near_m = NEAR_M * run.rig.scale
         self._begun = False
 
     @property
@@ -109,9 +110,9 @@ class NearMisses:
 
     def notice(self) -> None:
         run = self._run
-        if self._twin is None and (run.now.room_m < NEAR_M or run.interventions):
+        if self._twin is None and (run.now.room_m < self._near_m or run.interventions):
             twin = self._twin = run.fork()
-            twin.margin_m = NEAR_M
+            twin.margin_m = self._near_m
             twin.world.recentre()
             twin.now = twin.world.now
 

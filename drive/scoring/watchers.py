@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drive.car.units import mph
 from drive.control.pilot import Decision
 from drive.scoring.results import unused
 from drive.scoring.runs import Watcher
@@ -18,6 +19,7 @@ from drive.trial.video import encoding
 from drive.trial.world import Moment
 from model.host.files import Output
 from model.host.names import short_names
+from model.rig import Rig
 
 BETWEEN_S = 0.5  # one model's last frame stays this long before the next model's first
 TRACE_HEADER = "time_s place x_m y_m yaw_deg offset_m room_m speed_mph steering throttle"
@@ -30,16 +32,16 @@ def filming(out: Output) -> Iterator[Watcher]:
     filmed, last_s = set(), -BETWEEN_S
 
     @contextlib.contextmanager
-    def watcher(model: str, world: str, condition: str, rows_up: float) -> Iterator[Watch | None]:
+    def watcher(model: str, world: str, condition: str, rig: Rig) -> Iterator[Watch | None]:
         start_s, title = last_s + BETWEEN_S, f"{_short(model)} on {world}, {condition}"
 
         def watch(frame: np.ndarray, decision: Decision, now: Moment) -> None:
             nonlocal last_s
             last_s = start_s + now.time_s
-            caption = f"{now.place}   offset {now.offset_m:+.1f} m   {now.speed_mph:.0f} mph"
+            caption = f"{now.place}   offset {now.offset_m:+.1f} m   {mph(now.speed_mps):.0f} mph"
             road = decision.prediction.road if decision.prediction else None
             steering = decision.control.steering
-            add(annotated(frame, steering, caption, None, road, rows_up, title), last_s)
+            add(annotated(frame, rig, steering, caption, None, road, title), last_s)
 
         is_first = model not in filmed
         filmed.add(model)
@@ -54,7 +56,7 @@ def tracing(folder: Path, overwrite: bool) -> Watcher:
     written: set[str] = set()
 
     @contextlib.contextmanager
-    def watcher(model: str, world: str, condition: str, rows_up: float) -> Iterator[Watch]:
+    def watcher(model: str, world: str, condition: str, rig: Rig) -> Iterator[Watch]:
         parts = (
             re.sub(r"[^\w.]+", "-", part).strip("-.") for part in (_short(model), world, condition)
         )
@@ -78,5 +80,5 @@ def _short(model: str) -> str:
 def _trace_row(decision: Decision, now: Moment) -> list[float]:
     pose, control = now.pose, decision.control
     figures = [now.time_s, now.place, pose.x_m, pose.y_m, math.degrees(pose.yaw_rad), now.offset_m]
-    figures += [now.room_m, now.speed_mph, control.steering, control.throttle]
+    figures += [now.room_m, mph(now.speed_mps), control.steering, control.throttle]
     return [round(figure, 4) for figure in figures]

@@ -14,6 +14,7 @@ from drive.server.lesson import Lesson
 from drive.server.models import Models
 from drive.server.recorder import Recorder
 from drive.server.timing import Timing
+from model.rig import Rig
 
 RECORDINGS = Path("recordings")
 TAKEOVER_S = 0.5  # a page that says nothing for this long has lost control
@@ -73,6 +74,7 @@ class Cockpit:
     folder: Path | None = None  # where to record
     lap: Callable[[], Lap] | None = None
     track: str = ""  # the demo's, so that `score` knows a model that has learnt from it
+    rig: Rig | None = None  # the demo's. Any other simulator is taken to have the model's.
     keep_driving: bool = True  # or else the demo ends with its lap
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False

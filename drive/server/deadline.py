@@ -3,10 +3,8 @@
 import queue
 import time
 
-import numpy as np
-
-from drive.control.drivers import Driver
-from drive.control.speed import STILL_MPH
+from drive.control.drivers import Driver, Observation
+from drive.control.speed import STILL_MPS
 from drive.server.green import started
 from model.host.errors import InputError
 from model.prediction import Prediction
@@ -24,19 +22,19 @@ class WithDeadline:
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
-        self._asked: queue.SimpleQueue[tuple[np.ndarray, float] | None] = queue.SimpleQueue()
+        self._asked: queue.SimpleQueue[Observation | None] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[Prediction | BaseException] = queue.SimpleQueue()
         self._took_s: float | None = None  # None until the first call
         self._overdue = False
 
-    def __call__(self, frame: np.ndarray, speed_mph: float) -> Prediction:
+    def __call__(self, seen: Observation) -> Prediction:
         if self._overdue:
             self._answer(0.0)  # to a stale frame
         if self._took_s is None:
-            self._took_s = LONGEST_S if speed_mph < STILL_MPH else 0.0
+            self._took_s = LONGEST_S if seen.speed_mps < STILL_MPS else 0.0
             started(self._work)
         wait_s = min(max(2 * self._took_s, SHORTEST_S), LONGEST_S)
-        self._asked.put((frame, speed_mph))
+        self._asked.put(seen)
         answer = self._answer(wait_s)
         if isinstance(answer, BaseException):
             raise answer
@@ -58,7 +56,7 @@ class WithDeadline:
         while asked := self._asked.get():
             began_s = time.perf_counter()
             try:
-                answer: Prediction | BaseException = self._driver(*asked)
+                answer: Prediction | BaseException = self._driver(asked)
             except BaseException as error:
                 answer = error
             self._took_s = time.perf_counter() - began_s

@@ -15,6 +15,7 @@ from model import runtime, store
 from model.card import Card
 from model.host.errors import InputError
 from model.host.folders import walk
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 WATCH_EVERY_S = 0.5
 
@@ -28,6 +29,7 @@ class Model:
     driver: drivers.Driver
     choice: Choice
     stamp: Stamp = ()
+    rig: Rig = UNITY_AUTONOMOUS  # that it drives
 
     @property
     def path(self) -> Path | None:
@@ -99,8 +101,10 @@ class Models:
             assert self._function
             return Model(name_of(choice), self._function, choice)
         stamp = _stamp_of_model(choice)  # first, so that a change while it loads is noticed
-        driver = drivers.of_network(runtime.load(choice, "steering"))
-        return Model(name_of(choice), driver, choice, stamp)
+        network = runtime.load(choice, "steering")
+        return Model(
+            name_of(choice), drivers.of_network(network), choice, stamp, network.rig.driving
+        )
 
     def _load(self, choice: Choice, request: int) -> None:
         try:

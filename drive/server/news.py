@@ -42,7 +42,7 @@ def of_car(car: Session, since_s: float) -> dict[str, Any]:
     samples = [sample for sample in car.trace if sample.time_s > since_s]
     news: dict[str, Any] = {"samples": samples, "fault": car.fault}
     if advice := car.advice:
-        half_width_m = advice.road.half_width_m if advice.road else None
+        half_width_m = advice.road.half_width_m * advice.road.rig.scale if advice.road else None
         news["advice"] = {
             "warning": bool(advice.warning),
             "offset_m": advice.offset_m,
@@ -52,9 +52,10 @@ def of_car(car: Session, since_s: float) -> dict[str, Any]:
         last = samples[-1]
         news["frame"] = {
             "image": base64.b64encode(car.jpeg).decode(),
-            "model": None if last.predicted is None else overlay.wheels(last.predicted),
-            "coach": overlay.wheels(last.steering) if last.coach_weight else None,
-            "human": overlay.wheels(last.steering) if last.by_human else None,
+            "bonnet_row": car.rig.camera.bonnet_row,
+            "model": None if last.predicted is None else overlay.wheels(last.predicted, car.rig),
+            "coach": overlay.wheels(last.steering, car.rig) if last.coach_weight else None,
+            "human": overlay.wheels(last.steering, car.rig) if last.by_human else None,
             "road": overlay.road(car.road),
         }
     return news

@@ -2,15 +2,14 @@
 
 import numpy as np
 
-from drive.car import camera
-from drive.car.outline import road_in_image
+from drive.car.outline import path_in_image, road_in_image
 from model.prediction import Road
+from model.rig import Rig
 
 
-def wheels(steering: float, served: bool = True) -> list:
-    """Their two tracks. The simulator's autonomous mode has a camera of its own."""
-    rows_up = camera.AUTONOMOUS_ROWS_UP if served else 0.0
-    return camera.path_in_image(steering, rows_up).round(1).tolist()
+def wheels(steering: float, rig: Rig) -> list:
+    """Their two tracks."""
+    return path_in_image(steering, rig).round(1).tolist()
 
 
 def road(seen: Road | None) -> list | None:

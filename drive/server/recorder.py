@@ -14,6 +14,7 @@ from drive.log.udacity import schema
 from drive.log.udacity.writer import LogWriter
 from model.host.errors import InputError
 from model.host.files import check_folder
+from model.rig import Rig
 
 MOST_WAITING = 2000  # frames: half a minute of a stalled disk, in 30 MB
 MOST_HELD = 1000  # frames, in case a client's clock stands still
@@ -23,6 +24,7 @@ WRITE_EVERY_S = 0.05
 @dataclass(frozen=True, slots=True)
 class Frame:
     car: int
+    rig: Rig
     telemetry: Telemetry
     control: Control
     by_human: bool
@@ -145,7 +147,7 @@ class Recorder:
         driver = schema.COACH if near_rescue else schema.MODEL
         simulated = timedelta(seconds=frame.telemetry.time_s or 0.0)
         if frame.car not in self._writers:
-            writer = LogWriter(self.folder)
+            writer = LogWriter(self.folder, frame.rig)
             writer.track = self._track
             self._writers[frame.car] = writer, frame.taken - simulated
             self.folders.append(writer.folder)
@@ -155,7 +157,7 @@ class Recorder:
             [frame.telemetry.jpeg],
             frame.taken if frame.telemetry.time_s is None else start + simulated,
             frame.control,
-            frame.telemetry.speed_mph,
+            frame.telemetry.speed_mps,
             schema.HUMAN if frame.by_human else driver,
         )
         self.frames += 1

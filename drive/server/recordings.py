@@ -66,11 +66,13 @@ class Recordings:
         shown = {
             "steering": steering,
             "speed_mph": float(recording.speed_mph[row]),
-            "wheels": overlay.wheels(steering, recording.served),
+            "wheels": overlay.wheels(steering, recording.rig),
+            "bonnet_row": recording.rig.camera.bonnet_row,
         }
         try:
             jpeg = frames.load(recording.images[row, 0])
-            frames.check(jpeg)  # a log can name any file, and only a frame may leave this machine
+            # A log can name any file, and only a frame may leave this machine.
+            frames.check(jpeg, recording.rig.camera)
         except frames.BadFrame as fault:
             return shown | {"problem": f"This row's image is {fault}."}
         return shown | {"image": base64.b64encode(jpeg).decode()}

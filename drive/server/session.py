@@ -10,20 +10,20 @@ import traceback
 from collections import deque
 from collections.abc import Callable
 from datetime import datetime
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
-from drive.control.coach import Advice
+from drive.car.units import MPS_PER_MPH, mph
+from drive.control.coach import Advice, Coach
+from drive.control.drivers import Driver, Observation
 from drive.control.pilot import Decision, Pilot
 from drive.server.cockpit import Cockpit
 from drive.server.recorder import Frame
 from drive.wire.messages import read_telemetry, write_control
 from model.host.errors import InputError
 from model.prediction import Prediction, Road
+from model.rig import Rig
 
 FIRST_NUDGE_S, LAST_NUDGE_S = 0.3, 2.0
 MOST_SKIPPED = 200  # in a row: a client that floods us still gets answers
@@ -56,7 +56,6 @@ class Session:
         self.advice: Advice | None = None  # the coach's, on that frame
         self.trace: deque[Sample] = deque(maxlen=120)
         self._pilot = Pilot()
-        self._clock_s: float | None = None
         self._own = Prediction(math.nan)  # the driver's, before the coach has had its say
         self._patience_s = FIRST_NUDGE_S
         self._skipped = 0
@@ -81,17 +80,22 @@ class Session:
             telemetry: Telemetry | BadTelemetry = read_telemetry(fields)
         except BadTelemetry as fault:
             telemetry = fault
-        target_mph = self._cockpit.wanted_mph
+        target_mps = self._cockpit.wanted_mph * MPS_PER_MPH
         takeover = self._cockpit.takeover_of(self.number, self.heard_s)
         human = takeover.steering if takeover else None
-        driver = partial(self._coached, dt_s=self._step(telemetry), human=human)
-        decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mph, human)
+        driver = self._driver()
+        decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mps, human)
+        self.advice = driver.advice if isinstance(driver, Coach) and not decision.fault else None
         self.heard_s = time.perf_counter()  # waiting for a slow driver is not silence
         # A frame that came while we worked is a second one in flight. Only it gets an answer.
         self._withheld = not self._withheld and superseded()
         if not self._withheld and not self._parted:
-            self._send("steer", write_control(decision.control, stopped=not target_mph))
+            self._send("steer", write_control(decision.control, stopped=not target_mps))
             self._note(telemetry, decision, human is not None, began_s)
+
+    @property
+    def rig(self) -> Rig:
+        return self._pilot.rig
 
     def live(self, now_s: float) -> bool:
         """Whether it is sending. The simulator leaves its old sockets open."""
@@ -117,33 +121,21 @@ class Session:
             self._send("steer", write_control(control, stopped=True))
         self._parted = True
 
-    def _step(self, telemetry: Telemetry | BadTelemetry) -> float:
-        """The time since the last frame: the simulator's own, where it gives one."""
-        simulated_s = telemetry.time_s if isinstance(telemetry, Telemetry) else None
-        before_s, self._clock_s = (
-            self._clock_s,
-            self.heard_s if simulated_s is None else simulated_s,
-        )
-        return 0.0 if before_s is None else self._clock_s - before_s
+    def _driver(self) -> Driver:
+        """The model's, inside the coach while that is on."""
+        cockpit = self._cockpit
+        model = cockpit.models.current
+        self._pilot.rig = cockpit.rig or model.rig
+        return cockpit.coaching.of_car(self.number, model, self._predict) or self._predict
 
-    def _coached(
-        self, frame: np.ndarray, speed_mph: float, dt_s: float, human: float | None
-    ) -> Prediction:
-        coach = self._cockpit.coaching.of_car(self.number, self._cockpit.models.current)
-        # A user's function may draw on its frame, which the coach has yet to see.
-        self._own = self._predict(frame.copy() if coach else frame, speed_mph)
-        if coach is None:
-            return self._own
-        self.advice = coach.advise(frame, speed_mph, dt_s, self._own, human)
-        return self.advice.prediction
-
-    def _predict(self, frame: np.ndarray, speed_mph: float) -> Prediction:
+    def _predict(self, seen: Observation) -> Prediction:
         """A driver may be a user's function. Whatever goes wrong in it, the pilot stops the car."""
         try:
-            prediction = self._cockpit.models.current.driver(frame, speed_mph)
+            prediction = self._cockpit.models.current.driver(seen)
             math.isfinite(prediction.steering + (prediction.throttle or 0.0))  # numbers, at least
         except (Exception, SystemExit) as error:
             self._raised, prediction = error, Prediction(math.nan)
+        self._own = prediction
         return prediction
 
     def _note(
@@ -160,7 +152,7 @@ class Session:
         own = None if decision.fault else self._own
         predicted = clamp(own.steering) if own and math.isfinite(own.steering) else None
         weight = self.advice.weight if self.advice else 0.0
-        speeds = control.throttle, telemetry.speed_mph
+        speeds = control.throttle, None if telemetry.speed_mps is None else mph(telemetry.speed_mps)
         self.trace.append(
             Sample(now_s, control.steering, predicted, *speeds, latency_ms, by_human, weight)
         )
@@ -173,7 +165,9 @@ class Session:
             if not decision.fault and (recorder := cockpit.recorder):
                 marks = self.advice is not None, weight > 0
                 recorder.add(
-                    Frame(self.number, telemetry, control, by_human, datetime.now(), *marks)
+                    Frame(
+                        self.number, self.rig, telemetry, control, by_human, datetime.now(), *marks
+                    )
                 )
 
     def _note_fault(self, fault: str | None, now_s: float) -> None:

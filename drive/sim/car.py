@@ -2,7 +2,6 @@
 
 import math
 
-from drive.car import camera
 from drive.car.pedals import (
     BRAKE_MPS2,
     DRAG_PER_S,
@@ -12,19 +11,14 @@ from drive.car.pedals import (
     REVERSE_MPS2,
     SKID_MPS2,
 )
-from drive.car.state import Control, Numbers, Pose, as_command, car_from_world, clamp
-from drive.car.units import (
-    FULL_LOCK_RAD,
-    MPS_PER_MPH,
-    PHYSICS_STEP_S,
-    REVERSE_BELOW_MPH,
-    TOP_SPEED_MPH,
-)
-from drive.car.vehicle import WHEELBASE_M, curvature_from_steering, turn
+from drive.car.state import Control, Numbers, as_command, car_from_world, clamp
+from drive.car.units import PHYSICS_STEP_S, REVERSE_BELOW_MPS, TOP_SPEED_MPS
+from drive.car.vehicle import curvature_from_steering, turn
+from drive.sim.sight import Body
 from drive.sim.track import Track
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 STEPS_PER_SURVEY = 4  # the ground under the car changes little in that time
-HALF_TRACK_M = 1.0  # from the middle of the car to a wheel
 DOWNFORCE_PER_S = 0.1  # m/s² for each m/s
 PEAK_SLIP, FULL_SLIP, SLIDING_GRIP = 0.2, 0.5, 0.75
 # The body on its springs, for each m/s². In real frames it is too stiff to measure well.
@@ -39,32 +33,28 @@ def grip_mps2(speed_mps: Numbers, sag_per_m: Numbers) -> Numbers:
 class Car:
     """Its fields are plain values, so a shallow copy is an independent car."""
 
-    def __init__(self, track: Track) -> None:
-        self.track = track
+    def __init__(self, track: Track, rig: Rig = UNITY_AUTONOMOUS) -> None:
+        self.track, self.vehicle = track, rig.vehicle
+        self.axle_m = rig.camera.ahead_m  # from the camera back to the rear axle
         self.speed_mps = self.time_s = self.travelled_m = 0.0  # the speed is negative in reverse
         self._brake = 0.0
         self.place(0.0)
 
     @property
-    def speed_mph(self) -> float:
-        return abs(self.speed_mps) / MPS_PER_MPH
-
-    @property
     def room_m(self) -> float:
         """Until a front wheel is over the edge."""
-        return self.track.ground_at(self.along_m).half_width_m - HALF_TRACK_M - abs(self.offset_m)
+        half_road_m = self.track.ground_at(self.along_m).half_width_m
+        return half_road_m - self.vehicle.half_width_m - abs(self.offset_m)
 
-    def viewpoint(
-        self, which: int = camera.CENTRE, rows_up: float = 0.0
-    ) -> tuple[Pose, float, int, float, float, float]:
-        """The arguments of `Scene.view` and `road_seen` for one of its cameras."""
-        return self.pose, self.along_m, which, rows_up, self.pitch_rad, self.roll_rad
+    @property
+    def body(self) -> Body:
+        return Body(self.pose, self.along_m, self.pitch_rad, self.roll_rad)
 
     def place(self, along_m: float, across_m: float = 0.0, yaw_rad: float = 0.0) -> None:
         """`along_m` and `offset_m` are the camera's, as in replay."""
-        way_rad = self.track.pose_at(along_m - camera.AHEAD_M).yaw_rad
+        way_rad = self.track.pose_at(along_m - self.axle_m).yaw_rad
         eye = self.track.pose_at(along_m, across_m)
-        self.pose = eye.moved(yaw_rad=way_rad - eye.yaw_rad + yaw_rad).moved(0, -camera.AHEAD_M)
+        self.pose = eye.moved(yaw_rad=way_rad - eye.yaw_rad + yaw_rad).moved(0, -self.axle_m)
         self.along_m, self.yaw_rate = along_m, 0.0
         self.pitch_rad = self.roll_rad = 0.0  # on top of the ground's: nose up, right side down
         self.locate()
@@ -72,13 +62,13 @@ class Car:
     def locate(self) -> None:
         """Find the car on the track, and the lie of the ground under it."""
         track = self.track
-        self.along_m, self.offset_m = track.locate(self.pose.moved(0, camera.AHEAD_M), self.along_m)
-        rear_m = self.along_m - camera.AHEAD_M
+        self.along_m, self.offset_m = track.locate(self.pose.moved(0, self.axle_m), self.along_m)
+        rear_m = self.along_m - self.axle_m
         front, rear = (track.ground_at(at_m, self.offset_m) for at_m in (self.along_m, rear_m))
         askew_rad = self.pose.yaw_rad - track.pose_at((self.along_m + rear_m) / 2).yaw_rad
         slope = (front.bank + rear.bank) / 2, (front.grade + rear.grade) / 2
         self._bank, self.grade = car_from_world(*slope, askew_rad)  # rise to the right, and ahead
-        self._sag_per_m = (front.grade - rear.grade) / camera.AHEAD_M
+        self._sag_per_m = (front.grade - rear.grade) / self.axle_m
 
     def drive(self, control: Control, dt_s: float) -> None:
         steps = max(1, math.ceil(dt_s / PHYSICS_STEP_S - 1e-9))
@@ -96,7 +86,7 @@ class Car:
         sideways_grip = math.sqrt(max(max(grip, 0.0) ** 2 - pushed_mps2**2, 1.0))
         curvature = self._curvature(steering, sideways_grip)
         self.pose, self.yaw_rate = turn(
-            self.pose, self.yaw_rate, curvature, speed_mps * level, dt_s
+            self.pose, self.yaw_rate, curvature, speed_mps * level, dt_s, self.vehicle
         )
         settled = -math.expm1(-dt_s / SPRING_S)
         self.pitch_rad += (PITCH_RAD * pushed_mps2 - self.pitch_rad) * settled
@@ -107,22 +97,22 @@ class Car:
     def _pedals(self, throttle: float, pull_mps2: float, dt_s: float) -> float:
         """Change the speed. Returns how hard the tyres pushed the car forwards."""
         motor_mps2 = ENGINE_MPS2 * min(1.0, (self.time_s + dt_s) / RAMP_S) * max(throttle, 0.0)
-        if self.speed_mps > REVERSE_BELOW_MPH * MPS_PER_MPH:
+        if self.speed_mps > REVERSE_BELOW_MPS:
             self._brake = max(-throttle, 0.0)
         elif throttle < 0:  # below 5 mph nothing else lets the brakes go
             self._brake, motor_mps2 = 0.0, REVERSE_MPS2 * throttle
         free_mps = (self.speed_mps + (motor_mps2 - pull_mps2) * dt_s) * (1 - DRAG_PER_S * dt_s)
         most_mps2 = min(BRAKE_MPS2 * self._brake, SKID_MPS2 + max(motor_mps2, 0.0))
         braked_mps = clamp(free_mps, most_mps2 * dt_s)
-        self.speed_mps = clamp(free_mps - braked_mps, TOP_SPEED_MPH * MPS_PER_MPH)
+        self.speed_mps = clamp(free_mps - braked_mps, TOP_SPEED_MPS)
         return motor_mps2 - braked_mps / dt_s
 
     def _curvature(self, steering: float, grip: float) -> float:
         """The car follows its wheels less and less as a corner takes all the grip."""
-        wanted = float(curvature_from_steering(steering))
+        wanted = float(curvature_from_steering(steering, self.vehicle))
         grip = max(grip - GRAVITY_MPS2 * self._bank * math.copysign(1, wanted), 1.0)
         share = abs(wanted) * self.speed_mps**2 / grip
         held = wanted / (1 + share**8) ** (1 / 8)
-        slip = abs(steering * FULL_LOCK_RAD - math.atan(held * WHEELBASE_M))
+        slip = abs(steering * self.vehicle.lock_rad - math.atan(held * self.vehicle.wheelbase_m))
         sliding = max(0.0, slip - PEAK_SLIP) / (FULL_SLIP - PEAK_SLIP)
         return held * (1 - (1 - SLIDING_GRIP) * sliding)

@@ -10,14 +10,13 @@ from datetime import timedelta
 
 import numpy as np
 
-from drive.car import camera
 from drive.car.pedals import DRAG_PER_S, ENGINE_MPS2, GRAVITY_MPS2, SKID_MPS2
 from drive.car.state import Control, clamp
-from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPH
-from drive.car.vehicle import pursue
+from drive.car.units import TOP_SPEED_MPS
+from drive.car.vehicle import pursue, steering_from_curvature
 from drive.control.speed import pedal_for
 from drive.log.udacity.writer import LogWriter
-from drive.sim.car import HALF_TRACK_M, Car, grip_mps2
+from drive.sim.car import Car, grip_mps2
 from drive.sim.scene import Scene
 from drive.sim.track import Track, blur
 from drive.sim.world import Lap, Start
@@ -25,6 +24,7 @@ from drive.trial.conditions import Condition
 from drive.trial.loop import PLAIN, Loop
 from drive.trial.together import ROUND_STEPS, THREADS
 from model import frames
+from model.rig import UNITY_TRAINING, Rig
 
 STEP_S = 0.08
 PAUSE_S = 2.0  # between clips, as when someone stops recording
@@ -50,25 +50,29 @@ class Expert:
     def __init__(
         self,
         track: Track,
-        ceiling_mph: float = TOP_SPEED_MPH,
+        ceiling_mps: float = TOP_SPEED_MPS,
         weave_m: float = 0.0,
         line_m: float = 0.0,
+        rig: Rig = UNITY_TRAINING,
     ) -> None:
         self._track, self._weave_m, self._line_m = track, weave_m, line_m
-        self._speeds_mps = _speeds_mps(track, ceiling_mph * MPS_PER_MPH, line_m)
+        self._rig = rig
+        self._speeds_mps = _speeds_mps(track, ceiling_mps, line_m)
 
     def speed_mps(self, along_m: float) -> float:
         """The fastest that it drives with the camera there."""
-        middle_m = np.array(along_m - camera.AHEAD_M / 2)
+        middle_m = np.array(along_m - self._rig.camera.ahead_m / 2)
         return float(self._track.sample(self._speeds_mps, middle_m))
 
     def control(self, car: Car) -> Control:
         wander = (math.sin(car.travelled_m / 13) + math.sin(car.travelled_m / 29)) / 2
         reach_m = max(5.0, 0.6 * car.speed_mps)
-        goal_m = car.along_m - camera.AHEAD_M + reach_m
-        across_m = clamp(self._line_m + self._weave_m * wander, _furthest_m(self._track, goal_m))
+        goal_m = car.along_m - self._rig.camera.ahead_m + reach_m
+        furthest_m = _furthest_m(self._track, goal_m, self._rig)
+        across_m = clamp(self._line_m + self._weave_m * wander, furthest_m)
         goal = self._track.pose_at(goal_m, across_m)
-        steering = clamp(float(pursue(*car.pose.sees(goal.x_m, goal.y_m))))
+        curvature = pursue(*car.pose.sees(goal.x_m, goal.y_m))
+        steering = clamp(float(steering_from_curvature(curvature, car.vehicle)))
         wanted_mps = self.speed_mps(car.along_m + car.speed_mps * ANTICIPATION_S)
         push_mps2 = (wanted_mps - car.speed_mps) / ANTICIPATION_S + DRAG_PER_S * car.speed_mps
         return Control(steering, pedal_for(push_mps2 + GRAVITY_MPS2 * car.grade))
@@ -83,9 +87,9 @@ class Expert:
             loop.advance()
 
 
-def _furthest_m(track: Track, along_m: float) -> float:
+def _furthest_m(track: Track, along_m: float, rig: Rig) -> float:
     """From the centre, with the wheels still half a metre inside the edge."""
-    return max(track.ground_at(along_m).half_width_m - HALF_TRACK_M - 0.5, 0.0)
+    return max(track.ground_at(along_m).half_width_m - rig.vehicle.half_width_m - 0.5, 0.0)
 
 
 def _speeds_mps(track: Track, ceiling_mps: float, line_m: float) -> np.ndarray:
@@ -116,22 +120,25 @@ def _speeds_mps(track: Track, ceiling_mps: float, line_m: float) -> np.ndarray:
     return speeds_mps
 
 
-def reference_lap_s(scene: Scene, ceiling_mph: float = TOP_SPEED_MPH) -> float:
+def reference_lap_s(scene: Scene, ceiling_mps: float = TOP_SPEED_MPS) -> float:
     """The expert's time for one lap from rest."""
     lap = Lap(scene)
-    for _ in Expert(scene.track, ceiling_mph).drive(lap):
+    for _ in Expert(scene.track, ceiling_mps, rig=scene.rig).drive(lap):
         pass
     return lap.car.time_s
 
 
-def recoveries(track: Track, count: int, rng: np.random.Generator) -> list[Clip]:
+def recoveries(scene: Scene, count: int, rng: np.random.Generator) -> list[Clip]:
     """As people record them: only the way back from the edge, never the way out."""
+    track = scene.track
     last_m = track.length_m if track.closed else max(track.length_m - RECOVERY_M, 0)
     clips = []
     for start_m, yaw_rad in zip(
         rng.uniform(0, last_m, count), rng.normal(0, 0.06, count), strict=True
     ):
-        across_m = rng.choice([-1, 1]) * rng.uniform(0.48, 1) * _furthest_m(track, start_m)
+        across_m = (
+            rng.choice([-1, 1]) * rng.uniform(0.48, 1) * _furthest_m(track, start_m, scene.rig)
+        )
         clips.append(Clip(start_m, start_m + RECOVERY_M, across_m, yaw_rad))
     return clips
 
@@ -140,32 +147,34 @@ def record(
     scene: Scene,
     clips: Iterable[Clip],
     writer: LogWriter,
-    speed_mph: float,
+    speed_mps: float,
     weave_m: float = 0.0,
-    cameras: int = 3,
+    cameras: int | None = None,
     advanced: Callable[[float], object] = lambda travelled_m: None,
     line_m: float = 0.0,
     condition: Condition = PLAIN,
 ) -> None:
-    """Through the training cameras, in the condition's weather. Drawing uses several cores."""
+    """Through the rig's first `cameras`, or all, in the condition's weather, on several cores."""
 
     def photograph(row: tuple[Car, Control]) -> list[bytes]:
         car = row[0]
-        views = (scene.view(*car.viewpoint(which)) for which in range(cameras))
-        return [frames.encode(condition.light(view, car.travelled_m)) for view in views]
+        return [
+            frames.encode(condition.light(scene.view(car.body, one), one, car.travelled_m))
+            for one in scene.rig.cameras[:cameras]
+        ]
 
-    expert = Expert(scene.track, speed_mph, weave_m, line_m)
+    expert = Expert(scene.track, speed_mps, weave_m, line_m, scene.rig)
     start, travelled_m = writer.resume_after(PAUSE_S), 0.0
     with ThreadPoolExecutor(THREADS) as pool:
         for clip in clips:
-            entry_mph = expert.speed_mps(clip.from_m) / MPS_PER_MPH
-            entry = Start(clip.from_m, line_m + clip.across_m, clip.yaw_rad, entry_mph)
+            entry_mps = expert.speed_mps(clip.from_m)
+            entry = Start(clip.from_m, line_m + clip.across_m, clip.yaw_rad, entry_mps)
             lap = Lap(scene, start=entry, step_s=STEP_S, to_m=clip.to_m)
             rows = ((copy.copy(lap.car), control) for control in expert.drive(lap))
             while some := list(itertools.islice(rows, ROUND_STEPS)):
                 for (car, control), jpegs in zip(some, pool.map(photograph, some), strict=True):
                     writer.write(
-                        jpegs, start + timedelta(seconds=car.time_s), control, car.speed_mph
+                        jpegs, start + timedelta(seconds=car.time_s), control, abs(car.speed_mps)
                     )
                 advanced(travelled_m + lap.car.travelled_m)
             start += timedelta(seconds=lap.car.time_s + PAUSE_S)

@@ -109,7 +109,7 @@ class Player:
         car, control = self.car, self._loop.control
         jpeg = frames.encode(self._loop.frame())
         return Telemetry(
-            jpeg, car.speed_mph, control.steering, max(control.throttle, 0), car.time_s
+            jpeg, abs(car.speed_mps), control.steering, max(control.throttle, 0), car.time_s
         )
 
     def _advance(self) -> None:

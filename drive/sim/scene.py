@@ -3,18 +3,18 @@
 import cv2
 import numpy as np
 
-from drive.car import camera
-from drive.car.state import Pose
 from drive.sim import landscape, looks, sight
 from drive.sim.layouts import make_track
 from drive.sim.render.compiling import progress_shown
 from drive.sim.render.draw import draw
 from drive.sim.scenery import Scenery
 from drive.sim.track import Track
-from model.view import HEIGHT, WIDTH, View
+from model.rig import Camera, Rig
+from model.view import View
 
 SECTION_M = 1.5
 SHADOW_M = 88.0
+MODEL_CAR = 0.6  # of full size
 WITH_DIRT = ("lake", "desert", "forest", "random")
 WITH_TUNNEL = ("mountain",)
 WITH_BRIDGE = WITH_DIRT
@@ -27,26 +27,28 @@ class Scene:
         self.seed, self.scenery, self.track = seed, scenery, make_track(seed, scenery)
         rng = np.random.default_rng(seed)
         look = looks.of_theme(rng, scenery.theme, scenery.light)
-        self._bonnets = [_bonnet(which, look.lights["haze"][0]) for which in range(3)]
+        self.rig = _for_these_roads(scenery.car)
+        self._whole = View.whole(self.rig.camera)
+        sky = look.lights["haze"][0]
+        self._bonnets = {one.right_m: _bonnet(one, sky) for one in self.rig.cameras}
         with progress_shown():
             self._meshes = landscape.build(rng, roads_of(self.track, scenery), look)
-            self.view(self.track.pose_at(0), 0)  # so that the first frame is not late
+            self.view(sight.Body(self.track.pose_at(0), 0))  # so that the first frame is not late
 
-    def view(
-        self,
-        car: Pose,
-        along_m: float,
-        which: int = camera.CENTRE,
-        rows_up: float = 0.0,
-        pitch_rad: float = 0.0,
-        roll_rad: float = 0.0,
-    ) -> np.ndarray:
-        """Pitch (nose up) and roll (right side down) are the body's, on top of the ground's."""
-        eye = sight.eye_on(self.track, car, along_m, which, rows_up, pitch_rad, roll_rad)
+    def view(self, body: sight.Body, camera: Camera | None = None) -> np.ndarray:
+        """From one of the rig's cameras, at any pitch. Without one, from the centre."""
+        camera = camera or self.rig.camera
+        eye = sight.eye_on(self.track, body, self.rig, camera)
         eyes = sight.Eye(eye.place_m[None], eye.ray_from_world[None])
-        (frame,), _ = draw(self._meshes, eyes, View(), SHADOW_M)
-        cv2.copyTo(*self._bonnets[which], frame[camera.BONNET_ROW :])
+        (frame,), _ = draw(self._meshes, eyes, self._whole, SHADOW_M)
+        if camera.bonnet_row < camera.height:
+            cv2.copyTo(*self._bonnets[camera.right_m], frame[camera.bonnet_row :])
         return cv2.GaussianBlur(frame, (3, 3), 0.5)
+
+
+def _for_these_roads(rig: Rig) -> Rig:
+    """They are built for real cars, so a model car is enlarged to one."""
+    return rig.full_size if rig.scale < MODEL_CAR else rig
 
 
 def roads_of(track: Track, scenery: Scenery) -> landscape.Roads:
@@ -75,11 +77,11 @@ def roads_of(track: Track, scenery: Scenery) -> landscape.Roads:
     )
 
 
-def _bonnet(which: int, sky: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _bonnet(camera: Camera, sky: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Colours and mask for the frame's last rows. As in Unity, each camera sees it elsewhere."""
-    y, x = np.mgrid[camera.BONNET_ROW : HEIGHT, :WIDTH, :1][:2]
-    middle = WIDTH / 2 - 110 * camera.RIGHT_M[which]
-    depth = y - camera.BONNET_ROW - 1 - 15 * ((x - middle) / 160) ** 2
+    y, x = np.mgrid[: camera.height - camera.bonnet_row, : camera.width, :1][:2]
+    across = x / (camera.width / 2) - 1 + 0.6875 * camera.right_m
+    depth = 25 * y / max(len(y), 1) - 1 - 15 * across**2
     paint = np.array([52, 62, 82])
     colours = paint + (sky - paint) * 0.55 * np.exp(-(((depth - 4) / 3.5) ** 2))
     colours *= 1 - 0.65 * np.exp(-(((depth - 15) / 1.2) ** 2))

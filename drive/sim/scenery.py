@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from model.host.errors import InputError
+from model.rig import UNITY_TRAINING, Rig, read_rig
 
 ThemeName = Literal["lake", "desert", "forest", "jungle", "mountain", "random"]
 LightName = Literal["noon", "evening", "overcast"]
@@ -25,6 +26,12 @@ class Scenery:
     """A CSV of your own road, with columns x and y in metres, and optionally z, width and bank."""
     start: tuple[float, float, float] = (0.0, 0.0, 0.0)
     """Where the car starts: metres along the road, metres right of its centre, degrees right."""
+    rig: Path | None = None
+    """A JSON file that describes another car and camera than Unity's."""
+
+    @property
+    def car(self) -> Rig:
+        return read_rig(self.rig) if self.rig else UNITY_TRAINING
 
     def __post_init__(self) -> None:
         for what, name, names in ("theme", self.theme, ThemeName), ("light", self.light, LightName):

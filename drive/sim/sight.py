@@ -3,17 +3,25 @@
 The world is (x, y, height). `mounted` and `in_rays` also take arrays, with one camera each.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from drive.car import camera
 from drive.car.state import Pose
 from drive.sim.track import Track
 from model.prediction import STATIONS_M, Road
-from model.view import HEIGHT
+from model.rig import Camera, Rig
+
+
+@dataclass(frozen=True)
+class Body:
+    """A car's body on a track. Its pitch and roll are its own, on top of the ground's."""
+
+    pose: Pose
+    along_m: float  # roughly where the camera is
+    pitch_rad: float = 0.0  # nose up
+    roll_rad: float = 0.0  # right side down
 
 
 @dataclass(frozen=True)
@@ -23,45 +31,27 @@ class Eye:
 
 
 def mounted(
-    axle_m: np.ndarray,
     yaw_rad: ArrayLike,
     pitch_rad: ArrayLike,
     roll_rad: ArrayLike,
-    right_m: float = 0.0,
-    rows_up: ArrayLike = 0.0,
+    camera: Camera,
+    dip_rad: ArrayLike,
 ) -> Eye:
-    """The camera on a body. It tilts down on its mount until the horizon is `rows_up` higher."""
+    """The camera on a body whose rear axle is at the origin, tilted down by a further `dip_rad`."""
     level_from_world = np.array([[1.0, 0, 0], [0, 0, -1], [0, 1, 0]])
     body_from_world = (
         _turn(roll_rad, 0, 1) @ _turn(pitch_rad, 1, 2) @ _turn(yaw_rad, 2, 0) @ level_from_world
     )
-    below_horizon = (HEIGHT - 1) / 2 - camera.HORIZON_ROW
-    tilt_rad = math.atan(below_horizon / camera.FOCAL_PX) - np.arctan(
-        np.add(below_horizon, rows_up) / camera.FOCAL_PX
-    )
-    mount_m = np.array([right_m, -camera.HEIGHT_M, camera.AHEAD_M])
-    return Eye(axle_m + mount_m @ body_from_world, _turn(tilt_rad, 1, 2) @ body_from_world)
+    mount_m = np.array([camera.right_m, -camera.height_m, camera.ahead_m])
+    return Eye(mount_m @ body_from_world, _turn(np.negative(dip_rad), 1, 2) @ body_from_world)
 
 
-def eye_on(
-    track: Track,
-    car: Pose,
-    along_m: float,
-    which: int = camera.CENTRE,
-    rows_up: float = 0.0,
-    pitch_rad: float = 0.0,
-    roll_rad: float = 0.0,
-) -> Eye:
-    """Pitch (nose up) and roll (right side down) are the body's own, on top of the ground's."""
-    stance = track.stance(car, along_m)
-    return mounted(
-        np.array([car.x_m, car.y_m, stance.height_m]),
-        car.yaw_rad,
-        stance.pitch_rad + pitch_rad,
-        stance.roll_rad + roll_rad,
-        float(camera.RIGHT_M[which]),
-        rows_up,
-    )
+def eye_on(track: Track, body: Body, rig: Rig, camera: Camera) -> Eye:
+    """Where `camera` has another pitch than the rig's, the rays tilt with it."""
+    car, stance = body.pose, track.stance(body.pose, body.along_m, rig)
+    angles_rad = car.yaw_rad, stance.pitch_rad + body.pitch_rad, stance.roll_rad + body.roll_rad
+    eye = mounted(*angles_rad, camera, camera.pitch_rad - rig.camera.pitch_rad)
+    return Eye(eye.place_m + np.array([car.x_m, car.y_m, stance.height_m]), eye.ray_from_world)
 
 
 def in_rays(eye: Eye, centre_m: np.ndarray, way: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -72,19 +62,11 @@ def in_rays(eye: Eye, centre_m: np.ndarray, way: np.ndarray) -> tuple[np.ndarray
     return centre_m, np.arctan2(way[..., 0], way[..., 2])
 
 
-def road_seen(
-    track: Track,
-    car: Pose,
-    along_m: float,
-    which: int = camera.CENTRE,
-    rows_up: float = 0.0,
-    pitch_rad: float = 0.0,
-    roll_rad: float = 0.0,
-) -> Road:
-    """The truth about the frame that `Scene.view` draws from the same arguments."""
-    eye = eye_on(track, car, along_m, which, rows_up, pitch_rad, roll_rad)
-    beside_m, _ = track.locate(Pose(*eye.place_m[:2].tolist()), along_m)
-    stations_m = beside_m + STATIONS_M
+def road_seen(track: Track, body: Body, rig: Rig, camera: Camera | None = None) -> Road:
+    """The truth about the frame that `Scene.view` draws of the same body and camera."""
+    eye = eye_on(track, body, rig, camera or rig.camera)
+    beside_m, _ = track.locate(Pose(*eye.place_m[:2].tolist()), body.along_m)
+    stations_m = beside_m + STATIONS_M * rig.scale
     points = track.world_from_track(stations_m, 0.0)
     tangent, ground = track.sample(track.tangents, stations_m[0]), track.ground_at(beside_m)
     centre_m, heading_rad = in_rays(
@@ -93,7 +75,9 @@ def road_seen(
         np.array([tangent.real, tangent.imag, ground.grade]),
     )
     exact = np.zeros(len(STATIONS_M))
-    return Road(centre_m, exact, float(heading_rad), ground.half_width_m, exact)
+    return Road(
+        centre_m / rig.scale, exact, float(heading_rad), ground.half_width_m / rig.scale, exact, rig
+    )
 
 
 def _turn(angle_rad: ArrayLike, first: int, second: int) -> np.ndarray:

@@ -6,9 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from drive.car import camera
 from drive.car.state import Pose
-from drive.car.vehicle import WHEELBASE_M
+from model.rig import Rig
 
 STEP_M = 0.5
 HALF_WIDTH_M = 4.0  # of the flat themes
@@ -104,19 +103,20 @@ class Track:
         height_m += grade * beyond_m + bank * across_m
         return Ground(height_m, grade / stretch, bank, half_width_m)
 
-    def stance(self, car: Pose, along_m: float) -> Stance:
+    def stance(self, car: Pose, along_m: float, rig: Rig) -> Stance:
         """`along_m` is roughly where the camera is."""
+        wheelbase_m, half_m = rig.vehicle.wheelbase_m, rig.vehicle.half_width_m
         left_m, right_m, front_left_m, front_right_m = (
             self.ground_at(
-                *self.locate(car.moved(side_m, ahead_m), along_m - camera.AHEAD_M + ahead_m)
+                *self.locate(car.moved(side_m, ahead_m), along_m - rig.camera.ahead_m + ahead_m)
             ).height_m
-            for ahead_m in (0.0, WHEELBASE_M)
-            for side_m in (-1.0, 1.0)
+            for ahead_m in (0.0, wheelbase_m)
+            for side_m in (-half_m, half_m)
         )
         rise_m = (front_left_m + front_right_m - left_m - right_m) / 2
         lean_m = (left_m + front_left_m - right_m - front_right_m) / 2
         return Stance(
-            (left_m + right_m) / 2, math.atan2(rise_m, WHEELBASE_M), math.atan2(lean_m, 2.0)
+            (left_m + right_m) / 2, math.atan2(rise_m, wheelbase_m), math.atan2(lean_m, 2 * half_m)
         )
 
     @functools.cached_property

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from drive.car import camera
 from drive.car.state import car_from_world
 from drive.sim import landscape, looks, sight
 from drive.sim.landscape import Roads
 from drive.sim.render.draw import draw
 from model.prediction import ROAD, STATIONS_M
+from model.rig import Rig
 from model.view import View
 
 BATCH = 64  # enough to hide numpy's overhead, and few enough to stay in the cache
@@ -74,7 +74,7 @@ class Views:
     visible: np.ndarray  # (count, stations): within the picture, and hidden by nothing
 
 
-def random_views(seed: int, count: int, view: View) -> Views:
+def random_views(seed: int, count: int, view: View, rig: Rig) -> Views:
     """The same seed and count give the same views. Threads can share the work by seed."""
     rng = np.random.default_rng(seed)
     views = Views(
@@ -90,7 +90,7 @@ def random_views(seed: int, count: int, view: View) -> Views:
         look = looks.at_random(rng, np.array(sources), rng.random(len(truth)) < WILD_SHARE)
         roads = _roads(rng, kinds)
         offsets_m = _offsets(rng, roads, look.lands)
-        eyes = _eyes(rng, roads, offsets_m)
+        eyes = _eyes(rng, roads, offsets_m, rig)
         centre_m = _in_space(roads.points[:, STATIONS], roads.heights_m[:, STATIONS])
         way = _in_space(roads.tangents[:, BESIDE], _grades(roads, BESIDE - 1, BESIDE + 1))
         truth["centre_m"], truth["heading_rad"] = sight.in_rays(eyes, centre_m, way)
@@ -265,10 +265,10 @@ def _offsets(rng: np.random.Generator, roads: Roads, lands: np.ndarray) -> np.nd
     return limit_m * np.where(rng.random(count) < 0.5, central, rng.uniform(-1, 1, count))
 
 
-def _eyes(rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray) -> sight.Eye:
-    count, banks = len(offsets_m), roads.banks[:, BESIDE]
+def _eyes(rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray, rig: Rig) -> sight.Eye:
+    count, banks, camera = len(offsets_m), roads.banks[:, BESIDE], rig.camera
     # A car in a corner points outwards at its nose, as its rear axle is what follows the road.
-    lag_rad = -camera.AHEAD_M * roads.curvatures[:, BESIDE - 1] * rng.uniform(0, 1.2, count)
+    lag_rad = -camera.ahead_m * roads.curvatures[:, BESIDE - 1] * rng.uniform(0, 1.2, count)
     spread_rad = np.radians(np.where(rng.random(count) < 0.8, 6, 17))
     yaw_rad = (lag_rad + spread_rad * rng.standard_normal(count)).clip(-0.62, 0.62)
     stretch = np.maximum(1 - roads.curvatures[:, BESIDE - 1] * offsets_m, 0.6)
@@ -276,8 +276,8 @@ def _eyes(rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray) -> sigh
     right_rise, ahead_rise = car_from_world(banks, grades, yaw_rad - lag_rad)
     pitch_rad = np.arctan(ahead_rise) + rng.normal(0, 0.02, count)
     roll_rad = -np.arctan(right_rise) + rng.normal(0, 0.022, count)
-    rows_up = camera.AUTONOMOUS_ROWS_UP * rng.integers(2, size=count)
-    eyes = sight.mounted(np.zeros(3), yaw_rad, pitch_rad, roll_rad, rows_up=rows_up)
+    dip_rad = (rig.driving.camera.pitch_rad - camera.pitch_rad) * rng.integers(2, size=count)
+    eyes = sight.mounted(yaw_rad, pitch_rad, roll_rad, camera, dip_rad)
     heights_m = roads.heights_m[:, BESIDE] + banks * offsets_m
-    heights_m += camera.HEIGHT_M / np.cos(pitch_rad) * rng.uniform(0.95, 1.05, count)
+    heights_m += camera.height_m / np.cos(pitch_rad) * rng.uniform(0.95, 1.05, count)
     return replace(eyes, place_m=_in_space(offsets_m + 0j, heights_m))

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from drive.car.state import Control
-from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPH
+from drive.car.units import TOP_SPEED_MPS
 from drive.sim.car import Car
 from drive.sim.scene import Scene
 from drive.sim.scenery import Scenery
 from drive.trial.world import Moment
+from model.rig import Camera
 
 STEP_S = 1 / 15
 PATIENCE_S, PROGRESS_M = 20.0, 5.0  # a car that gains less in that time has stalled
@@ -22,7 +23,7 @@ class Start:
     along_m: float = 0.0
     across_m: float = 0.0  # right of the centre line
     yaw_rad: float = 0.0  # clockwise from the road's direction
-    speed_mph: float = 0.0
+    speed_mps: float = 0.0
 
     @staticmethod
     def of(scenery: Scenery) -> "Start":
@@ -41,22 +42,23 @@ class Lap:
     def __init__(
         self,
         scene: Scene,
-        target_mph: float = TOP_SPEED_MPH,
+        target_mps: float = TOP_SPEED_MPS,
         laps: float = 1.0,
         start: Start | None = None,
         step_s: float = STEP_S,
         limit_m: float | None = None,
         to_m: float | None = None,
     ) -> None:
-        self.scene, self.target_mph, self.step_s = scene, target_mph, step_s
+        self.scene, self.target_mps, self.step_s = scene, target_mps, step_s
         self._start, self._limit_m = start or Start.of(scene.scenery), limit_m
         track, from_m = scene.track, self._start.along_m
         self._lap_m = track.length_m if track.closed else track.length_m - from_m
         laps = laps if to_m is None else (to_m - from_m) / self._lap_m
         self.laps = laps if track.closed else min(laps, 1)
-        self.car = Car(track)
+        self.rig = scene.rig.driving
+        self.car = Car(track, self.rig)
         self.car.place(self._start.along_m, self._start.across_m, self._start.yaw_rad)
-        self.car.speed_mps = self._start.speed_mph * MPS_PER_MPH
+        self.car.speed_mps = self._start.speed_mps
         self.lap_times_s: tuple[float, ...] = ()
         self.excuse()
 
@@ -72,7 +74,7 @@ class Lap:
         length_m = car.track.length_m
         place = int(car.along_m % length_m if car.track.closed else min(car.along_m, length_m))
         return Moment(
-            car.time_s, car.travelled_m, car.offset_m, car.speed_mph, place, room_m, car.pose
+            car.time_s, car.travelled_m, car.offset_m, abs(car.speed_mps), place, room_m, car.pose
         )
 
     @property
@@ -92,8 +94,8 @@ class Lap:
         """Count the wait for progress from now, as when the car has been stopped on purpose."""
         self._marked_m, self._marked_s = self.car.along_m, self.car.time_s
 
-    def frame(self, rows_up: float = 0.0) -> np.ndarray:
-        return self.scene.view(*self.car.viewpoint(rows_up=rows_up))
+    def frame(self, camera: Camera) -> np.ndarray:
+        return self.scene.view(self.car.body, camera)
 
     def step(self, control: Control) -> None:
         self.car.drive(control, self.step_s)

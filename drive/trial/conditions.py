@@ -7,6 +7,8 @@ import numpy as np
 from drive.trial import weather
 from drive.trial.weather import STRENGTHS
 from model.host.errors import InputError
+from model.rig import Camera
+from model.view import View
 
 USUAL_STRENGTH = 3
 DELAYS_S = (0.08, 0.16, 0.25, 0.35, 0.5)
@@ -19,16 +21,19 @@ GRADED = ("delay", "pitch", *weather.KINDS)
 @dataclass(frozen=True)
 class Condition:
     delay_s: float = 0.0  # from a frame to its command taking hold
-    rows_up: float = 0.0  # by which the camera's pitch moves the scene up
+    pitch_rows: float = 0.0  # by which the camera's pitch moves the scene up
     weather: str | None = None
     strength: int = USUAL_STRENGTH  # of the weather
     seed: int = 0
 
-    def light(self, frame: np.ndarray, travelled_m: float) -> np.ndarray:
-        """A copy of the frame in this weather. Here `rows_up` counts from the training camera."""
+    def pitched(self, camera: Camera) -> Camera:
+        return camera.with_horizon_at(camera.horizon_row - self.pitch_rows)
+
+    def light(self, frame: np.ndarray, camera: Camera, travelled_m: float) -> np.ndarray:
+        """A copy of the frame in this weather."""
         if self.weather is None:
             return frame
-        shot = weather.Shot(rows_up=self.rows_up, travelled_m=travelled_m, seed=self.seed)
+        shot = weather.Shot(View.whole(camera), travelled_m, self.seed)
         return weather.KINDS[self.weather](frame, self.strength, shot)
 
 
@@ -47,7 +52,7 @@ def condition_named(name: str, seed: int = 0) -> Condition:
     if kind == "delay":
         return Condition(delay_s=DELAYS_S[strength - 1])
     if kind == "pitch":
-        return Condition(rows_up=PITCHES_ROWS[strength - 1])
+        return Condition(pitch_rows=PITCHES_ROWS[strength - 1])
     return Condition(weather=kind, strength=strength, seed=seed)
 
 

@@ -1,39 +1,41 @@
 """A frame with what the driver saw and did drawn on it."""
 
+import math
+
 import cv2
 import numpy as np
 
-from drive.car.camera import BONNET_ROW, path_in_image
-from drive.car.outline import road_in_image
+from drive.car.outline import path_in_image, road_in_image
 from model.prediction import Road
+from model.rig import Rig
 
-ZOOM = 2  # so that lines and text are sharp
+WIDTH_PX = 640  # at least, so that lines and text are sharp
 TEAL, YELLOW, WHITE = (40, 220, 190), (255, 210, 60), (255, 255, 255)
 BAR_PX = 30
 
 
 def annotated(
     frame: np.ndarray,
+    rig: Rig,
     steering: float,
     caption: str | None,
     logged: float | None = None,
     road: Road | None = None,
-    rows_up: float = 0.0,
     title: str = "",
 ) -> np.ndarray:
     """The path that `steering` would take. Beside a caption is a gauge that marks `logged` too.
 
-    The edges of `road`, and the line that the model means to drive, are yellow. `rows_up` is that
-    of the camera that took the frame.
+    The edges of `road`, and the line that the model means to drive, are yellow.
     """
-    image = cv2.resize(frame, None, fx=ZOOM, fy=ZOOM)
-    ground = image[: BONNET_ROW * ZOOM]
-    left, right = _zoomed(path_in_image(steering, rows_up))
+    zoom = math.ceil(WIDTH_PX / rig.camera.width)
+    image = cv2.resize(frame, None, fx=zoom, fy=zoom)
+    ground = image[: rig.camera.bonnet_row * zoom]
+    left, right = _zoomed(path_in_image(steering, rig), zoom)
     lane = cv2.fillPoly(ground.copy(), [np.concatenate([left, right[::-1]])], TEAL)
     cv2.addWeighted(lane, 0.25, ground, 0.75, 0, ground)
     cv2.polylines(ground, [left, right], False, TEAL, 2, cv2.LINE_AA)
     if road and np.isfinite(outline := road_in_image(road)).all():
-        left, line, right = _zoomed(outline)
+        left, line, right = _zoomed(outline, zoom)
         cv2.polylines(ground, [left, right], False, YELLOW, 2, cv2.LINE_AA)
         for point in line.tolist():
             cv2.circle(ground, point, 3, YELLOW, -1, cv2.LINE_AA)
@@ -45,8 +47,8 @@ def annotated(
     return image
 
 
-def _zoomed(pixels: np.ndarray) -> np.ndarray:
-    return np.ascontiguousarray((pixels + 0.5) * ZOOM, np.int32)
+def _zoomed(pixels: np.ndarray, zoom: int) -> np.ndarray:
+    return np.ascontiguousarray((pixels + 0.5) * zoom, np.int32)
 
 
 def _write(bar: np.ndarray, text: str) -> None:

@@ -6,11 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP
 from drive.car.state import Control
 from drive.control.drivers import Driver
 from drive.control.pilot import Decision, Pilot
-from drive.control.speed import STILL_MPH
+from drive.control.speed import STILL_MPS
 from drive.trial.conditions import Condition
 from drive.trial.together import Steps
 from drive.trial.world import Moment, World
@@ -28,6 +27,8 @@ class Loop:
     def __init__(self, world: World, condition: Condition = PLAIN, margin_m: float = 0.0) -> None:
         self.world, self.condition, self.margin_m = world, condition, margin_m
         self.now = world.now
+        # As the frames are taken. No driver is told of the condition's pitch.
+        self.rig = replace(world.rig, cameras=(condition.pitched(world.rig.camera),))
         self.control = Control()  # in force during the last step
         self.interventions: list[Moment] = []
         self.frames = 0
@@ -35,7 +36,7 @@ class Loop:
         self._total_offset_m = self._total_change = 0.0
         self._moves = self._changes = 0
         self._sent: tuple[tuple[float, Control], ...] = ()  # each with the time it takes hold
-        self._seen = replace(condition, rows_up=AUTONOMOUS_ROWS_UP + condition.rows_up)
+        self._frame: tuple[Moment, np.ndarray] | None = None
 
     @property
     def mean_offset_m(self) -> float:
@@ -48,8 +49,13 @@ class Loop:
         return self._total_change / max(self._changes, 1)
 
     def frame(self) -> np.ndarray:
-        """What Unity would send in autonomous mode."""
-        return self._seen.light(self.world.frame(self._seen.rows_up), self.now.travelled_m)
+        now, camera = self.now, self.rig.camera
+        if not (self._frame and self._frame[0] is now):
+            self._frame = (
+                now,
+                self.condition.light(self.world.frame(camera), camera, now.travelled_m),
+            )
+        return self._frame[1]
 
     def send(self, control: Control) -> None:
         """It takes hold after the condition's delay, and stays in force until the next does."""
@@ -66,7 +72,7 @@ class Loop:
         world.step(self.control)
         after = self.now = world.now
         self.frames += 1
-        if after.speed_mph > STILL_MPH:
+        if after.speed_mps > STILL_MPS:
             self._total_offset_m += abs(after.offset_m)
             self._moves += 1
         self.max_offset_m = max(self.max_offset_m, abs(after.offset_m))
@@ -99,7 +105,7 @@ class Loop:
             until_s = min(until_s, end_s)
             total += control.steering * (until_s - since_s)
             since_s = until_s
-        return Control(total / (end_s - start_s), middle.throttle, middle.wanted_mph)
+        return Control(total / (end_s - start_s), middle.throttle, middle.wanted_mps)
 
 
 class Run(Loop):
@@ -115,7 +121,7 @@ class Run(Loop):
     ) -> None:
         super().__init__(world, condition, margin_m)
         self.driver, self.watch = driver, watch
-        self._pilot = Pilot(world.has_engine)
+        self._pilot = Pilot(world.rig, world.has_engine)
 
     def steps(self) -> Steps:
         while not self.world.finished:
@@ -124,8 +130,8 @@ class Run(Loop):
 
     def step(self) -> None:
         now, frame = self.now, self.frame()
-        prediction = self.driver(frame, now.speed_mph)
-        decision = self._pilot.follow(prediction, now.speed_mph, now.time_s, self.world.target_mph)
+        target_mps = self.world.target_mps
+        decision = self._pilot.drive(self.driver, frame, now.speed_mps, now.time_s, target_mps)
         if self.watch:
             self.watch(frame, decision, now)
         self.send(decision.control)
@@ -135,5 +141,5 @@ class Run(Loop):
         """A twin that goes on from here on its own, unwatched."""
         twin = copy.copy(self)
         twin.world, twin._pilot = copy.copy(self.world), copy.deepcopy(self._pilot)
-        twin.interventions, twin.watch = [], None
+        twin.driver, twin.interventions, twin.watch = copy.copy(self.driver), [], None
         return twin

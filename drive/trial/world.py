@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from drive.car.state import Control, Pose
+from model.rig import Camera, Rig
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,7 +16,7 @@ class Moment:
     time_s: float  # spent driving, since the start
     travelled_m: float
     offset_m: float  # right of the line that it should follow
-    speed_mph: float
+    speed_mps: float
     place: int  # what a user would look up: a row of the log, or metres along the track
     room_m: float  # how much further out it may go; negative once it has strayed
     pose: Pose
@@ -25,6 +26,7 @@ class Moment:
 class World(Protocol):
     """One drive from start to finish. `copy.copy` gives a twin that goes on independently."""
 
+    rig: Rig  # as it is driven
     has_engine: bool  # without one, it ignores the throttle
 
     @property
@@ -43,11 +45,11 @@ class World(Protocol):
         """How long the next step lasts."""
 
     @property
-    def target_mph(self) -> float:
+    def target_mps(self) -> float:
         """The speed that a pilot is asked for, as by `--speed`."""
 
-    def frame(self, rows_up: float = 0.0) -> np.ndarray:
-        """The centre camera's view, with the scene `rows_up` higher than in training mode."""
+    def frame(self, camera: Camera) -> np.ndarray:
+        """The view from the rig's camera, which may have been knocked to another pitch."""
 
     def step(self, control: Control) -> None: ...
 

@@ -6,8 +6,10 @@ import math
 from typing import Any
 
 from drive.car.state import BadTelemetry, Control, Telemetry, as_command
-from drive.car.units import FULL_LOCK_DEG
+from drive.car.units import MPS_PER_MPH, mph
+from model.rig import UNITY_AUTONOMOUS
 
+FULL_LOCK_DEG = math.degrees(UNITY_AUTONOMOUS.vehicle.lock_rad)  # of the wire, whatever the car
 MAX_MESSAGE_BYTES = 1_000_000  # a real frame's message is about 18,000
 STOPPED = "stopped"  # a field of ours in a reply: the car stands on purpose. Unity ignores it.
 _PLAIN = str.maketrans(
@@ -23,21 +25,21 @@ def read_telemetry(fields: Any) -> Telemetry:
     speed_mph = _number(fields.get("speed"))
     if speed_mph is None:
         raise BadTelemetry("telemetry without a readable speed")
-    speed_mph = abs(speed_mph)
+    speed_mps = abs(speed_mph) * MPS_PER_MPH
     try:
         jpeg = binascii.a2b_base64(fields["image"])
     except (KeyError, TypeError, ValueError) as error:
-        raise BadTelemetry("telemetry without a base64 image", speed_mph) from error
+        raise BadTelemetry("telemetry without a base64 image", speed_mps) from error
     steering = (_number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
     throttle = _number(fields.get("throttle")) or 0.0
-    return Telemetry(jpeg, speed_mph, steering, throttle, _number(fields.get("sim_time")))
+    return Telemetry(jpeg, speed_mps, steering, throttle, _number(fields.get("sim_time")))
 
 
 def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, str]:
     numbers = {
         "steering_angle": telemetry.steering * FULL_LOCK_DEG,
         "throttle": telemetry.throttle,
-        "speed": telemetry.speed_mph,
+        "speed": mph(telemetry.speed_mps),
         "sim_time": telemetry.time_s,
     }
     fields = {n: f"{v:.4f}".replace(".", decimal_mark) for n, v in numbers.items() if v is not None}

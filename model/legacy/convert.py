@@ -15,9 +15,9 @@ from model.legacy.archive import Archive
 from model.legacy.ends import Choice, Script, choose, misfit
 from model.nets import export, keras
 from model.nets.preprocessing import Tensor, apply_steps, exportable, fixed_dense, layers, ops
+from model.rig import UNITY_TRAINING
 from model.runtime import check_same, made_up_images
 from model.steps import parse_steps
-from model.view import SHAPE
 
 ABOUT_DATA = ("tracks", "earlier_data_unknown")  # among a card's settings
 _MISDESCRIBED = (
@@ -31,7 +31,10 @@ _MISDESCRIBED = (
 
 
 def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
-    inputs, samples = [keras.Input(SHAPE, name="frame")], made_up_images(SHAPE)
+    inputs, samples = (
+        [keras.Input(UNITY_TRAINING.camera.shape, name="frame")],
+        made_up_images(UNITY_TRAINING.camera.shape),
+    )
     image = apply_steps(inputs[0], parse_steps(script.preprocess), eight_bit=True)
     try:
         own_code = script.explained or any(described.with_own_code(archive.config))

@@ -16,8 +16,8 @@ from model.legacy.ends import Choice, Script, choose, misfit
 from model.litert import Graph
 from model.nets import export, keras
 from model.nets.preprocessing import apply_steps, layers
+from model.rig import UNITY_TRAINING
 from model.steps import parse_steps
-from model.view import SHAPE
 
 THEIRS = "imported/"  # starts each of the old file's names, so that none is one of ours
 
@@ -27,7 +27,10 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
     if script.explained:
         raise InputError(f"{old} holds no code, so leave out --layer.")
     script.check_speed(engine.takes_speed, old)
-    frame, samples = keras.Input(SHAPE), runtime.made_up_images(SHAPE)
+    frame, samples = (
+        keras.Input(UNITY_TRAINING.camera.shape),
+        runtime.made_up_images(UNITY_TRAINING.camera.shape),
+    )
     image = layers.Identity()(apply_steps(frame, parse_steps(script.preprocess), eight_bit=True))
     given = tuple(image.shape[1:])
     if any(size not in (None, g) for size, g in zip(engine.declared_shape, given, strict=True)):

@@ -8,15 +8,15 @@ import numpy as np
 
 from model.nets import keras
 from model.nets.preprocessing import Tensor, fixed_dense, layers, ops
-from model.nets.road import AXLE_M
 from model.prediction import ROAD, STATIONS_M, as_numbers
+from model.rig import UNITY_TRAINING
 
 EDGE_M = 1.5  # the line keeps this far from the edge: half a car, and half a metre to spare
 BEND_STATIONS = np.flatnonzero(STATIONS_M >= 7)  # nearer ones show more noise than bend
 SHARP_RADIUS_M = 20.0  # bends much sharper than this are all taken alike
 # The nearer the aim, the more the steering moves with it, and with its noise. These are the squares
 # of that, beside the aim at top speed.
-_TWITCH = ((19 / (STATIONS_M + AXLE_M).clip(6, 19)) ** 4).astype(np.float32)
+_TWITCH = ((19 / (STATIONS_M + UNITY_TRAINING.camera.ahead_m).clip(6, 19)) ** 4).astype(np.float32)
 HABITS = "habits"
 _SIZE = as_numbers(np.zeros(1, ROAD)).size
 

@@ -10,7 +10,7 @@ import numpy as np
 from model.host.errors import InputError
 from model.nets import keras, tf
 from model.steps import Step
-from model.view import HEIGHT, WIDTH, View
+from model.view import View
 
 Tensor = Any  # a symbolic batch of images, channels last
 layers, ops = keras.layers, keras.ops
@@ -21,8 +21,8 @@ LUMA = np.array([0.299, 0.587, 0.114])
 
 def reduce(frames: Tensor, view: View) -> Tensor:
     """What the frame cache and the warp do in training, for a raw frame."""
-    if view.crop_size != (HEIGHT, WIDTH):
-        frames = layers.Cropping2D(((view.top, HEIGHT - view.bottom), view.margin))(frames)
+    if view.crop_size != view.camera.shape[:2]:
+        frames = layers.Cropping2D(((view.top, view.camera.height - view.bottom), 0))(frames)
     if view.shrink > 1:
         frames = layers.AveragePooling2D(view.shrink)(frames)
     if (view.height, view.width) != tuple(frames.shape[1:3]):

@@ -6,7 +6,8 @@ from model.nets import keras
 from model.nets.export import OUTPUTS
 from model.nets.preprocessing import Tensor, fixed_dense, layers, ops, reduce
 from model.prediction import ROAD, STATIONS_M, as_numbers
-from model.view import SHAPE, View
+from model.rig import UNITY_TRAINING, Rig
+from model.view import View
 
 INNER, FEATURES, LINE = "road", "features", "line"
 VIEW = View(top=20, bottom=132, height=56, width=160, shrink=2)  # high enough for a steep climb
@@ -16,9 +17,9 @@ DENSE = 208
 SPREAD_M = 1 + STATIONS_M / 4  # roughly how far each station strays from straight ahead
 ERROR_FLOOR_M = 0.02
 _SLOPES = np.gradient(np.eye(len(STATIONS_M), dtype="f4"), axis=0)
-# The file's own steering pursues this station, which suits 9 to 15 mph. The axle is that far behind
-# the camera. A test holds all three to `drive.control.pursuit`.
-GOAL, AXLE_M, STEERING_PER_CURVATURE = 2, 2.6, 6.4
+# The file's own steering pursues this station, which suits 9 to 15 mph. It has no arctangent, whose
+# mean slope in ordinary bends is this. A test holds both to `drive.control.pursuit`.
+GOAL, ARCTANGENT = 2, 0.973
 
 
 def build(width: float = 1.0) -> keras.Model:
@@ -45,15 +46,17 @@ def build(width: float = 1.0) -> keras.Model:
     return keras.Model(image, _in_metres(layers.Concatenate()(parts)), name=INNER)
 
 
-def with_raw_input(inner: keras.Model) -> keras.Model:
+def with_raw_input(inner: keras.Model, view: View = VIEW, rig: Rig = UNITY_TRAINING) -> keras.Model:
     """From a raw frame to steering, for programs that know nothing of roads or speed."""
-    frame = keras.Input(SHAPE, name="frame")
-    numbers = inner(reduce(frame, VIEW))
+    car, axle_m = rig.full_size.vehicle, rig.full_size.camera.ahead_m
+    per_curvature = ARCTANGENT * car.wheelbase_m / car.lock_rad
+    frame = keras.Input(view.camera.shape, name="frame")
+    numbers = inner(reduce(frame, view))
     picks = np.zeros(2, ROAD)
     picks["centre_m"][0, GOAL, 0] = picks["line_m"][0, GOAL] = picks["centre_m"][1, GOAL, 2] = 1
-    goal = fixed_dense(numbers, as_numbers(picks).T, np.array([0, AXLE_M]))
+    goal = fixed_dense(numbers, as_numbers(picks).T, np.array([0, axle_m]))
     squared = fixed_dense(layers.Multiply()([goal, goal]), np.ones((2, 1)))
-    steering = fixed_dense(goal, np.array([[2 * STEERING_PER_CURVATURE], [0]])) / squared
+    steering = fixed_dense(goal, np.array([[2 * per_curvature], [0]])) / squared
     whole = layers.Concatenate(name=OUTPUTS)([steering, numbers])
     return keras.Model(frame, fixed_dense(whole, np.eye(whole.shape[1], 1)), name="steering")
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from model.nets import keras
 from model.nets.preprocessing import Tensor, layers, ops, reduce, yuv
-from model.view import SHAPE, View
+from model.view import View
 
 INNER = "inner"
 
@@ -15,7 +15,7 @@ def build(name: str, view: View, dropout: float) -> keras.Model:
 
 
 def with_raw_input(inner: keras.Model, view: View) -> keras.Model:
-    frame = keras.Input(SHAPE, name="frame")
+    frame = keras.Input(view.camera.shape, name="frame")
     return keras.Model(frame, inner(reduce(frame, view)), name="steering")
 
 

@@ -21,8 +21,8 @@ from model.host.files import Output
 from model.nets import export, keras, road, steering, tf
 from model.nets.preprocessing import apply_steps
 from model.prediction import ROAD_OUTPUTS
+from model.rig import UNITY_TRAINING
 from model.steps import parse_steps
-from model.view import SHAPE
 from tests.commands import copycar as command
 from training.steering.recipes import RECIPES
 
@@ -46,7 +46,7 @@ def head(x):
 
 
 def imported():
-    frame = keras.Input(SHAPE)
+    frame = keras.Input(UNITY_TRAINING.camera.shape)
     steps = "crop=60:135,10:300 blur=3 area=40x20 hsv yuv tf1=16x8 divide=90,128,255 subtract=1"
     return keras.Model(frame, head(apply_steps(frame, parse_steps(steps), eight_bit=True)))
 
@@ -62,7 +62,7 @@ class Gate(keras.layers.Layer):
 
 
 def own_code():
-    frame = keras.Input(SHAPE)
+    frame = keras.Input(UNITY_TRAINING.camera.shape)
     x = layers.Lambda(lambda x: tf.image.resize(x[:, 60:-20:2, ::-1], (13, 23)))(frame)
     x = layers.Lambda(lambda x: tf.image.per_image_standardization(x))(x)
     x = layers.LeakyReLU(0.1)(layers.SeparableConv2D(4, 3, depth_multiplier=2)(x))
@@ -147,7 +147,7 @@ def test_exports_drive_here_and_keep_their_card_and_no_path(made, pictures):
     path, expected = made["road"]
     files = [path.with_suffix(ending) for ending in (".keras", ".tflite", ".onnx", ".h5")]
     networks = list(runtime.load_each(files))
-    assert [[one.steer(frame) for frame in pictures] for one in networks] == [expected] * 4
+    assert [[one(frame)[0] for frame in pictures] for one in networks] == [expected] * 4
     assert [one.sees_road for one in networks] == [True, True, True, False]
     assert len({weights.measure(one).parameters for one in networks}) == 1
     assert weights.measure(networks[0]) == weights.measure(networks[1])
@@ -161,7 +161,7 @@ def test_a_model_with_its_own_code_is_never_opened_in_keras(made):
 
 
 def test_what_stock_layers_cannot_do_is_named_and_nothing_is_saved(pictures, tmp_path):
-    frame = keras.Input(SHAPE)
+    frame = keras.Input(UNITY_TRAINING.camera.shape)
     model = keras.Model(frame, keras.ops.sin(head(layers.MaxPooling2D(80)(frame))))
     export.save(model, Card("steering", "own"), Output(tmp_path / "m.keras"), pictures)
     with pytest.raises(copycar.Error, match=r"operation SIN.*\.tflite or \.onnx"):
@@ -240,10 +240,12 @@ def test_a_channels_first_tflite_file_drives_or_is_imported_with_its_steps(pictu
 
 def test_a_quantised_tflite_file_drives(pictures, tmp_path):
     blue = tf.function(lambda image: tf.reduce_mean(image[..., 2], (1, 2)) / 255)
-    traced = blue.get_concrete_function(tf.TensorSpec((1, *SHAPE)))
+    traced = blue.get_concrete_function(tf.TensorSpec((1, *UNITY_TRAINING.camera.shape)))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([traced])
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
-    converter.representative_dataset = lambda: ([np.full((1, *SHAPE), v, "f4")] for v in (0, 255))
+    converter.representative_dataset = lambda: (
+        [np.full((1, *UNITY_TRAINING.camera.shape), v, "f4")] for v in (0, 255)
+    )
     converter.inference_input_type = converter.inference_output_type = tf.int8
     (tmp_path / "m.tflite").write_bytes(converter.convert())
     steering = copycar.load(tmp_path / "m.tflite")(pictures[0])

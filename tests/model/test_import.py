@@ -114,7 +114,7 @@ def test_a_model_with_a_lambda_steers_as_it_did(frame, tmp_path, build, name):
     model = build(lambda x: x[:, 32:128] / 255 - 0.5)
     model.save(tmp_path / name)
     expected = float(model(frame[None].astype("f4"))[0, 0])
-    assert imported(tmp_path / name).steer(frame) == pytest.approx(expected, abs=1e-4)
+    assert imported(tmp_path / name)(frame)[0] == pytest.approx(expected, abs=1e-4)
 
 
 def test_stored_code_is_never_run_and_the_user_can_say_what_it_does(frame, tmp_path, monkeypatch):
@@ -126,7 +126,7 @@ def test_stored_code_is_never_run_and_the_user_can_say_what_it_does(frame, tmp_p
     with pytest.raises(InputError, match="layer 'scale' holds code"):
         imported(tmp_path / "old.keras")
     network = imported(tmp_path / "old.keras", explained={"scale": parse_steps("divide=255")})
-    assert network.steer(frame) == pytest.approx(expected, abs=1e-4)
+    assert network(frame)[0] == pytest.approx(expected, abs=1e-4)
     assert not (tmp_path / "ran").exists()
 
 
@@ -190,7 +190,7 @@ def test_one_process_converts_a_class_and_sees_new_weights(frame, tmp_path, monk
     model.set_weights([-one for one in model.get_weights()])
     model.save_weights(tmp_path / "d.weights.h5")
     (retrained,) = loading
-    assert retrained.steer(frame) == pytest.approx(-d.steer(frame))
+    assert retrained(frame)[0] == pytest.approx(-d(frame)[0])
     assert weights.measure(retrained) != weights.measure(d)
     assert len(children) == 1
 
@@ -270,7 +270,7 @@ def test_keras_1_needs_its_preprocessing_said(keras_1, frame):
     with pytest.raises(InputError, match="crop=60:136,20:300 linear=64x64"):
         imported(keras_1)
     copycar("import", keras_1, "--preprocess", "crop=0:64 area=64x64", cwd=keras_1.parent)
-    steering = runtime.load(keras_1.with_suffix(".keras"), "steering").steer(frame)
+    steering = runtime.load(keras_1.with_suffix(".keras"), "steering")(frame)[0]
     assert steering == pytest.approx(frame[:64].mean() / 127.5 - 1, abs=1e-3)
 
 
@@ -337,6 +337,6 @@ def test_published_models(real_data, tmp_path, name):
     network = runtime.load(tmp_path / "new.keras", "steering")
     stamps = ("44_41_527", "45_12_008", "45_42_380")
     paths = [real_data(f"lake-test/IMG/center_2016_12_01_13_{stamp}.jpg") for stamp in stamps]
-    steering = [network.steer(frames.read(path)) for path in paths]
+    steering = [network(frames.read(path))[0] for path in paths]
     assert np.ptp(steering) > 0.02
     assert expected is None or steering == pytest.approx(expected, abs=0.01)

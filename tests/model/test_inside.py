@@ -7,13 +7,13 @@ from model import frames
 from model.card import Card
 from model.inside import Inside
 from model.nets import export, keras
-from model.view import SHAPE
+from model.rig import UNITY_TRAINING
 
 layers = keras.layers
 
 
 def inside_of(*stack):
-    model = keras.Sequential([keras.Input(SHAPE), *stack])
+    model = keras.Sequential([keras.Input(UNITY_TRAINING.camera.shape), *stack])
     return model, Inside.of(export.runnable(model, Card("steering", "test")))
 
 
@@ -54,7 +54,7 @@ def test_the_feature_maps_are_those_of_the_keras_model(cropped_twice, jpeg):
 
 
 def test_saliency_lies_on_what_excites_the_network_and_inside_its_crops(cropped_twice):
-    inside, frame = cropped_twice[1], np.zeros(SHAPE, np.uint8)
+    inside, frame = cropped_twice[1], np.zeros(UNITY_TRAINING.camera.shape, np.uint8)
     assert inside.seen_part == (slice(50, 140), slice(20, 260))
     frame[80:100, 60:80] = frame[10:30, 280:300] = (0, 255, 0)
     rows, columns = np.nonzero(inside.highlighted(frame)[..., 0] > 128)

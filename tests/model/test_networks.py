@@ -36,7 +36,7 @@ def test_a_steering_model_gives_the_same_from_the_cache_and_from_a_raw_frame(nam
     reduced = keras.Model(model.input, model.layers[-2].output)(frame[None].astype("f4"))
     assert np.abs(reduced - trained_on).mean() < 0.5
     expected = float(inner(trained_on.astype("f4"))[0, 0])
-    assert runtime.load(path, "steering").steer(frame) == pytest.approx(expected, abs=3e-3)
+    assert runtime.load(path, "steering")(frame)[0] == pytest.approx(expected, abs=3e-3)
     assert "Lambda" not in zipfile.ZipFile(path).read("config.json").decode()
 
 

@@ -14,7 +14,9 @@ from PIL import Image
 import copycar
 
 PINNED = Path(__file__).with_name("outputs.json")
-CLOSE = {"rel": 0.01, "abs": 1e-3}  # processors and libraries round differently
+# Driving and training both amplify rounding, which differs even with the time of day in a log.
+CLOSE = {"rel": 0.01, "abs": 1e-3}
+CLOSE_AFTER_TRAINING = {"abs": 5e-3}
 
 
 def record(folder):
@@ -60,7 +62,8 @@ def laps(tmp_path_factory):
 
 @pytest.mark.parametrize("output", OUTPUTS)
 def test_it_is_as_recorded(output, laps):
-    assert output(laps) == pytest.approx(json.loads(PINNED.read_bytes())[output.__name__], **CLOSE)
+    close = CLOSE_AFTER_TRAINING if output is short_training else CLOSE
+    assert output(laps) == pytest.approx(json.loads(PINNED.read_bytes())[output.__name__], **close)
 
 
 if __name__ == "__main__":

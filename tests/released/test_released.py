@@ -30,7 +30,7 @@ def test_recording_format_1():
 
 def test_steering_model_format_1():
     network, frame = runtime.load(FORMAT_1 / "steering.keras", "steering"), frames.read(FRAME)
-    assert network.steer(frame) == pytest.approx(0.2405, abs=1e-3)
+    assert network(frame)[0] == pytest.approx(0.2405, abs=1e-3)
     in_keras = export.load(network.path).predict_on_batch(frame[None])
     assert in_keras.item() == pytest.approx(0.2405, abs=1e-3)
     card = network.card

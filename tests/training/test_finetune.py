@@ -36,7 +36,7 @@ def takeovers(recording, tmp_path_factory):
 
 def steering(model, recording):
     network, (lap,) = runtime.load(model.path, "steering"), open_recordings([recording])
-    return np.array([network.steer(frames.read(path)) for path in lap.images[::4, 0]])
+    return np.array([network(frames.read(path))[0] for path in lap.images[::4, 0]])
 
 
 def test_the_persons_rows_are_learnt_and_rehearsal_keeps_the_old(

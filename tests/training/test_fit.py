@@ -113,7 +113,7 @@ def test_the_saved_model_does_to_a_frame_what_preprocess_says(recording, steps, 
     given = keras.Model(inner.input, inner.get_layer("first").input)
     reduced = keras.Model(saved.input, saved.layers[-2].output)(frame[None])
     assert np.abs(given(reduced)[0] - seen).mean() < 0.01
-    steered = runtime.load(result.path, "steering").steer(frame)
+    steered = runtime.load(result.path, "steering")(frame)[0]
     assert steered == pytest.approx(network.predict_on_batch(seen[None]).item(), abs=0.02)
 
 
@@ -153,7 +153,7 @@ def test_a_plain_fit_gets_fresh_batches_in_each_epoch_and_its_model_saves(record
     frame = frames.read(open_recordings([recording])[0].images[9, 0])
     seen = frame[60:150].reshape(45, 2, 160, 2, 3).mean(axis=(1, 3))
     expected = pytest.approx(own.predict_on_batch(seen[None]).item(), abs=1e-3)
-    assert runtime.load(result.path, "steering").steer(frame) == expected
+    assert runtime.load(result.path, "steering")(frame)[0] == expected
     assert export.load(result.path).predict_on_batch(frame[None]).item() == expected
     with pytest.raises(copycar.Error, match="Give save the batches that it was trained on"):
         copycar.save(tiny((16, 16, 3)), "other.keras", data)

@@ -18,7 +18,7 @@ from model import store
 from model.card import Card, Source
 from model.host.files import Output
 from model.nets import export, keras
-from model.view import SHAPE
+from model.rig import UNITY_TRAINING
 from tests.commands import copycar
 from tests.pages import check_readable, plot_texts
 from training.steering.report import study
@@ -42,7 +42,12 @@ def swerving(recording, tmp_path_factory):
     data = [Source("/home/cy/laps", len(log), log.marks())]
     card = Card("steering", "test", data, history={"loss": [2.0, 1.0]})
     out = Output(tmp_path_factory.mktemp("models") / "swerving.keras")
-    export.save(keras.Sequential([keras.Input(SHAPE), *layers]), card, out, np.ones((1, *SHAPE)))
+    export.save(
+        keras.Sequential([keras.Input(UNITY_TRAINING.camera.shape), *layers]),
+        card,
+        out,
+        np.ones((1, *UNITY_TRAINING.camera.shape)),
+    )
     return out.path
 
 

@@ -7,7 +7,6 @@ from typing import Protocol
 import cv2
 import numpy as np
 
-from drive.car import camera
 from drive.car.warp import warp
 from drive.log.recording import Recording
 from drive.replay import survey
@@ -15,8 +14,10 @@ from drive.sim.views import random_views
 from drive.trial import weather
 from model.nets.road import VIEW
 from model.prediction import ROAD, as_numbers, as_roads
+from model.rig import CENTRE, FULL_SIZE_M, UNITY_TRAINING
 from training.loop.lighting import relight
 
+RIG = UNITY_TRAINING  # of the shipped network, whose camera `VIEW` has
 WEATHER_SHARE, ROADLESS_SHARE = 0.4, 0.01
 SHIFT_M, YAW_RAD, PITCH_ROWS = 0.9, np.radians(6), 5.0  # deviations of a recorded view's camera
 Views = tuple[np.ndarray, np.ndarray]  # images of `VIEW`, and a `ROAD` for each
@@ -51,9 +52,9 @@ def label(frames: Frames, see: Callable[[np.ndarray], np.ndarray]) -> Labelled:
         images = np.stack([frames.frame(row, which)[crop] for row, which in some.tolist()])
         both = np.stack([see(images), see(images[:, :, ::-1])], axis=1)
         seen[some[:, 0], some[:, 1]] = as_roads(both)
-    roads = survey.along_path(frames.recording, survey.from_cameras(seen))
+    roads = survey.along_path(frames.recording, survey.from_cameras(seen, frames.recording.rig))
     on_road = np.abs(survey.offsets_m(roads)) < roads["half_width_m"]
-    sure = (roads["error_m"][:, 0] < 0.8) & on_road & frames.usable[:, camera.CENTRE]
+    sure = (roads["error_m"][:, 0] < 0.8) & on_road & frames.usable[:, CENTRE]
     return Labelled(frames, roads, np.flatnonzero(sure))
 
 
@@ -78,27 +79,31 @@ def batch(
 
 
 def _generated(count: int, rng: np.random.Generator) -> Views:
-    views = random_views(int(rng.integers(2**62)), count, VIEW)
+    views = random_views(int(rng.integers(2**62)), count, VIEW, RIG)
     return views.images, views.roads
 
 
 def recorded(labelled: Labelled, count: int, rng: np.random.Generator) -> Views:
     """From any camera, moved, turned and pitched at random."""
     frames, rows = labelled.frames, rng.choice(labelled.rows, count)
-    cameras = rng.integers(len(camera.RIGHT_M), size=count)
+    rig, level_row = frames.recording.rig.full_size, VIEW.camera.horizon_row
+    cameras = rng.integers(len(rig.cameras), size=count)
     cameras *= frames.usable[rows, cameras]  # the centre stands in for a missing side
-    roads = survey.moved(labelled.roads[rows], camera.RIGHT_M[cameras], 0.0)
+    roads = survey.moved(
+        labelled.roads[rows], np.array([one.right_m for one in rig.cameras])[cameras], 0.0
+    )
     # A third stay as they were taken, as a warp is a little blurred and leans what stands upright.
     warped = rng.random(count) < 2 / 3
     offset_m, reach_m = survey.offsets_m(roads), roads["half_width_m"] + 0.5
     wanted_m = offset_m + rng.laplace(0, SHIFT_M, count).clip(-3, 3)
     shift_m = warped * (wanted_m.clip(-reach_m, reach_m) - offset_m)
     yaw_rad = warped * rng.normal(0, YAW_RAD, count)
-    rows_up = rng.normal(camera.AUTONOMOUS_ROWS_UP / 2, PITCH_ROWS, count)
+    rows_up = rng.normal((level_row - RIG.driving.camera.horizon_row) / 2, PITCH_ROWS, count)
     rows_up = np.where(warped, rows_up, VIEW.shrink * np.round(rows_up / VIEW.shrink))
     sources = list(map(frames.frame, rows.tolist(), cameras.tolist()))
-    taken_up = frames.recording.rows_up
-    images = warp(sources, shift_m, yaw_rad, rows_up, VIEW, taken_up)
+    # Unity's frames are labelled as they are, and any others as `RIG` would have seen them.
+    taken_up = level_row - rig.camera.horizon_row if rig.is_unity else 0.0
+    images = warp(sources, [rig.camera] * count, VIEW, shift_m, yaw_rad, level_row - rows_up)
     return images, _tilted(_as_warped(_tilted(roads, -taken_up), shift_m, yaw_rad), rows_up)
 
 
@@ -106,14 +111,14 @@ def _as_warped(roads: np.ndarray, shift_m: np.ndarray, yaw_rad: np.ndarray) -> n
     """The warp takes the ground to be flat, so on a hill it moves the road by less or by more."""
     roads = roads.copy()
     points = roads["centre_m"]
-    points[..., 0] += shift_m[:, None] * (1 - points[..., 1].clip(0) / camera.HEIGHT_M)
+    points[..., 0] += shift_m[:, None] * (1 - points[..., 1].clip(0) / FULL_SIZE_M)
     return survey.moved(roads, shift_m, yaw_rad)
 
 
 def _tilted(roads: np.ndarray, rows_up: np.ndarray | float) -> np.ndarray:
     roads = roads.copy()
     points = roads["centre_m"]
-    points[..., 1] -= np.reshape(rows_up, (-1, 1)) / camera.FOCAL_PX * points[..., 2]
+    points[..., 1] -= np.reshape(rows_up, (-1, 1)) / VIEW.camera.focal_px * points[..., 2]
     return roads
 
 

@@ -18,7 +18,6 @@ from model.card import Card, Source
 from model.host.console import note
 from model.nets import keras, road
 from model.prediction import ROAD_OUTPUTS, as_roads
-from model.view import HEIGHT, WIDTH
 from training.loop.batches import Batch, Batches
 from training.loop.checkpoint import Checkpoint
 from training.loop.job import Job
@@ -71,7 +70,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
 
     note("Training the network that drives.")
     small = lesson(road.build, labelled, schedule.samples * length, job.seed)
-    frames = np.stack([cv2.resize(image, (WIDTH, HEIGHT)) for image in held[0][:8]])
+    frames = np.stack([cv2.resize(image, road.VIEW.camera.shape[1::-1]) for image in held[0][:8]])
     saved = train_check_save(small, card, job, road.with_raw_input, judge, frames)
     for checkpoint in checkpoints:
         checkpoint.remove()

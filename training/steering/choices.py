@@ -8,8 +8,9 @@ from typing import Any
 
 from model.card import Card
 from model.host.errors import InputError
+from model.rig import UNITY_TRAINING
 from model.steps import RESIZES, Step
-from model.view import HEIGHT, WIDTH, View
+from model.view import View
 from training.loop.tunables import adjusted, flag
 from training.steering.recipes import (
     FROM_ROAD,
@@ -32,6 +33,7 @@ RETRAIN_SETTINGS = (*LINE_SETTINGS, "old_share", "mirror", "brightness", "shadow
 FIXED_BY_INIT = dict.fromkeys(
     ("dropout", "crop", "size", "raw"), "--init keeps the model's own network, and what it sees"
 )
+HEIGHT, WIDTH, _ = UNITY_TRAINING.camera.shape
 FEWEST_PIXELS = 8
 RAW_EPOCH_SAMPLES = 6000
 
@@ -108,7 +110,7 @@ class Framing:
 
     def of(self, usual: View) -> View:
         if self.raw:
-            return View()
+            return View.whole()
         if not self.chosen:
             return usual
         top, bottom = (usual.top, usual.bottom) if self.crop is None else map(int, self.crop)
@@ -180,7 +182,7 @@ class Wishes:
     def from_nothing(self) -> tuple[str, Recipe]:
         name = self.recipe or PURSUIT
         recipe = _with(RECIPES[name], self.settings, view=self.framing.of(RECIPES[name].view))
-        if recipe.view == View():
+        if recipe.view.is_whole:
             raise InputError("only a network of your own takes the whole frame. Add --network.")
         return name, recipe
 

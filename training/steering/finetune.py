@@ -37,7 +37,7 @@ def fine_tune(section: Dataset, start: Start, job: Job) -> Saved:
         trials.append(Trial("generated roads", held_out, own_road=False))
     note(_guard_in_words(start.past, old, generate, recipe.old_share))
 
-    rows, frames = len(section.training), raw_frames(split.recordings)
+    rows, frames = len(section.training), raw_frames(split.recordings, parent.rig.camera)
     make = mixed(section.training.batch, memories, recipe.old_share)
     batches = Batches(make, rows, recipe.batch_size, job.seed, recipe.steps(rows))
     validate, plan = validating(section.validation), recipe.plan(job.seed)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from drive.car.camera import CENTRE
 from model import frames
 from model.nets import export, keras, line, road
+from model.rig import CENTRE
 from model.runtime import Network
 from training.loop.batches import Batch, Batches
 from training.loop.job import Job
@@ -58,7 +58,9 @@ def learn_line(
         lambda: line.build(limit, DOUBT / rows), batches, validate, recipe.plan(job.seed), "mse"
     )
     card = start.child_card("line", recipe, split, job)
-    return train_check_save(lesson, card, job, finish, judge, raw_frames(split.recordings, 4))
+    return train_check_save(
+        lesson, card, job, finish, judge, raw_frames(split.recordings, start.network.rig.camera, 4)
+    )
 
 
 def _glimpses(split: Split, network: Network, wanted: np.ndarray, line_m: np.ndarray) -> Batch:
@@ -70,7 +72,7 @@ def _glimpses(split: Split, network: Network, wanted: np.ndarray, line_m: np.nda
     rows = np.flatnonzero(wanted)
     numbers, whole = [], []
     for row in rows[:: len(rows) // MOST_ROWS + 1]:
-        if (frame := frames.read_if_whole(paths[row])) is not None:
+        if (frame := frames.read_if_whole(paths[row], network.rig.camera)) is not None:
             numbers.append(network(frame)[1:])
             whole.append(row)
     return np.array(numbers), line_m[whole]

@@ -65,18 +65,21 @@ class Recipe:
         if "view" not in settings or settings.get("network") in (None, "imported", "road"):
             return None
         known = {name: settings[name] for name in vars(Recipe()) if name in settings}
-        known |= {"view": View(**known["view"]), "brightness": tuple(known["brightness"])}
+        rows = {
+            name: known["view"][name] for name in ("top", "bottom", "height", "width", "shrink")
+        }
+        known |= {"view": View(**rows), "brightness": tuple(known["brightness"])}
         recipe = Recipe(**known)
         # Format 1 gave a fine-tuned import the default network's name, and the whole frame.
-        if recipe.view == View() and recipe.network != OWN.network:
+        if recipe.view.is_whole and recipe.network != OWN.network:
             return None
         return recipe
 
 
 def for_fine_tuning(settings: dict[str, Any]) -> Recipe:
     """From a model's card. Every row is trained on: a section is too short to spare any."""
-    recipe = Recipe.from_card(settings) or Recipe("imported", View())
-    if recipe.view == View():  # a network of raw frames is ten to fifty times the work of ours
+    recipe = Recipe.from_card(settings) or Recipe("imported", View.whole())
+    if recipe.view.is_whole:  # a network of raw frames is ten to fifty times the work of ours
         recipe = replace(recipe, epoch_samples=1500, batch_size=32, learning_rate=3e-4)
     elif recipe.epoch_samples:
         rate = OWN.learning_rate if recipe.network == OWN.network else Recipe.learning_rate

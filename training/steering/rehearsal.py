@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from drive.car.units import TOP_SPEED_MPS
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from drive.log.udacity.writer import LogWriter
@@ -25,4 +26,4 @@ def _record_roads(folder: Path) -> None:
         scene = Scene(seed, scenery)
         corner_m = scene.track.dirt_m[0]
         clip = expert.Clip(corner_m - CLIP_M / 2, corner_m + CLIP_M / 2)
-        expert.record(scene, [clip], writer, speed_mph=30, cameras=1)
+        expert.record(scene, [clip], writer, TOP_SPEED_MPS, cameras=1)

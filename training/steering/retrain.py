@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from drive.car.camera import CENTRE
 from drive.replay import survey
 from model.host.console import note
 from model.nets import export, keras, road
 from model.nets.line import EDGE_M
 from model.nets.preprocessing import Tensor, ops
 from model.prediction import STATIONS_M, as_numbers, as_roads
+from model.rig import CENTRE
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, MakeBatch, mixed
 from training.loop.job import Job
@@ -64,7 +64,10 @@ def retrain(split: Split, recipe: Recipe, start: Start, job: Job) -> Saved:
     batches = Batches(make, rows, recipe.batch_size, job.seed, recipe.steps(rows))
     announce("the road network", split, recipe.epochs, batches)
     lesson = Lesson(lambda: _inner(parent), batches, validate, recipe.plan(job.seed), _loss)
-    card, frames = start.child_card("retrain", recipe, split, job), raw_frames(split.recordings, 4)
+    card, frames = (
+        start.child_card("retrain", recipe, split, job),
+        raw_frames(split.recordings, parent.rig.camera, 4),
+    )
     return train_check_save(lesson, card, job, road.with_raw_input, judge, frames)
 
 

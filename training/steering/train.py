@@ -46,7 +46,7 @@ def train_new(
     recipe, batches = dataset.training.recipe, training_batches(dataset.training, job.seed)
     announce(name, dataset.split, recipe.epochs, batches)
     lesson = Lesson(build, batches, validating(dataset.validation), recipe.plan(job.seed), "mse")
-    frames = raw_frames(dataset.split.recordings)
+    frames = raw_frames(dataset.split.recordings, dataset.training.rig.camera)
     card = _card(dataset, name, job.out, job.seed)
     if checksum:
         card.settings["network_checksum"] = checksum
@@ -64,7 +64,10 @@ def save_trained(
     inner: keras.Model, dataset: Dataset, out: Output, seed: int, history: History
 ) -> Saved:
     """A network that its author trained on our batches."""
-    card, frames = _card(dataset, "own", out, seed), raw_frames(dataset.split.recordings)
+    card, frames = (
+        _card(dataset, "own", out, seed),
+        raw_frames(dataset.split.recordings, dataset.training.rig.camera),
+    )
     for name in ("epochs", "learning_rate", "cosine", "dropout"):  # those were the author's choice
         del card.settings[name]
     card.history.update(history)

@@ -52,7 +52,7 @@ class _Driven:
 
 
 def check_steers(network: Network, frames: np.ndarray) -> None:
-    driver = drivers.of_network(network)
+    driver = drivers.as_function(network)
     steering = [clamp(driver(frame, 15.0).steering) for frame in (*frames, *frames[:, :, ::-1])]
     diverged = min(map(abs, steering)) == 1  # it may still swing from one lock to the other
     if diverged or np.ptp(steering) < CONSTANT:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP
 from drive.car.state import clamp
+from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
@@ -20,19 +20,20 @@ from model import frames, runtime
 from model.host.console import counted, note, progress
 from model.host.errors import InputError
 from model.host.files import Output
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
-STOCK_FPS, STOCK_MPH = 60, 9.0
+STOCK_FPS, STOCK_MPS = 60, 9 * MPS_PER_MPH
 LONGEST_WAIT_S = 0.3  # pauses are cut
 
 
 @dataclass(frozen=True)
-class Shot:
+class Still:
     """The defaults are for a frame that the stock script saved in autonomous mode."""
 
     path: str
     time_s: float
-    rows_up: float = AUTONOMOUS_ROWS_UP
-    speed_mph: float = STOCK_MPH
+    rig: Rig = UNITY_AUTONOMOUS
+    speed_mps: float = STOCK_MPS
     steering: float | None = None
     caption: str = ""
 
@@ -49,7 +50,7 @@ def write_video(
     count, time_s, last_s = 0, 0.0, 0.0
     with encoding(out) as add, progress("Encoding", total) as show:
         for number, shot in enumerate(loose or _logged(recordings)):
-            if (frame := frames.read_if_whole(shot.path)) is None:
+            if (frame := frames.read_if_whole(shot.path, shot.rig.camera)) is None:
                 continue
             if count:
                 time_s += _wait_s(shot.time_s - last_s, fps)
@@ -69,37 +70,41 @@ def _wait_s(recorded_s: float, fps: float | None) -> float:
     return min(abs(recorded_s), LONGEST_WAIT_S)
 
 
-def _loose_frames(folder: Path) -> list[Shot]:
+def _loose_frames(folder: Path) -> list[Still]:
     """The centre frames of a folder that holds frames and no log."""
     names = sorted(path.name for path in folder.iterdir()) if folder.is_dir() else []
     if any(name.lower().startswith("driving_log") for name in names):
         return []
     return [
         # Only training mode puts its camera's name into a frame's.
-        Shot(str(folder / name), time_from_name(name), 0.0 if "center_" in name else Shot.rows_up)
+        Still(
+            str(folder / name),
+            time_from_name(name),
+            UNITY_TRAINING if "center_" in name else Still.rig,
+        )
         for name in names
         if is_image(name) and not name.startswith(("left_", "right_", "."))
     ]
 
 
-def _logged(recordings: list[Recording]) -> Iterator[Shot]:
+def _logged(recordings: list[Recording]) -> Iterator[Still]:
     for one in recordings:
         for at, row in enumerate(one.rows.tolist()):
-            speed_mph = one.speed_mph.item(at)
-            logged = speed_mph, one.steering.item(at), f"row {row}   {speed_mph:.0f} mph"
-            yield Shot(one.images[at, 0], one.time_s.item(at), one.rows_up, *logged)
+            caption = f"row {row}   {one.speed_mph[at]:.0f} mph"
+            logged = one.speed_mps.item(at), one.steering.item(at), caption
+            yield Still(one.images[at, 0], one.time_s.item(at), one.rig, *logged)
 
 
-def _drawing(model: Path) -> Callable[[np.ndarray, Shot], np.ndarray]:
+def _drawing(model: Path) -> Callable[[np.ndarray, Still], np.ndarray]:
     from model.inside import Inside
 
     network = runtime.load(model, "steering")
     driver, inside = drivers.of_network(network), Inside.of(network)
 
-    def draw(frame: np.ndarray, shot: Shot) -> np.ndarray:
-        said = driver(frame, shot.speed_mph)
+    def draw(frame: np.ndarray, shot: Still) -> np.ndarray:
+        said = driver(drivers.Observation(frame, shot.speed_mps, rig=shot.rig))
         steering = clamp(float(np.nan_to_num(said.steering)))
-        lit = inside.highlighted(frame) if inside else frame
-        return annotated(lit, steering, shot.caption, shot.steering, said.road, shot.rows_up)
+        lit = inside.highlighted(frame) if inside and network.suits(shot.rig) else frame
+        return annotated(lit, shot.rig, steering, shot.caption, shot.steering, said.road)
 
     return draw

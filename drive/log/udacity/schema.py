@@ -9,6 +9,7 @@ CAMERAS = ("center", "left", "right")
 # The columns after the three images. Speed is in mph.
 RANGES = {"steering": (-1, 1), "throttle": (-1, 1), "brake": (0, 1), "speed": (0, 200)}
 SKIP_NAME = "skip.txt"  # rows to leave out, one FIRST:END on each line
+RIG_NAME = "rig.json"  # the car and its cameras, where they are not Unity's
 
 # Who drove each row of a run that the server recorded. It is a file of its own so that the log
 # stays what other tools expect. Rows that it does not list were driven by a person.

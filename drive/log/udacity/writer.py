@@ -1,24 +1,29 @@
 """Write a recording so that a kill at any moment leaves it readable."""
 
 import csv
+import json
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from drive.car.state import Control
+from drive.car.units import mph
 from drive.log.udacity import schema
+from model.rig import UNITY_TRAINING, Rig
 
 
 class LogWriter:
     """A new recording in `folder`, or in `folder/run-2`... where that already holds one."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, rig: Rig = UNITY_TRAINING) -> None:
         self.folder = _claim(folder)
         self.rows = 0
         self.track = ""  # set it to `schema.track_name` before that track's rows
         self._noted_track = ""
         self._last = datetime.min
         (self.folder / schema.IMAGE_FOLDER).mkdir(exist_ok=True)
+        if not rig.is_unity:
+            (self.folder / schema.RIG_NAME).write_text(json.dumps(rig.to_json(), indent=2) + "\n")
 
     def resume_after(self, pause_s: float) -> datetime:
         """A time that lies after every row so far, for rows that come faster than the clock."""
@@ -29,7 +34,7 @@ class LogWriter:
         jpegs: Sequence[bytes],
         taken: datetime,
         control: Control,
-        speed_mph: float,
+        speed_mps: float,
         driver: str | None = None,
     ) -> None:
         """One row, with the centre image or all three. The row goes last: it never lacks a part."""
@@ -46,7 +51,7 @@ class LogWriter:
             self._append(schema.TRACKS_NAME, (names[0], self.track), schema.TRACKS_HEADER)
             self._noted_track = self.track
         pedals = max(0.0, control.throttle), max(0.0, -control.throttle)
-        numbers = [f"{number:.7g}" for number in (control.steering, *pedals, speed_mph)]
+        numbers = [f"{number:.7g}" for number in (control.steering, *pedals, mph(speed_mps))]
         self._append(schema.LOG_NAME, [*paths, *[""] * (3 - len(paths)), *numbers])
         self.rows += 1
 

@@ -3,7 +3,6 @@
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`).trim();
 export const WINDOW_S = 10;
-const BONNET_ROW = 135;
 const DRIVERS = ["model", "coach", "human"]; // each outranks those before it
 
 // `frame` has the image, the wheels' tracks for each driver who has a say, and perhaps the road.
@@ -16,11 +15,13 @@ export async function drawFrame(canvas, frame) {
   } catch {
     return pen.clearRect(0, 0, canvas.width, canvas.height);
   }
+  const height = Math.round((canvas.width * picture.height) / picture.width);
+  if (canvas.height !== height) canvas.height = height;
   pen.save();
   pen.scale(canvas.width / picture.width, canvas.height / picture.height);
   pen.drawImage(picture, 0, 0);
   pen.beginPath();
-  pen.rect(0, 0, picture.width, BONNET_ROW);
+  pen.rect(0, 0, picture.width, frame.bonnet_row);
   pen.clip();
   pen.lineJoin = pen.lineCap = "round";
   const drivers = DRIVERS.filter((name) => frame[name]);

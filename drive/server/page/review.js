@@ -61,7 +61,7 @@ async function showRow(at) {
   const frame = await attempt("review-problem", "frame", { name, row: at });
   if (!frame) return;
   const by = ["human", "coach"].find((driver) => within(recording[driver], at)) ?? "model";
-  await drawFrame($("review-camera"), { image: frame.image ?? "", [by]: frame.wheels });
+  await drawFrame($("review-camera"), { image: frame.image ?? "", bonnet_row: frame.bonnet_row, [by]: frame.wheels });
   const who = { human: `by ${recording.teacher}`, coach: "in or near a rescue", model: "by the model" }[by];
   const out = within(recording.skipped, at) ? " Left out." : "";
   write("review-row", `Row ${at}: steering ${signed(frame.steering)} ${who}, at ${frame.speed_mph.toFixed(1)} mph.${out}`);

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from drive.car import camera
+from drive.car.camera import image_from_ray
 from drive.sim.render import raster, shading, textures
 from drive.sim.sight import Eye
 from model.view import View
@@ -33,7 +33,7 @@ def draw(
     """
     count, samples = len(meshes.lights), 2 if view.width < 0.75 * view.crop_size[1] else 1
     size, cells = (view.height * samples, view.width * samples), round(shadow_m / SHADOW_CELL_M)
-    sample_from_ray = _sample_from_image(view, size) @ camera.IMAGE_FROM_RAY
+    sample_from_ray = _sample_from_image(view, size) @ image_from_ray(view.camera)
     sample_from_world = sample_from_ray @ eyes.ray_from_world
     cameras = np.zeros((count, 5, 4))
     cameras[:, :3, :3], cameras[:, 3, 3] = sample_from_world, 1
@@ -95,7 +95,7 @@ class _Canvas:
 
 def _sample_from_image(view: View, size: tuple[int, int]) -> np.ndarray:
     down, across = np.divide(size, view.crop_size)
-    left, top = across * (0.5 - view.margin) - 0.5, down * (0.5 - view.top) - 0.5
+    left, top = across * 0.5 - 0.5, down * (0.5 - view.top) - 0.5
     return np.array([[across, 0, left], [0, down, top], [0, 0, 1]])
 
 

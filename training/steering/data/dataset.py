@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from drive.car.warp import as_seen_by
 from drive.log.faults import check_images
 from drive.log.recording import Recording
 from model import frames
 from model.host.errors import InputError
+from model.rig import UNITY_TRAINING, Camera, Rig
 from training.steering.data.decoded import Cached, cached
 from training.steering.data.samples import Samples
 from training.steering.data.split import Split
@@ -25,8 +27,8 @@ class Dataset:
     test: Samples
 
     @staticmethod
-    def of(split: Split, recipe: Recipe) -> "Dataset":
-        where = Samples.of(decoded(split.recordings, recipe.view.shrink), recipe).where
+    def of(split: Split, recipe: Recipe, rig: Rig = UNITY_TRAINING) -> "Dataset":
+        where = Samples.of(decoded(split.recordings, recipe.view.shrink), recipe, rig).where
         dataset = Dataset(split, where(split.training), where(split.validation), where(split.test))
         check_enough(len(dataset.training), split)
         return dataset
@@ -51,9 +53,16 @@ def check_enough(usable_rows: int, split: Split) -> None:
         )
 
 
-def raw_frames(recordings: Sequence[Recording], count: int = 16) -> np.ndarray:
-    """Whole centre frames from all along the recordings, to check a model on."""
-    paths = np.concatenate([one.images[:: len(one) // (4 * count) + 1, 0] for one in recordings])
-    read = map(frames.read_if_whole, paths[:: len(paths) // (4 * count) + 1])
-    whole = [frame for frame in read if frame is not None]
+def raw_frames(recordings: Sequence[Recording], camera: Camera, count: int = 16) -> np.ndarray:
+    """Whole centre frames from all along the recordings, to check a model of that camera on."""
+    places = [
+        (path, one.rig.camera)
+        for one in recordings
+        for path in one.images[:: len(one) // (4 * count) + 1, 0]
+    ]
+    whole = [
+        frame if taken_by.shape == camera.shape else as_seen_by(camera, frame, taken_by)
+        for path, taken_by in places[:: len(places) // (4 * count) + 1]
+        if (frame := frames.read_if_whole(path, taken_by)) is not None
+    ]
     return np.stack(whole[:: len(whole) // count + 1])

@@ -22,7 +22,7 @@ from model import frames
 from model.host import cache
 from model.host.console import note, progress
 from model.host.errors import InputError
-from model.view import HEIGHT, WIDTH
+from model.rig import Camera
 
 CHUNK_ROWS = 2048
 PIXELS, FAULTS = "pixels", "faults.json"
@@ -34,7 +34,7 @@ class Cached:
     recording: Recording
     shrink: int
     chunks: list[np.ndarray | None]  # each (rows, cameras, height, width, 3)
-    usable: np.ndarray  # (rows, 3): the image is there and whole
+    usable: np.ndarray  # (rows, cameras): the image is there and whole
     faults: dict[str, str]  # what is wrong with each of the others
 
     def frame(self, row: int, camera: int) -> np.ndarray:
@@ -42,7 +42,7 @@ class Cached:
             return chunk[row % CHUNK_ROWS, camera]
         path = self.recording.images[row, camera]
         try:
-            return _reduced(path, self.shrink)
+            return _reduced(path, self.recording.rig.camera, self.shrink)
         except frames.BadFrame as fault:
             raise InputError(f"{path} was whole when training began, and is {fault}.") from None
 
@@ -50,6 +50,7 @@ class Cached:
 @dataclass(frozen=True)
 class _Chunk:
     images: np.ndarray
+    camera: Camera
     shrink: int
 
     @cached_property
@@ -59,7 +60,7 @@ class _Chunk:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return (*self.images.shape, HEIGHT // self.shrink, WIDTH // self.shrink, 3)
+        return (*self.images.shape, *(size // self.shrink for size in self.camera.shape[:2]), 3)
 
     @property
     def size(self) -> int:
@@ -77,9 +78,13 @@ def cached(recordings: Sequence[Recording], shrink: int) -> list[Cached]:
 
 
 def _chunks(recording: Recording, shrink: int) -> list[_Chunk]:
-    cameras = 3 if recording.has_image[:, 1:].any() else 1
+    rig = recording.rig
+    cameras = len(rig.cameras) if recording.has_image[:, 1:].any() else 1
     starts = range(0, len(recording), CHUNK_ROWS)
-    return [_Chunk(recording.images[at : at + CHUNK_ROWS, :cameras], shrink) for at in starts]
+    return [
+        _Chunk(recording.images[at : at + CHUNK_ROWS, :cameras], rig.camera, shrink)
+        for at in starts
+    ]
 
 
 def _entries(chunks: list[_Chunk]) -> list[Path]:
@@ -112,7 +117,7 @@ def _decode(chunk: _Chunk, keep: bool, pool: ThreadPoolExecutor, folder: Path) -
         for at, target in enumerate(small, start):
             try:
                 if paths[at]:
-                    target[:] = _reduced(paths[at], chunk.shrink)
+                    target[:] = _reduced(paths[at], chunk.camera, chunk.shrink)
             except frames.BadFrame as fault:
                 faults[at] = str(fault)
         return small
@@ -125,9 +130,9 @@ def _decode(chunk: _Chunk, keep: bool, pool: ThreadPoolExecutor, folder: Path) -
     (folder / FAULTS).write_text(json.dumps(sorted(faults.items())), encoding="utf-8")
 
 
-def _reduced(path: str, shrink: int) -> np.ndarray:
-    size = WIDTH // shrink, HEIGHT // shrink
-    return cv2.resize(frames.read(path), size, interpolation=cv2.INTER_AREA)
+def _reduced(path: str, camera: Camera, shrink: int) -> np.ndarray:
+    size = camera.width // shrink, camera.height // shrink
+    return cv2.resize(frames.read(path, camera), size, interpolation=cv2.INTER_AREA)
 
 
 def _open(recording: Recording, shrink: int, plan: list[tuple[_Chunk, Path]]) -> Cached:

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from drive.car.camera import AHEAD_M, HEIGHT_M
 from drive.log.path import drives, runs
 from drive.log.recording import Recording
 from drive.replay import labels, survey
 from drive.scoring.results import listed
 from model.prediction import STATIONS_M
+from model.rig import FULL_SIZE_M
 from training.steering.data.labels import DrivenPath, blur
 
 USUAL_HALF_WIDTH_M = 4.0
@@ -41,8 +41,8 @@ class Driven:
         roads = labels.roads_ahead(recording)
         usable, misread, lost = *np.zeros((2, len(recording)), bool), []
         for rows in drives(recording):
-            path = DrivenPath.of(recording.take(rows), smoothing_s)
-            usable[rows] = path.along_m + AHEAD_M + PATH_NEEDED_M <= path.along_m[-1]
+            path = DrivenPath.of(recording.take(rows).full_size, smoothing_s)
+            usable[rows] = path.along_m + path.axle_m + PATH_NEEDED_M <= path.along_m[-1]
             misread[rows] = _misread(roads[rows], path)
             # The coach's clips begin with the steering that it put right: their path is no guide.
             usable[rows] = np.where(recording.by_coach[rows], ~misread[rows], usable[rows])
@@ -84,7 +84,7 @@ def _as_driven(
     driven = _from_camera(path)
     centre = driven - _offsets_ahead_m(roads, path, ~misread) * _rightwards(driven)
     laid = np.zeros_like(roads)
-    laid["centre_m"] = np.stack([centre.real, np.full(centre.shape, HEIGHT_M), centre.imag], -1)
+    laid["centre_m"] = np.stack([centre.real, np.full(centre.shape, FULL_SIZE_M), centre.imag], -1)
     laid["heading_rad"] = -np.angle(_rightwards(centre)[:, 0])
     widths_m = roads["half_width_m"][~misread]
     laid["half_width_m"] = np.median(widths_m) if len(widths_m) else USUAL_HALF_WIDTH_M
@@ -101,14 +101,14 @@ def _offsets_ahead_m(roads: np.ndarray, path: DrivenPath, trusted: np.ndarray) -
     """(rows, stations): how far right of the centre the rear axle will be there."""
     if not trusted.any():
         return np.zeros((len(roads), len(STATIONS_M)))
-    axle_m = survey.offsets_m(roads) + AHEAD_M * np.sin(roads["heading_rad"])
+    axle_m = survey.offsets_m(roads) + path.axle_m * np.sin(roads["heading_rad"])
     even_m = blur(np.interp(path.grid_m, path.along_m[trusted], axle_m[trusted]), path.sigma)
-    return np.interp(path.along_m[:, None] + AHEAD_M + STATIONS_M, path.grid_m, even_m)
+    return np.interp(path.along_m[:, None] + path.axle_m + STATIONS_M, path.grid_m, even_m)
 
 
 def _from_camera(path: DrivenPath) -> np.ndarray:
     """(rows, stations): metres right + i ahead."""
-    return path.ahead(AHEAD_M + STATIONS_M[None], go_on=True) - 1j * AHEAD_M
+    return path.ahead(path.axle_m + STATIONS_M[None], go_on=True) - 1j * path.axle_m
 
 
 def _beside_centre_m(points: np.ndarray, roads: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ import numpy as np
 from drive.log.recording import Recording
 from model import frames
 from model.host.errors import InputError
+from model.rig import UNITY_TRAINING
 from training.steering.data.dataset import check_enough
 from training.steering.data.decoded import CHUNK_ROWS, Cached
 from training.steering.data.samples import Samples
@@ -30,7 +31,7 @@ def preview(recordings: Sequence[Recording], recipe: Recipe) -> Preview:
         for one in recordings
     ]
     split, rng = Split.afresh(recordings, 0), np.random.default_rng(0)
-    samples = Samples.of(sources, recipe).where(split.training)
+    samples = Samples.of(sources, recipe, UNITY_TRAINING).where(split.training)
     check_enough(len(samples), split)
     whole = [at for at in rng.permutation(samples.spread(TRIES)) if _is_whole(samples, at)]
     if not whole:
@@ -41,5 +42,6 @@ def preview(recordings: Sequence[Recording], recipe: Recipe) -> Preview:
 
 
 def _is_whole(samples: Samples, at: int) -> bool:
-    paths = samples.sources[samples.source[at]].recording.images[samples.row[at]]
-    return all(frames.read_if_whole(path) is not None for path in paths if path)
+    recording = samples.sources[samples.source[at]].recording
+    paths, camera = recording.images[samples.row[at]], recording.rig.camera
+    return all(frames.read_if_whole(path, camera) is not None for path in paths if path)

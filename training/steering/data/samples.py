@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from drive.car import camera
 from drive.car.warp import warp
+from model.rig import CENTRE, Rig
 from model.view import View
 from training.loop.lighting import relight
 from training.steering.data.decoded import Cached
@@ -33,46 +33,50 @@ class Draw:
 class Samples:
     sources: Sequence[Cached]
     recipe: Recipe
+    rig: Rig  # that the model is for, whichever rigs recorded
     # One entry for each sample:
     source: np.ndarray
     row: np.ndarray
     labels: np.ndarray  # what its label is made from
     usable: np.ndarray  # for each camera
-    rows_up: np.ndarray  # of the camera that recorded it
+    right_m: np.ndarray  # of each camera, at full size
 
     @staticmethod
-    def of(sources: Sequence[Cached], recipe: Recipe) -> "Samples":
+    def of(sources: Sequence[Cached], recipe: Recipe, rig: Rig) -> "Samples":
         """Every row, in order. `where` then drops those that cannot be used."""
         counts = [len(one.recording) for one in sources]
         return Samples(
             sources,
             recipe,
+            rig,
             np.repeat(np.arange(len(sources)), counts),
             np.concatenate([np.arange(count) for count in counts]),
             np.concatenate([_label_inputs(one, recipe) for one in sources]),
-            np.concatenate([one.usable for one in sources]),
-            np.repeat([one.recording.rows_up for one in sources], counts),
+            np.concatenate([_for_every_camera(one.usable) for one in sources]),
+            np.repeat([_for_every_camera(_places_m(one)) for one in sources], counts, axis=0),
         )
 
     def where(self, mask: np.ndarray) -> "Samples":
-        kept = mask & self.usable[:, camera.CENTRE] & ~np.isnan(self.labels[:, 0])
-        columns = self.source, self.row, self.labels, self.usable, self.rows_up
-        return Samples(self.sources, self.recipe, *(column[kept] for column in columns))
+        kept = mask & self.usable[:, CENTRE] & ~np.isnan(self.labels[:, 0])
+        columns = self.source, self.row, self.labels, self.usable, self.right_m
+        return Samples(self.sources, self.recipe, self.rig, *(column[kept] for column in columns))
 
     def __len__(self) -> int:
         return len(self.row)
 
     def draw(self, chosen: np.ndarray, rng: np.random.Generator) -> Draw:
         recipe, count = self.recipe, len(chosen)
-        cameras = rng.integers(3 if recipe.side_cameras else 1, size=count)
+        cameras = rng.integers(len(SIDE_SIGNS) if recipe.side_cameras else 1, size=count)
         cameras *= self.usable[chosen, cameras]  # the centre stands in for a missing side
         if recipe.labels == "pursuit":
             shift_m = rng.uniform(-recipe.shift_m, recipe.shift_m, count)
             # Slow roads twist more, and a car's heading strays further on them.
             wider = (YAW_REFERENCE_M / np.hypot(*self.labels[chosen, :2].T)).clip(1, 2.5)
             yaw_rad = np.radians(rng.normal(0, recipe.yaw_deg * wider))
-            right_m = camera.RIGHT_M[cameras] + shift_m
-            steering = steering_towards(self.labels[chosen], right_m, yaw_rad, recipe.damping)
+            right_m = self.right_m[chosen, cameras] + shift_m
+            steering = steering_towards(
+                self.labels[chosen], right_m, yaw_rad, recipe.damping, self.rig.full_size
+            )
         else:
             shift_m = yaw_rad = np.zeros(count)
             steering = self.labels[chosen, 0] + recipe.side_correction * SIDE_SIGNS[cameras]
@@ -84,10 +88,12 @@ class Samples:
     def batch(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         recipe, draw = self.recipe, self.draw(chosen, rng)
         # Centred on the camera that will drive, whichever camera recorded.
-        rows_up = camera.AUTONOMOUS_ROWS_UP + recipe.pitch_rows * rng.uniform(-1, 1, len(chosen))
-        moves = draw.shift_m, draw.yaw_rad, rows_up
-        images = warp(self._frames(chosen, draw.cameras), *moves, recipe.view, self.rows_up[chosen])
-        if recipe.view.bottom > camera.BONNET_ROW:
+        camera = self.rig.driving.camera
+        horizons = camera.horizon_row - recipe.pitch_rows * rng.uniform(-1, 1, len(chosen))
+        rigs = (self.sources[source].recording.rig for source in self.source[chosen].tolist())
+        sources, taken_by = self._frames(chosen, draw.cameras), [r.full_size.camera for r in rigs]
+        images = warp(sources, taken_by, recipe.view, draw.shift_m, draw.yaw_rad, horizons)
+        if recipe.view.bottom > camera.bonnet_row:
             _add_bonnets(images, self._frames(chosen, 0 * draw.cameras), recipe.view)
         for at in np.flatnonzero(draw.mirrored):
             cv2.flip(images[at], 1, images[at])
@@ -103,16 +109,26 @@ class Samples:
         return [self.sources[source].frame(row, which) for source, row, which in places]
 
 
+def _places_m(source: Cached) -> np.ndarray:
+    return np.array([one.right_m for one in source.recording.rig.full_size.cameras])
+
+
+def _for_every_camera(values: np.ndarray) -> np.ndarray:
+    """With zeros for the cameras that a rig lacks."""
+    lacking = len(SIDE_SIGNS) - values.shape[-1]
+    return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, lacking)])
+
+
 def _add_bonnets(images: np.ndarray, centres: list[np.ndarray], view: View) -> None:
     """The centre camera's, as it was. Any other bonnet would give the offset away."""
-    first = max(0, round((camera.BONNET_ROW - view.top) * view.height / view.crop_size[0]))
+    first = max(0, round((view.camera.bonnet_row - view.top) * view.height / view.crop_size[0]))
     crop = slice(view.top // view.shrink, view.bottom // view.shrink)
     for image, centre in zip(images, centres, strict=True):
         image[first:] = cv2.resize(centre[crop], (view.width, view.height))[first:]
 
 
 def _label_inputs(source: Cached, recipe: Recipe) -> np.ndarray:
-    recording, logged = source.recording, recipe.labels == "logged"
+    recording, logged = source.recording.full_size, recipe.labels == "logged"
     if logged:
         inputs = recording.steering[:, None].copy()
     else:
@@ -120,6 +136,6 @@ def _label_inputs(source: Cached, recipe: Recipe) -> np.ndarray:
     if recording.by_coach.any():
         aim = aims_at_road(recording.take(recording.by_coach), recipe.lookahead_s)
         still = np.zeros(len(aim))
-        steering = steering_towards(aim, still, still, recipe.damping)
+        steering = steering_towards(aim, still, still, recipe.damping, recording.rig)
         inputs[recording.by_coach] = steering[:, None] if logged else aim
     return inputs

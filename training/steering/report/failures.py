@@ -6,15 +6,17 @@ import cv2
 import numpy as np
 from matplotlib.axes import Axes
 
+from drive.control import drivers
+from drive.control.drivers import Driver, Observation
 from drive.log.path import dead_reckon, drives
 from drive.log.recording import Recording
 from drive.scoring.results import STRAYED, Departure, ModelScore, WorldScore, listed
 from drive.scoring.scoreboard import Scoreboard
 from drive.trial.film import annotated
-from model import frames, runtime
+from model import frames
 from model.host.console import counted
 from model.prediction import Road
-from model.runtime import Network
+from model.rig import Rig
 from training.present.figures import GREY, short
 from training.present.page import Page, Picture
 from training.steering.report.shared import MOST_RECORDINGS, cuts, label_row, rows_of
@@ -22,7 +24,7 @@ from training.steering.report.study import MOST_STRIPS, Study, Trace, driven
 
 SAME_PLACE_M = 12.0
 MOST_MAPS, MOST_OPEN_STRIPS = 4, 2
-SHOT_SIZE = (440, 220)
+SHOT_WIDTH = 440
 MARKS = "A filled mark is an intervention under plain conditions, and a hollow one under another."
 LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1}
 
@@ -199,7 +201,7 @@ def _marks(world: WorldScore, number: int, models: int) -> list[tuple[list[int],
 
 
 def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
-    judge = runtime.load(None, "steering")
+    judge = drivers.shipped()
     page.subsection(
         "Frame by frame",
         "The green lane is the path that the model's steering would take. The yellow lines are the "
@@ -220,7 +222,7 @@ def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
             _filmstrip(page, model, place, judge)
 
 
-def _filmstrip(page: Page, model: ModelScore, place: Place, judge: Network) -> None:
+def _filmstrip(page: Page, model: ModelScore, place: Place, judge: Driver) -> None:
     (first, *others), label = place.departures, place.label(len(model.worlds) > 1)
     caption = f"At {label} it went off to the {_side(place.first.offset_m)} under {first}"
     caption += f", and near there under {listed(others, len(others))}." if others else "."
@@ -228,17 +230,19 @@ def _filmstrip(page: Page, model: ModelScore, place: Place, judge: Network) -> N
     for shot, after in zip(shots, [*shots[1:], None], strict=True):
         if after and shot.before_s - after.before_s < 0.25:
             continue  # it had only just been put back, so there is no earlier frame to show
-        frame, offset_m = frames.decode(shot.jpeg), shot.now.offset_m
-        image = drawn(frame, shot.steering, shot.road or judge.predict(frame).road, shot.rows_up)
+        frame, offset_m = frames.decode(shot.jpeg, shot.rig.camera), shot.now.offset_m
+        road = shot.road or judge(Observation(frame, 0.0, rig=shot.rig)).road
+        image = drawn(frame, shot.rig, shot.steering, road)
         about = f"{abs(offset_m):.1f} m {_side(offset_m)}, steering {shot.steering:+z.2f}"
         title = f"{shot.before_s:.1f} s before" if after else "The last frame"
         pictures.append(Picture(image, about, title, "" if after else "bad"))
     page.gallery(pictures, caption=caption, name=f"{model.name} {label}")
 
 
-def drawn(frame: np.ndarray, steering: float, road: Road | None, rows_up: float) -> np.ndarray:
-    image = annotated(frame, steering, None, None, road, rows_up)
-    return cv2.resize(image, SHOT_SIZE, interpolation=cv2.INTER_AREA)
+def drawn(frame: np.ndarray, rig: Rig, steering: float, road: Road | None) -> np.ndarray:
+    image = annotated(frame, rig, steering, None, None, road)
+    size = SHOT_WIDTH, round(SHOT_WIDTH * rig.camera.height / rig.camera.width)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
 
 
 def _side(offset_m: float) -> str:

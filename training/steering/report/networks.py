@@ -4,6 +4,7 @@ import numpy as np
 
 from drive.car.state import clamp
 from drive.control import drivers
+from drive.control.drivers import Observation
 from drive.log.recording import Recording
 from model import frames
 from model.inside import Inside, Layer
@@ -34,7 +35,6 @@ def add(page: Page, found: Study) -> None:
             "own, so compare the shapes of two curves, and not their heights.",
         )
         plots.add_learning_curves(page, histories)
-    samples = _samples(found.recordings)
     for name, network in featured.items():
         page.subsection(f"Inside {name}")
         inside = Inside.of(network)
@@ -42,6 +42,7 @@ def add(page: Page, found: Study) -> None:
             page.text("An ONNX or quantised file cannot be looked into. Use its Keras file.")
             continue
         _layers(page, inside.layers())
+        samples = _samples([one for one in found.recordings if network.suits(one.rig)])
         if samples and inside.feature_maps(samples[0][0]):
             _sight(page, name, network, inside, samples)
 
@@ -75,9 +76,9 @@ def _sight(
 ) -> None:
     driver, pictures = drivers.of_network(network), []
     for frame, row in samples:
-        said = driver(frame, row.speed_mph.item())
+        said = driver(Observation(frame, row.speed_mps.item(), rig=row.rig))
         steering = clamp(float(np.nan_to_num(said.steering)))
-        image = drawn(inside.highlighted(frame), steering, said.road, row.rows_up)
+        image = drawn(inside.highlighted(frame), row.rig, steering, said.road)
         caption = f"Row {row.rows.item()}: it steers {steering:+.2f}"
         pictures.append((image, caption))
     about = (
@@ -97,6 +98,9 @@ def _samples(recordings: list[Recording]) -> list[tuple[np.ndarray, Recording]]:
         return []
     log = max(recordings, key=len)
     spread = np.unique(np.linspace(0, len(log), 4 * FRAMES, endpoint=False).astype(int))
-    read = [(frames.read_if_whole(log.images[at, 0]), log.take(slice(at, at + 1))) for at in spread]
+    read = [
+        (frames.read_if_whole(log.images[at, 0], log.rig.camera), log.take(slice(at, at + 1)))
+        for at in spread
+    ]
     whole = [(frame, row) for frame, row in read if frame is not None]
     return whole[:: max(1, len(whole) // FRAMES)][:FRAMES]

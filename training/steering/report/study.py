@@ -22,6 +22,7 @@ from drive.trial.weather import KINDS
 from model import runtime
 from model.host.errors import InputError
 from model.host.names import short_names, without_folders
+from model.rig import Rig
 from model.runtime import Network
 
 MOST_ROWS = 10_000  # that are driven, in all: about eleven laps of the lake
@@ -101,7 +102,7 @@ def _judged(
     traces: dict[tuple[str, str], Trace] = defaultdict(list)
 
     @contextlib.contextmanager
-    def tracing(model: str, world: str, condition: str, rows_up: float) -> Iterator[Watch | None]:
+    def tracing(model: str, world: str, condition: str, rig: Rig) -> Iterator[Watch | None]:
         add = traces[model, world].append
         plain = condition == rules.conditions[0]
         yield (lambda _, __, now: add((now.stretch, now.place, now.offset_m))) if plain else None
@@ -129,7 +130,7 @@ def _sharp_corner(models: list[ModelScore]) -> Recording | None:
         log, rows = driven(worlds[0])
         count = min(round(CORNER_M / 1000 * len(rows) / worlds[0].first.km) + 2, MOST_CORNER_ROWS)
         if len(rows) > count:
-            turns = np.abs(_sums(log.steering[rows] * log.speed_mph[rows], count))
+            turns = np.abs(_sums(log.steering[rows] * log.speed_mps[rows], count))
             turns[rows[count:] - rows[:-count] != count] = 0
             for world in worlds:
                 turns[_sums(np.isin(log.rows[rows], world.first.failed_at), count) > 0] /= 3
