@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import tyro
 
+from copycar.host.console import table
 from drive.car import camera
 from drive.car.pedals import GRAVITY_MPS2, RAMP_S
 from drive.car.state import Control
@@ -21,7 +22,6 @@ from drive.log.recording import Recording
 from drive.sim.car import Car
 from drive.sim.track import Track
 from model import frames
-from model.host.console import table
 
 TURN_ROWS, SPEED_ROWS = 5, 20  # about half a second, and two seconds
 BEARINGS_RAD, RISES = np.linspace(-0.6, 0.6, 192), np.linspace(-0.33, -0.02, 48)

@@ -7,7 +7,7 @@ from pathlib import Path
 import tyro
 
 from benchmarks.running import copycar, scratch
-from model.host.console import table
+from copycar.host.console import table
 
 # In a process of its own, so that TensorFlow's threads are gone when the clock starts.
 MAKE = """

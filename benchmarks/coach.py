@@ -17,20 +17,20 @@ import numpy as np
 import tyro
 
 from benchmarks.running import COPYCAR, copycar, scratch
+from copycar.host.console import table
+from drive.closed_loop import weather
+from drive.closed_loop.conditions import Condition
+from drive.closed_loop.loop import Run
 from drive.control import drivers
 from drive.control.coach import Coach
 from drive.control.drivers import Driver
-from drive.control.lookout import NEAR_M
+from drive.control.lane_departure import NEAR_M
 from drive.control.pursuit import steer_along
 from drive.control.tally import Tally
 from drive.sim.scene import Scene
-from drive.sim.scenery import LightName, Scenery, ThemeName
+from drive.sim.track_options import LightName, ThemeName, TrackOptions
 from drive.sim.world import STEP_S, Lap
-from drive.trial import weather
-from drive.trial.conditions import Condition
-from drive.trial.loop import Run
 from model import runtime
-from model.host.console import table
 from model.prediction import STATIONS_M, Prediction
 
 THEMES: tuple[ThemeName, ...] = ("lake", "desert", "jungle", "lake", "forest", "mountain")
@@ -109,7 +109,9 @@ def drives_of(models: dict[str, Driver], tracks: range, steers: bool) -> Iterato
     """Each model drives each track, in a weather and at a speed that are drawn for that drive."""
     for seed in tracks:
         rng = np.random.default_rng(seed)
-        scene = Scene(seed, Scenery(THEMES[seed % len(THEMES)], LIGHTS[rng.integers(len(LIGHTS))]))
+        scene = Scene(
+            seed, TrackOptions(THEMES[seed % len(THEMES)], LIGHTS[rng.integers(len(LIGHTS))])
+        )
         for name, driver in models.items():
             kind = None if rng.random() < PLAIN_SHARE else str(rng.choice(list(weather.KINDS)))
             condition = Condition(DELAY_S, 0.0, kind, int(rng.integers(STRONGEST)) + 1, seed)
@@ -235,7 +237,7 @@ def _cpu_s() -> float:
 
 def _departures(model: Path, theme: ThemeName, track: int, speed_mph: float, laps: int = 1) -> str:
     """With no coach."""
-    lap = Lap(Scene(track, Scenery(theme)), speed_mph, laps)
+    lap = Lap(Scene(track, TrackOptions(theme)), speed_mph, laps)
     run = Run(lap, drivers.of_network(runtime.load(model, "steering")), Condition(DELAY_S))
     list(run.steps())
     return "stalled" if lap.stalled else str(len(run.interventions))

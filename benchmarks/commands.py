@@ -10,8 +10,8 @@ import tyro
 
 from benchmarks.running import COPYCAR, copycar, scratch
 from copycar.commands.cli import COMMANDS
+from copycar.host.console import table
 from drive.log.reader import open_recordings
-from model.host.console import table
 
 MISTAKES = (
     "fit nowhere",

@@ -11,7 +11,7 @@ import numpy as np
 import tyro
 
 from copycar.api.signs import find
-from model.host.console import table
+from copycar.host.console import table
 from training.signs.photos import load_whole, photos_in
 
 

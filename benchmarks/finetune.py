@@ -6,11 +6,11 @@ import tyro
 
 from benchmarks.running import copycar, scores, scratch
 from benchmarks.tracks import laps
+from copycar.host.console import table
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
-from model.host.console import table
+from drive.sim.track_options import TrackOptions
 
 OLD_TRACKS, DIRT_TRACK = (1, 2, 3), 1
 FROM_NOTHING = ["--recipe", "pursuit"]
@@ -29,8 +29,8 @@ def tuned(start: Path, section: object) -> dict[str, tuple[Path, str]]:
 
 def dirt() -> None:
     """The expert stands in for a user who takes over at the dirt, with one camera, for 30 s."""
-    scene, rows = Scene(DIRT_TRACK, Scenery()), []
-    old = [Scene(seed, Scenery(no_dirt=True)) for seed in OLD_TRACKS]
+    scene, rows = Scene(DIRT_TRACK, TrackOptions()), []
+    old = [Scene(seed, TrackOptions(no_dirt=True)) for seed in OLD_TRACKS]
     with scratch() as folder:
         copycar("collect", folder / "laps", "--track", *OLD_TRACKS, "--no-dirt")
         copycar("fit", folder / "laps", "--out", folder / "start.keras", *FROM_NOTHING)

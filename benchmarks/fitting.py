@@ -5,12 +5,12 @@ from pathlib import Path
 import tyro
 
 from benchmarks.running import copycar, scores, scratch
+from copycar.host.console import table
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery, ThemeName
+from drive.sim.track_options import ThemeName, TrackOptions
 from model import runtime
-from model.host.console import table
 
 WAYS = {"default": [], "pursuit": ["--recipe", "pursuit"]}
 
@@ -34,7 +34,7 @@ def real(train: Path, test: Path, other: Path, /, seeds: int = 3, pursuit: bool 
 
 def little(theme: ThemeName = "jungle", track: int = 300, line_m: float = 1.5) -> None:
     """The expert keeps `line_m` right of the centre. Each model then drives the whole lap."""
-    scene, rows = Scene(track, Scenery(theme)), []
+    scene, rows = Scene(track, TrackOptions(theme)), []
     with scratch() as folder:
         for laps in (0.25, 0.5, 1.0):
             writer = LogWriter(folder / f"laps-{laps}")

@@ -12,10 +12,10 @@ import psutil
 import tyro
 
 from benchmarks.running import COPYCAR, scratch
+from copycar.host.console import table
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from drive.log.udacity import schema
-from model.host.console import table
 
 
 def repeated(recording: Recording, size: int, folder: Path) -> Path:

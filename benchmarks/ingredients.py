@@ -6,7 +6,7 @@ import numpy as np
 import tyro
 
 from benchmarks.running import copycar, scores, scratch
-from model.host.console import table
+from copycar.host.console import table
 
 WITHOUT = {
     "nothing": "",

@@ -16,9 +16,9 @@ from pathlib import Path
 import tyro
 
 from benchmarks.running import ask, connect, scratch, server
+from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.wire.client import fragments
-from model.host.console import table
 
 CHECKOUT = Path(__file__).parents[1]
 # What libraries print by themselves, and a user should never see.

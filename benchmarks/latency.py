@@ -14,11 +14,11 @@ import requests
 import tyro
 
 from benchmarks.running import COPYCAR, ask, connect, copycar, scratch, server
+from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.log.reader import open_recordings
 from drive.wire.client import fragments
 from model import frames, store
-from model.host.console import table
 
 HZ = 60
 COLUMNS = ["p50 ms", "p99 ms", "Worst ms", "Start s", "Memory MB"]

@@ -14,17 +14,17 @@ import cv2
 import numpy as np
 
 from benchmarks.running import scratch
+from copycar.host.console import table
+from drive.closed_loop import weather
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery, ThemeName
+from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.views import random_views
-from drive.trial import weather
 from model import frames
-from model.host.console import table
 from model.view import View
 
 VIEW = View(top=20, bottom=132, height=56, width=160, shrink=2)
 COUNT = 640
-FIRST_FRAME = "from drive.sim.scene import Scene, Scenery; Scene(1, Scenery('jungle'))"
+FIRST_FRAME = "from drive.sim.scene import Scene, TrackOptions; Scene(1, TrackOptions('jungle'))"
 
 
 def per_second(work: Callable[[], object]) -> float:
@@ -44,7 +44,7 @@ def lap_rate(scene: Scene) -> float:
 
 def main() -> None:
     cv2.setNumThreads(1)
-    scenes = {theme: Scene(1, Scenery(theme)) for theme in get_args(ThemeName)}
+    scenes = {theme: Scene(1, TrackOptions(theme)) for theme in get_args(ThemeName)}
     jpeg = frames.encode(scenes["jungle"].view(scenes["jungle"].track.pose_at(0), 0))
     images, rng = random_views(0, COUNT, VIEW).images, np.random.default_rng(0)
     baseline = per_second(lambda: sum(len(frames.decode(jpeg)) for _ in range(COUNT)))

@@ -10,15 +10,17 @@ import numpy as np
 import tyro
 
 from benchmarks.running import scratch
+from copycar.host.console import table
 from drive.car.state import Control
+from drive.closed_loop.loop import Loop, Run
 from drive.control.drivers import Driver
+from drive.labelling.road_labels import Labels, road_under
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from drive.log.udacity import schema
 from drive.log.udacity.writer import LogWriter
-from drive.replay.footage import Footage
-from drive.replay.labels import Labels, road_under
-from drive.scoring import courses, noise
+from drive.replay.replayable import Replayable
+from drive.scoring import courses, significance
 from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge_on
@@ -26,11 +28,9 @@ from drive.scoring.results import ModelScore
 from drive.scoring.rules import QUICK, SERVER_MPH, Rules
 from drive.sim import expert
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery, ThemeName
+from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.world import Lap
-from drive.trial.loop import Loop, Run
 from model import frames, runtime
-from model.host.console import table
 
 
 def recorded(
@@ -78,7 +78,11 @@ def in_order(truly: list[ModelScore], judged: list[ModelScore], clear: bool) -> 
     products = [
         (a.interventions - b.interventions) * (c.interventions - d.interventions)
         for (a, c), (b, d) in combinations(zip(truly, judged, strict=True), 2)
-        if (noise.differ(a.by_block, b.by_block) if clear else a.interventions != b.interventions)
+        if (
+            significance.differ(a.by_block, b.by_block)
+            if clear
+            else a.interventions != b.interventions
+        )
     ]
     return f"{sum(product > 0 for product in products)} of {len(products)}"
 
@@ -92,7 +96,7 @@ def replays(scene: Scene, folder: Path, weave_m: float) -> tuple[list[str], dict
     figures = *np.nanpercentile(errors_m, [50, 90]), np.isnan(errors_m).mean(), width_m
     ways = {"replay": lambda _: found, "true labels": lambda _: truth, "line": None}
     return [folder.name, *map("{:.3f}".format, figures)], {
-        f"{way}, {weave_m} m": courses.of_footage(folder.name, Footage(recording, find_road))
+        f"{way}, {weave_m} m": courses.of_replayable(folder.name, Replayable(recording, find_road))
         for way, find_road in ways.items()
     }
 
@@ -108,11 +112,13 @@ def main(
     """The expert records at up to 30 mph, weaving as far as people do. Models drive at 15."""
     places, rows = defaultdict(list), []
     with scratch() as folder:
-        for scenery in map(Scenery, themes):
-            places["track"].append(courses.of_track(seed, scenery, Rules(speed_mph=SERVER_MPH)))
+        for track_options in map(TrackOptions, themes):
+            places["track"].append(
+                courses.of_track(seed, track_options, Rules(speed_mph=SERVER_MPH))
+            )
             for weave_m in weaves_m:
-                name = f"{scenery.theme}, weaving {weave_m} m"
-                row, ways = replays(Scene(seed, scenery), folder / name, weave_m)
+                name = f"{track_options.theme}, weaving {weave_m} m"
+                row, ways = replays(Scene(seed, track_options), folder / name, weave_m)
                 rows.append(row)
                 for way, course in ways.items():
                     places[way].append(course)

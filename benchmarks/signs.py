@@ -8,9 +8,9 @@ import tyro
 
 from benchmarks.running import copycar, scratch
 from copycar.api.signs import classify
+from copycar.host.console import table
 from model import runtime
-from model.host.console import table
-from training.signs.augment import Framing, reframe
+from training.signs.augment import Placement, reframe
 from training.signs.data import SignSet
 from training.signs.evaluate import evaluate
 from training.signs.layouts import find_layout
@@ -18,9 +18,9 @@ from training.signs.photos import load_photo, photos_in
 
 # One fault at a time, on every fourth test image.
 FRAMINGS = {
-    "Loose": Framing((0.6, 0.6), 0, 0, 0),
-    "Off centre": Framing((0.8, 0.8), 0.2, 0, 0),
-    "Slanted": Framing((0.9, 0.9), 0, 0.2, 0.3),
+    "Loose": Placement((0.6, 0.6), 0, 0, 0),
+    "Off centre": Placement((0.8, 0.8), 0.2, 0, 0),
+    "Slanted": Placement((0.9, 0.9), 0, 0.2, 0.3),
 }
 
 

@@ -10,19 +10,19 @@ import psutil
 import tyro
 
 from benchmarks.running import COPYCAR, ask, connect, scratch, server
+from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.log.reader import open_recordings
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.wire.client import fragments
 from model import frames as camera
-from model.host.console import table
 from tests.bad_messages import bad_messages
 
 
 def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000) -> None:
     """It stops with an error if a frame goes unanswered or the steering ever changes."""
-    scene, rows = Scene(0, Scenery()), []
+    scene, rows = Scene(0, TrackOptions()), []
     jpeg = camera.encode(scene.view(scene.track.pose_at(50, 1.0), 50))
     with scratch() as home, server(*COPYCAR, "drive", "--coach", cwd=home) as (process, port):
         healthy = connect(port)

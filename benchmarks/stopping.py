@@ -10,6 +10,7 @@ from collections import deque
 import numpy as np
 import tyro
 
+from copycar.host.console import table
 from drive.car.pedals import GRAVITY_MPS2
 from drive.car.state import Control
 from drive.car.units import MPS_PER_MPH, PHYSICS_STEP_S
@@ -17,7 +18,6 @@ from drive.control.pilot import Pilot
 from drive.control.speed import pedal_for
 from drive.sim.car import Car
 from drive.sim.track import Track
-from model.host.console import table
 from model.prediction import Prediction
 
 STOP, STRAIGHT = 0.0, Prediction(0.0)

@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 import tyro
 
+from copycar.host.console import table
 from drive.log.reader import open_recordings
 from model import frames
-from model.host.console import table
 from model.nets import keras, steering
 from training.loop.batches import Batch, Batches, MakeBatch
 from training.loop.devices import share_out_samples

@@ -17,18 +17,18 @@ from typing import NamedTuple
 import cv2
 import tyro
 
+from copycar.host.console import table
+from copycar.host.cores import CORES
+from drive.closed_loop import weather
+from drive.closed_loop.conditions import Condition, condition_named
+from drive.closed_loop.loop import Run
 from drive.control import drivers
 from drive.sim.expert import reference_lap_s
 from drive.sim.result import Result
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery, ThemeName
+from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.world import Lap
-from drive.trial import weather
-from drive.trial.conditions import Condition, condition_named
-from drive.trial.loop import Run
 from model import frames, runtime
-from model.host.console import table
-from model.host.cores import CORES
 
 LATE = Condition(delay_s=0.1)
 HEADER = "Model", "Condition", "mph", "Theme", "Clean laps", "Departures", "Offset m", "Worst m"
@@ -64,7 +64,7 @@ def laps(
 
 def drive(trial: Trial, delay_s: float) -> Driven:
     cv2.setNumThreads(1)
-    scene = Scene(trial.track, Scenery(trial.theme))
+    scene = Scene(trial.track, TrackOptions(trial.theme))
     condition = condition_named(trial.condition, seed=trial.track)
     condition = replace(condition, delay_s=condition.delay_s + delay_s)
     (result,) = laps(trial.model, [scene], condition, trial.speed_mph)

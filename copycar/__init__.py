@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from copycar import namesakes, registry
+from copycar import import_isolation, registry
 
 if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.fitting import batches as batches
@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.serving import drive as drive
     from copycar.api.simulating import collect as collect
     from copycar.api.simulating import simulate as simulate
-    from model.host.errors import InputError
+    from copycar.host.errors import InputError
 
     Error = InputError
 
@@ -47,9 +47,9 @@ registry.register()
 
 
 def __getattr__(name: str) -> Any:
-    with namesakes.ours():
+    with import_isolation.ours():
         if name == "Error":
-            from model.host.errors import InputError
+            from copycar.host.errors import InputError
 
             return InputError
         if name == "signs":

@@ -1,6 +1,6 @@
 """The `copycar` script, also `python -m copycar`."""
 
-from copycar.namesakes import ours
+from copycar.import_isolation import ours
 
 
 def main(*first_words: str) -> None:

@@ -9,8 +9,8 @@ import sys
 import threading
 from collections import deque
 
+from copycar.host.console import plain
 from copycar.terminal import command_line
-from model.host.console import plain
 
 REFRESH_S = 0.1
 

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from model.host.console import Advanced, Listener, plain
+from copycar.host.console import Advanced, Listener, plain
 
 
 class Terminal(Listener):

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from model.rig import UNITY_TRAINING, Rig
 
 FORMAT = 3

@@ -7,11 +7,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+from copycar.host import cache
+from copycar.host.console import note
+from copycar.host.errors import InputError
 from model import store
 from model.card import FORMAT
-from model.host import cache
-from model.host.console import note
-from model.host.errors import InputError
 
 COPY = "converted.keras"
 
@@ -36,7 +36,7 @@ class Converter:
     def _convert(self, path: Path, copy: Path) -> None:
         note(f"Converting {path}. This takes some seconds, once.")
         child = self._child = self._child or subprocess.Popen(
-            [sys.executable, "-P", "-m", "model.legacy.child"],
+            [sys.executable, "-P", "-m", "model.importing.child"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

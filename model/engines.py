@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from model.host.console import native_stderr_hidden
-from model.host.errors import InputError
+from copycar.host.console import native_stderr_hidden
+from copycar.host.errors import InputError
 from model.rig import UNITY_TRAINING
 
 CARD_KEY = "copycar card"  # in the metadata of a file that `copycar export` wrote

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 FORMAT = 3  # of a rig's file, which came with recording format 3
 MOST_BYTES = 10_000

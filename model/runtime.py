@@ -6,11 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.console import note
+from copycar.host.errors import InputError, explained
 from model import store
 from model.card import Card, Kind
 from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
-from model.host.console import note
-from model.host.errors import InputError, explained
 from model.prediction import ROAD_OUTPUTS
 from model.rig import Rig
 

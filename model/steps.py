@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 _EDGE, _SIZE = r"(-?\d{1,4})?", r"([1-9]\d{0,2})x([1-9]\d{0,2})"
 _NUMBER = r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from model import strangers
+from copycar.host.errors import InputError
+from copycar.host.files import download_mistake
+from copycar.host.folders import walk
+from model import wrong_files
 from model.card import MAX_CARD_BYTES, Card, Kind
-from model.host.errors import InputError
-from model.host.files import download_mistake
-from model.host.folders import walk
 
 CARD, EXPORT = "copycar/card.json", "copycar/model.tflite"
 SHIPPED = "shipped"
@@ -40,7 +40,7 @@ def resolve(path: Path | None, kind: Kind) -> Path:
 def format_of(path: Path) -> Format:
     """By its content where that tells. Anything that we cannot run is refused by name."""
     if not path.is_file():
-        raise InputError(strangers.absent(path))
+        raise InputError(wrong_files.absent(path))
     with path.open("rb") as file:
         start = file.read(200)
     if not start:
@@ -59,7 +59,7 @@ def format_of(path: Path) -> Format:
             return "copycar" if CARD in names else "keras"
     elif path.suffix.lower() in (".json", ".onnx") and not download_mistake(start):
         return "json" if path.suffix.lower() == ".json" else "onnx"
-    raise InputError(strangers.what_is(path, start))
+    raise InputError(wrong_files.what_is(path, start))
 
 
 def read(path: Path) -> Stored | None:
@@ -127,7 +127,7 @@ def models_in(folder: Path) -> list[Path]:
             if ending == ".json":
                 if _describes_layers(place / name) and not parts(place / name)[1:]:
                     found.append(place / name)
-            elif ending in (*ENDINGS, *strangers.BY_ENDING) and name not in _SAVED_MODEL_EXTRAS:
+            elif ending in (*ENDINGS, *wrong_files.BY_ENDING) and name not in _SAVED_MODEL_EXTRAS:
                 found.append(place / name)
     return found
 

@@ -6,16 +6,16 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from copycar.host.console import listening
 from copycar.terminal import Terminal
 from drive.car.units import TOP_SPEED_MPS
 from drive.control import drivers
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
+from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
-from drive.sim.sight import Body
+from drive.sim.track_options import TrackOptions
 from model import frames, runtime
-from model.host.console import listening
 from tests.commands import serving
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -52,7 +52,7 @@ def real_data():
 
 @pytest.fixture(scope="session")
 def scene():
-    return Scene(1, Scenery())
+    return Scene(1, TrackOptions())
 
 
 @pytest.fixture(scope="session")

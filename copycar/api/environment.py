@@ -7,19 +7,19 @@ from typing import Any, Unpack
 import gymnasium
 import numpy as np
 
-from copycar.namesakes import ours
+from copycar.import_isolation import ours
 
 with ours():  # Gymnasium imports this module itself, perhaps beside a user's model.py
     from copycar.api.public import check_range, public
-    from copycar.api.simulating import SceneryOptions, check_tracks, scenery_of
+    from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
+    from copycar.host.errors import InputError
     from drive.car.units import mph
+    from drive.closed_loop.conditions import condition_named
+    from drive.closed_loop.loop import Run
     from drive.control import drivers
     from drive.control.coach import Coach
     from drive.sim.scene import Scene
     from drive.sim.world import STEP_S, Lap
-    from drive.trial.conditions import condition_named
-    from drive.trial.loop import Run
-    from model.host.errors import InputError
     from model.prediction import Prediction
 
 DEPARTURE_COST_M = 20.0
@@ -50,7 +50,7 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         delay: float = 0.0,
         coach: bool = False,
         render_mode: str | None = None,
-        **scenery: Unpack[SceneryOptions],
+        **track_options: Unpack[TrackKeywords],
     ) -> None:
         check_range("laps", laps, 0.01, 10_000)
         check_range("delay", delay, 0, 2)
@@ -59,9 +59,15 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         weather = condition_named(condition)
         self._condition = replace(weather, delay_s=weather.delay_s + delay)
         self._track = None if track is None else _one_track(track)
-        self._laps, self._scenery, self.render_mode = laps, scenery_of(scenery), render_mode
+        self._laps, self._track_options, self.render_mode = (
+            laps,
+            track_options_of(track_options),
+            render_mode,
+        )
         self._guide, self._action = drivers.shipped() if coach else None, Prediction(0.0)
-        self._begin(Scene(self._track or 0, self._scenery), 0)  # so a bad road is refused here
+        self._begin(
+            Scene(self._track or 0, self._track_options), 0
+        )  # so a bad road is refused here
         self.observation_space = gymnasium.spaces.Box(0, 255, self._lap.rig.camera.shape, np.uint8)
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,), np.float32)
 
@@ -77,7 +83,9 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         if options:
             raise Misuse(f"reset has no option {next(iter(options))!r}. It takes 'track'.")
         scene = self._lap.scene
-        self._begin(scene if scene.seed == track else Scene(track, self._scenery), weather_seed)
+        self._begin(
+            scene if scene.seed == track else Scene(track, self._track_options), weather_seed
+        )
         return self._loop.frame().copy(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:

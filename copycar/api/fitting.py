@@ -16,11 +16,11 @@ from copycar.api.public import (
     public,
     random_states_kept,
 )
-from drive.log.places import find_logs
+from copycar.host.console import table
+from copycar.host.errors import InputError
+from copycar.host.files import Output, output
+from drive.log.finding import find_logs
 from model import store
-from model.host.console import table
-from model.host.errors import InputError
-from model.host.files import Output, output
 from model.steps import parse_steps
 from training.loop.job import History, Job, OnEpoch
 from training.loop.tunables import adjusted, given
@@ -29,7 +29,7 @@ from training.steering.choices import Framing
 from training.steering.recipes import Recipe
 
 if TYPE_CHECKING:
-    from training.loop.lesson import Saved
+    from training.loop.task import Saved
     from training.steering.data.dataset import Dataset
 
 Recordings = PathLike | Iterable[PathLike]
@@ -134,7 +134,7 @@ def fit(
     framing = Framing(crop, size, raw).preprocessed(parse_steps(preprocess))
     settings = given(settings)
     adjusted(Recipe(), settings)  # checks them
-    wishes = choices.Wishes(recipe, network is not None, start, framing, settings)
+    wishes = choices.FitOptions(recipe, network is not None, start, framing, settings)
     if start:
         store.read(store.resolve(start, "steering"))
     typed = _recordings(recordings)

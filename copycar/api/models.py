@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import PathLike, Printable, check_range, one_path, public
+from copycar.host.console import counted
+from copycar.host.errors import InputError
+from copycar.host.files import output
 from model import store
 from model.card import Card
-from model.host.console import counted
-from model.host.errors import InputError
-from model.host.files import output
 from model.rig import Camera
 from model.steps import parse_steps
 
@@ -182,8 +182,8 @@ def import_model(
         raise InputError(f"{path} is a copycar model already, and needs no importing.")
 
     from model.engines import Onnx
-    from model.legacy.archive import read_archive
-    from model.legacy.ends import Script
+    from model.importing.archive import read_archive
+    from model.importing.ends import Script
 
     chosen = None if steering_output is None else str(steering_output)
     script = Script(preprocess, preprocess_speed, explained, float(gain), chosen, bins)
@@ -191,11 +191,11 @@ def import_model(
     # Bad steps and damaged files are refused before TensorFlow loads.
     source = Onnx(path) if is_onnx else read_archive(path)
     if isinstance(source, Onnx):
-        from model.legacy.wrap_onnx import wrap
+        from model.importing.wrap_onnx import wrap
 
         wrap(source, path, saved, script)
     else:
-        from model.legacy.convert import convert
+        from model.importing.convert import convert
 
         convert(source, path, saved, script)
     return load(saved.path)

@@ -9,9 +9,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from copycar.namesakes import vacated
-from model.host.console import note
-from model.host.errors import InputError
+from copycar.host.console import note
+from copycar.host.errors import InputError
+from copycar.import_isolation import vacated
 
 USUAL_NAME = "network"
 MODULE = "copycar_network"  # not its own name, which may be `model`, or `keras`

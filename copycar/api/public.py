@@ -10,11 +10,11 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import ParamSpec, TypeVar
 
-from copycar.namesakes import ours
+from copycar.host.console import listening, plain, someone_listens
+from copycar.host.errors import InputError, explained
+from copycar.host.folders import expanded
+from copycar.import_isolation import ours
 from copycar.terminal import Terminal
-from model.host.console import listening, plain, someone_listens
-from model.host.errors import InputError, explained
-from model.host.folders import expanded
 
 Given = ParamSpec("Given")
 Returned = TypeVar("Returned")

@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import PathLike, Printable, paths, public
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 if TYPE_CHECKING:
     from drive.log.audit import Audit

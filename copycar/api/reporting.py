@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
+from copycar.host import files
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
+from copycar.host.names import short_names
 from copycar.terminal import command_line
-from drive.log.places import find_logs
+from drive.log.finding import find_logs
 from model import store
-from model.host import files
-from model.host.console import counted, note
-from model.host.errors import InputError
-from model.host.names import short_names
 
 if TYPE_CHECKING:
-    from copycar.api.scoring import Scoreboard
+    from copycar.api.scoring import Scored
 
 
 @dataclass(frozen=True, repr=False)
@@ -24,7 +24,7 @@ class Report(Printable):
     verdict: str  # the page's first sentences
     advice: str  # what to do next
     next_command: list[str]  # the words after `copycar`, or none if no command fits
-    scores: "Scoreboard | None" = None  # as `copycar.score` gives them, if anything was driven
+    scores: "Scored | None" = None  # as `copycar.score` gives them, if anything was driven
     figures: list[Path] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -74,9 +74,9 @@ def report(
     if not named and (sweep or against != "road"):
         raise InputError("--sweep and --against say how models are judged, so name a model.")
 
-    from copycar.api.scoring import Scoreboard
-    from training.steering.report import pages
-    from training.steering.report.study import study
+    from copycar.api.scoring import Scored
+    from copycar.reports.steering import pages
+    from copycar.reports.steering.study import study
 
     found = study(typed, named, against, sweep)
     for warning in pages.warnings(found):
@@ -89,7 +89,7 @@ def report(
         " ".join(pages.headline(found)[:2]).strip(),
         step.why,
         list(map(str, step.words)),
-        Scoreboard(found.board.models, found.board.warnings) if found.board else None,
+        Scored(found.board.models, found.board.warnings) if found.board else None,
         page.save_figures(folder, overwrite) if folder else [],
     )
 
@@ -118,7 +118,7 @@ def video(
     target = one_path(out) if out else named.parent / f"{name}.mp4"
     saved = files.output(target, "video.mp4", overwrite)
 
-    from training.steering.video import write_video
+    from copycar.reports.video import write_video
 
     written = write_video(source, saved, fps, model_file)
     return Video(saved.path, *written)

@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
 from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
-from copycar.api.simulating import SceneryOptions, check_tracks, scenery_of
+from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
+from copycar.host import files
+from copycar.host.console import note
+from copycar.host.errors import InputError
 from drive.car.units import MPS_PER_MPH
-from drive.log.places import find_logs
+from drive.log.finding import find_logs
 from drive.scoring import scoreboard, tables
 from drive.scoring.results import Against, unused
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from model import store
-from model.host import files
-from model.host.console import note
-from model.host.errors import InputError
 
 if TYPE_CHECKING:
     from drive.scoring.entrants import Entrant, Unreadable
@@ -30,7 +30,7 @@ Named = dict[str, Path | Function]
 
 
 @dataclass(frozen=True, repr=False)
-class Scoreboard(Printable, scoreboard.Scoreboard):
+class Scored(Printable, scoreboard.Scoreboard):
     def __str__(self) -> str:
         return tables.in_words(self)
 
@@ -52,8 +52,8 @@ def score(
     csv: PathLike | None = None,
     trace: PathLike | None = None,
     overwrite: bool = False,
-    **scenery: Unpack[SceneryOptions],
-) -> Scoreboard:
+    **track_options: Unpack[TrackKeywords],
+) -> Scored:
     """Let models steer through recordings or generated tracks, and count how often they stray.
 
     `models` is a model file, a folder of them, a function `(frame, speed_mph) -> steering`, or a
@@ -61,7 +61,7 @@ def score(
     keep state: it is called from this thread, for one run at a time, and its `reset` method, if
     it has one, is called before each. The other arguments are the flags of `copycar score`.
     """
-    look = scenery_of(scenery)
+    look = track_options_of(track_options)
     replays, seeds = paths(replay), _seeds(tracks, look)
     if not (replays or seeds):
         raise InputError("give --replay RECORDING or --track SEED.")
@@ -95,16 +95,16 @@ def score(
         tables.write_csv(board, sheet)
     for saved in filter(None, (film and film.path, sheet and sheet.path, folder)):
         note(f"Saved {saved}.")
-    return Scoreboard(board.models, board.warnings)
+    return Scored(board.models, board.warnings)
 
 
-def _seeds(tracks: int | Iterable[int], scenery: Scenery) -> list[int]:
+def _seeds(tracks: int | Iterable[int], track_options: TrackOptions) -> list[int]:
     given = list(tracks) if isinstance(tracks, Iterable) else [tracks]
     if given:
         return check_tracks(given)
-    if scenery.centre_line:
+    if track_options.centre_line:
         return [0]  # the seed only draws its look
-    if scenery != Scenery():
+    if track_options != TrackOptions():
         raise InputError("--theme and the other scenery flags are for --track SEED.")
     return []
 
@@ -115,8 +115,8 @@ def _rules(
     sweep: bool | str | Iterable[str],
     **others: Any,
 ) -> "Rules":
+    from drive.closed_loop.conditions import CONDITIONS, GRADED, condition_named
     from drive.scoring.rules import Rules
-    from drive.trial.conditions import CONDITIONS, GRADED, condition_named
 
     if against not in get_args(Against):
         raise InputError(f"--against is road or line, not {against!r}.")

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import Printable
+from copycar.host.console import counted
 from copycar.terminal import command_line
 from drive.sim.result import Result
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from model import store
-from model.host.console import counted
 
 if TYPE_CHECKING:
     from drive.control.tally import Tally
-    from drive.server.cockpit import Cockpit, Farewell
+    from drive.server.state import Farewell, ServerState
 
 Suggestion = tuple[str, tuple[object, ...]]  # a purpose, and the words of its command
 
@@ -69,31 +69,31 @@ class Demo(Printable):
         return f"{self.laps}\n{self.served}"
 
 
-def of_drive(cockpit: "Cockpit") -> Served:
-    path = cockpit.models.current.path
+def of_drive(state: "ServerState") -> Served:
+    path = state.models.current.path
     score = ("Measure how well it drives:", ("score", path, "--track", 0))
-    return _served(cockpit, [score] if path else [])
+    return _served(state, [score] if path else [])
 
 
-def of_demo(cockpit: "Cockpit", laps: Result, track: int, scenery: Scenery) -> Demo:
-    return Demo(laps, _served(cockpit, _after_laps(cockpit, laps, track, scenery)))
+def of_demo(state: "ServerState", laps: Result, track: int, track_options: TrackOptions) -> Demo:
+    return Demo(laps, _served(state, _after_laps(state, laps, track, track_options)))
 
 
-def farewell(result: Served | Demo, cockpit: "Cockpit") -> "Farewell":
+def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
     """The result, as the page is left showing it."""
-    from drive.server.cockpit import ROLLING, Farewell
+    from drive.server.state import ROLLING, Farewell
 
     to_try = [(why, command_line(*words)) for why, words in result.next_steps]
     if isinstance(result, Served):
-        warning = [ROLLING] if cockpit.left_rolling else []
+        warning = [ROLLING] if state.left_rolling else []
         return Farewell("The drive has ended", warning + str(result).splitlines(), to_try)
-    return Farewell(_title(result, cockpit), str(result).splitlines(), to_try, result.clean)
+    return Farewell(_title(result, state), str(result).splitlines(), to_try, result.clean)
 
 
-def _served(cockpit: "Cockpit", otherwise: list[Suggestion]) -> Served:
-    timing, model = cockpit.timing, cockpit.models.current
-    recorded = [recorder for recorder in cockpit.recorders if recorder.frames]
-    done = [lesson for lesson in cockpit.lessons if lesson.stage == "done"]
+def _served(state: "ServerState", otherwise: list[Suggestion]) -> Served:
+    timing, model = state.timing, state.models.current
+    recorded = [recorder for recorder in state.recorders if recorder.frames]
+    done = [lesson for lesson in state.lessons if lesson.stage == "done"]
     taught = {folder for lesson in done for folder in lesson.assignment.folders}
     corrected = dict.fromkeys(r.place for r in recorded if r.corrections and r.place not in taught)
     steps: list[Suggestion] = []
@@ -109,22 +109,24 @@ def _served(cockpit: "Cockpit", otherwise: list[Suggestion]) -> Served:
         timing.over_budget,
         timing.budget_ms,
         [folder for recorder in recorded for folder in recorder.folders],
-        list(cockpit.faults),
-        cockpit.coaching.tally,
+        list(state.faults),
+        state.coaching.tally,
         steps + otherwise,
     )
 
 
-def _after_laps(cockpit: "Cockpit", laps: Result, track: int, scenery: Scenery) -> list[Suggestion]:
+def _after_laps(
+    state: "ServerState", laps: Result, track: int, track_options: TrackOptions
+) -> list[Suggestion]:
     """A model that has just failed is not sent on to Unity."""
-    if (path := cockpit.models.current.path) is None:
+    if (path := state.models.current.path) is None:
         return []
     model = [] if path == Path(store.SHIPPED) else [path]
-    again = ("demo", *model, *_flags(track, scenery), "--keep-driving")
-    tally = cockpit.coaching.with_this_model
+    again = ("demo", *model, *_flags(track, track_options), "--keep-driving")
+    tally = state.coaching.with_this_model
     if not laps.clean or (tally and tally.rescues):
         return [("Let the coach rescue it, and train on the rescues:", (*again, "--coach"))]
-    other = "mountain" if scenery.theme == "jungle" else "jungle"
+    other = "mountain" if track_options.theme == "jungle" else "jungle"
     return [
         ("Drive the Udacity simulator:", ("drive", *model)),
         ("Try hills and hairpins:", ("demo", *model, "--theme", other)),
@@ -132,22 +134,22 @@ def _after_laps(cockpit: "Cockpit", laps: Result, track: int, scenery: Scenery) 
     ]
 
 
-def _flags(track: int, scenery: Scenery) -> list[object]:
+def _flags(track: int, track_options: TrackOptions) -> list[object]:
     """Those that choose this track again."""
     flags: list[object] = ["--track", track] if track else []
-    for name, value in asdict(scenery).items():
-        if value != getattr(Scenery, name):
+    for name, value in asdict(track_options).items():
+        if value != getattr(TrackOptions, name):
             flags.append(f"--{name.replace('_', '-')}")
             if value is not True:
                 flags += value if isinstance(value, tuple | list) else [value]
     return flags
 
 
-def _title(demo: Demo, cockpit: "Cockpit") -> str:
+def _title(demo: Demo, state: "ServerState") -> str:
     if departures := len(demo.laps.departures_m):
         return f"It left the road {counted(departures, 'time')}"
     if not demo.laps.clean:
         return "It gave up" if demo.laps.gave_up else "Ended before a whole lap"
     if demo.served.rescued:
         return "It stayed on the road, with the coach's help"
-    return "A clean lap, with your help" if cockpit.helped else "A clean lap"
+    return "A clean lap, with your help" if state.helped else "A clean lap"

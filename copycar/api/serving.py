@@ -12,18 +12,24 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from copycar.api.public import PathLike, check_range, one_path, public
 from copycar.api.served import Demo, Served, farewell, of_demo, of_drive
-from copycar.api.simulating import UNITY_PORT, SceneryOptions, check_tracks, scenery_of, track_name
+from copycar.api.simulating import (
+    UNITY_PORT,
+    TrackKeywords,
+    check_tracks,
+    track_options_of,
+    track_name,
+)
+from copycar.host.console import note
+from copycar.host.errors import InputError
+from copycar.host.files import check_folder
 from copycar.status_line import StatusLine
 from drive.car.units import TOP_SPEED_MPH
 from model import store
-from model.host.console import note
-from model.host.errors import InputError
-from model.host.files import check_folder
 
 if TYPE_CHECKING:
     from drive.server.app import Server
-    from drive.server.cockpit import Cockpit, Farewell
     from drive.server.models import Choice
+    from drive.server.state import Farewell, ServerState
     from drive.sim.player import Player
 
 SPEED_MPH, BUDGET_MS = 15.0, 10.0
@@ -60,16 +66,16 @@ def drive(
     if speed > TOP_SPEED_MPH:
         note(f"The car's top speed is {TOP_SPEED_MPH:g} mph, so that is the target.")
     finished = _ending(seconds, stop)
-    cockpit = _cockpit(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach)
-    cockpit.folder = folder
+    state = _state(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach)
+    state.folder = folder
 
     from drive.server.app import Server
     from drive.server.latch import Latch
 
-    cockpit.latch = Latch(port) if port else None
-    server = Server(cockpit, host, port)
-    server.run(finished, lambda: farewell(of_drive(cockpit), cockpit))
-    return of_drive(cockpit)
+    state.latch = Latch(port) if port else None
+    server = Server(state, host, port)
+    server.run(finished, lambda: farewell(of_drive(state), state))
+    return of_drive(state)
 
 
 @public
@@ -85,18 +91,18 @@ def demo(
     port: int = 0,
     seconds: float | None = None,
     stop: threading.Event | None = None,
-    **scenery: Unpack[SceneryOptions],
+    **track_options: Unpack[TrackKeywords],
 ) -> Demo:
     """Start the server and the built-in simulator, and drive a lap.
 
-    `model`, `coach`, `seconds` and `stop` are as for `drive`. `scenery` takes `theme`, `light` and
+    `model`, `coach`, `seconds` and `stop` are as for `drive`. `track_options` takes `theme`, `light` and
     the other flags that choose a track. With `keep_driving`, it goes on after the lap.
     """
     check_tracks([track])
     check_range("--speed", speed, 1, TOP_SPEED_MPH)
-    setting, finished = scenery_of(scenery), _ending(seconds, stop)
-    cockpit = _cockpit(model, port, speed, BUDGET_MS, coach)
-    cockpit.keep_driving, cockpit.track = keep_driving, track_name(track, setting)
+    setting, finished = track_options_of(track_options), _ending(seconds, stop)
+    state = _state(model, port, speed, BUDGET_MS, coach)
+    state.keep_driving, state.track = keep_driving, track_name(track, setting)
 
     from drive.server.app import Server
     from drive.sim.player import Player
@@ -106,20 +112,20 @@ def demo(
     display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     watched = not fast and (display or keep_driving or sys.stderr.isatty())
     scene = Scene(track, setting)
-    cockpit.rig = scene.rig.driving
+    state.rig = scene.rig.driving
     player = Player(
         scene,
         lambda: Client(server.port),
         fast=not watched,
-        on_departure=lambda along_m: cockpit.say(f"Left the road at {along_m:,} m."),
+        on_departure=lambda along_m: state.say(f"Left the road at {along_m:,} m."),
     )
-    server = Server(cockpit, LOOPBACK, port)
+    server = Server(state, LOOPBACK, port)
     if watched and display and browser:
         import webbrowser
 
         threading.Thread(target=webbrowser.open, args=(server.dashboard_url,), daemon=True).start()
 
-    result = partial(of_demo, cockpit, player.result, track, setting)
+    result = partial(of_demo, state, player.result, track, setting)
     _play(server, player, finished, result)
     return result()
 
@@ -127,34 +133,34 @@ def demo(
 def _play(
     server: "Server", player: "Player", finished: Callable[[], bool], result: Callable[[], Demo]
 ) -> None:
-    from drive.server.cockpit import Lap
-    from drive.server.green import started
+    from drive.server.eventlet_support import started
+    from drive.server.state import LapProgress
 
-    def lap() -> Lap:
+    def lap() -> LapProgress:
         share = player.car.along_m / player.car.track.length_m % 1
-        return Lap(share, player.result.lap_times_s, player.result.departures_m)
+        return LapProgress(share, player.result.lap_times_s, player.result.departures_m)
 
     def ended() -> bool:
-        player.laps = math.inf if cockpit.keep_driving else 1
+        player.laps = math.inf if state.keep_driving else 1
         return playing.done() or finished()
 
     def last_words() -> "Farewell":
         player.stopping = True
         playing.result()
-        return farewell(result(), cockpit)
+        return farewell(result(), state)
 
-    cockpit = server.cockpit
-    cockpit.lap = lap
-    playing = started(player.play, math.inf if cockpit.keep_driving else 1)
+    state = server.state
+    state.lap = lap
+    playing = started(player.play, math.inf if state.keep_driving else 1)
     try:
         server.run(ended, last_words)
     finally:
         player.stopping = True
 
 
-def _cockpit(
+def _state(
     model: ModelOrDriver, port: int, speed_mph: float, budget_ms: float, coach: bool
-) -> "Cockpit":
+) -> "ServerState":
     check_range("--port", port, 0, 65_535)
     choice: Choice = Path(store.SHIPPED)
     if type(model).__module__.partition(".")[0] in ("keras", "tf_keras"):
@@ -165,14 +171,14 @@ def _cockpit(
         choice = one_path(model)
         store.read(store.resolve(choice, "steering"))  # refuse it before the slow imports
 
-    from drive.server.cockpit import Cockpit
     from drive.server.models import Models
+    from drive.server.state import ServerState
     from drive.server.timing import Timing
 
     display = StatusLine()
-    cockpit = Cockpit(Models(choice, display.say), speed_mph, Timing(budget_ms), display)
-    cockpit.coaching.switch(bool(coach))
-    return cockpit
+    state = ServerState(Models(choice, display.say), speed_mph, Timing(budget_ms), display)
+    state.coaching.switch(bool(coach))
+    return state
 
 
 def _ending(seconds: float | None, stop: threading.Event | None) -> Callable[[], bool]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from copycar.api.public import Printable
-from model.host.console import counted, table
+from copycar.host.console import counted, table
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom, in the upright photo's pixels
 

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import PathLike, check_range, check_seed, one_path, public
 from copycar.api.sign_results import Written
+from copycar.host import files
+from copycar.host.console import counted, table
+from copycar.host.errors import InputError
+from copycar.host.names import short_names
 from model import store
 from model.card import Source
-from model.host import files
-from model.host.console import counted, table
-from model.host.errors import InputError
-from model.host.names import short_names
 from training.loop.job import Job
 from training.loop.tunables import adjusted
 from training.signs.names import CREDIT, GTSRB, SCENES_CREDIT
@@ -134,10 +134,10 @@ def sweep(
 
     dataset = SignSet(find_layout(one_path(data)))
 
-    from training.signs.study import Study
-    from training.signs.study_page import HEADER, as_rows, study_page
+    from copycar.reports.sweep import HEADER, as_rows, study_page
+    from training.signs.sweep import Sweep
 
-    study = Study(dataset, storage, epochs, seed)
+    study = Sweep(dataset, storage, epochs, seed)
     results = {axis: study.run(axis) for axis in axes}
     study_page(results, study.split, _name(data), epochs, seed).save(saved)
     rows = [row for axis, curves in results.items() for row in as_rows(axis, curves)]

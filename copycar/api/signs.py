@@ -22,11 +22,11 @@ from copycar.api.sign_results import (
     Written,
 )
 from copycar.api.sign_training import fit, fit_finder, sweep
+from copycar.host import files
+from copycar.host.console import note, progress
+from copycar.host.errors import InputError
 from model import store
 from model.card import Kind
-from model.host import files
-from model.host.console import note, progress
-from model.host.errors import InputError
 
 if TYPE_CHECKING:
     import numpy as np
@@ -170,7 +170,7 @@ def report(
     dataset = SignSet(find_layout(one_path(data)), network.card.settings["classes"])
     result = evaluate(network, dataset)
 
-    from training.signs.report import report_page
+    from copycar.reports.signs import report_page
 
     report_page(dataset, network, result, new).save(saved)
     return Written(saved.path, headline(summary := result.summary()), summary)
@@ -217,7 +217,7 @@ def _copy(folder: Path | None, name: str, ending: str) -> files.Output | None:
 
 def _network(path: PathLike | None, kind: Kind) -> "Network":
     """A loop over photos loads it once."""
-    from model.host.cache import stamp
+    from copycar.host.cache import stamp
 
     file = store.resolve(one_path(path) if path else None, kind)
     return _loaded(file, kind, stamp(file))

@@ -10,17 +10,17 @@ from pathlib import Path
 from typing import Any, Literal, TypedDict, Unpack
 
 from copycar.api.public import PathLike, Printable, check_range, check_seed, one_path, public
+from copycar.host.console import note, progress
+from copycar.host.errors import InputError
+from copycar.host.files import check_folder
 from drive.car.units import MPS_PER_MPH
 from drive.sim.result import Result
-from drive.sim.scenery import LightName, Scenery, ThemeName
-from model.host.console import note, progress
-from model.host.errors import InputError
-from model.host.files import check_folder
+from drive.sim.track_options import LightName, ThemeName, TrackOptions
 
 UNITY_PORT = 4567
 
 
-class SceneryOptions(TypedDict, total=False):
+class TrackKeywords(TypedDict, total=False):
     """The keywords that choose a generated track's shape and look, as the flags do."""
 
     theme: ThemeName
@@ -69,7 +69,7 @@ def simulate(
     seed: int = 0,
     locale: Literal["en", "de", "fr"] = "en",
     on_departure: Callable[[int], object] | None = None,
-    **scenery: Unpack[SceneryOptions],
+    **track_options: Unpack[TrackKeywords],
 ) -> Simulated:
     """Connect the built-in simulator to a drive server, as Unity would, and drive some laps.
 
@@ -81,12 +81,12 @@ def simulate(
     check_range("--laps", laps, 1, 10_000)
     check_range("--port", port, 1, 65_535)
     check_range("--delay", delay, 0, 2)
-    chosen = scenery_of(scenery)
+    chosen = track_options_of(track_options)
 
+    from drive.closed_loop.conditions import condition_named
     from drive.sim.expert import reference_lap_s
     from drive.sim.player import Player
     from drive.sim.scene import Scene
-    from drive.trial.conditions import condition_named
     from drive.wire.client import MARKS, Client
 
     if locale not in MARKS:
@@ -124,7 +124,7 @@ def collect(
     recoveries: int = 0,
     conditions: str | Iterable[str] = "plain",
     seed: int = 0,
-    **scenery: Unpack[SceneryOptions],
+    **track_options: Unpack[TrackKeywords],
 ) -> Collected:
     """Record the expert as an ordinary three-camera recording: each track in each weather."""
     numbers = check_tracks(tracks)
@@ -133,7 +133,7 @@ def collect(
     check_range("--speed", speed, 5, 30)
     check_range("--weave", weave, 0, 2.5)
     check_range("--recoveries", recoveries, 0, 1000)
-    chosen = scenery_of(scenery)
+    chosen = track_options_of(track_options)
     place = one_path(folder or f"recordings/{chosen.theme}-{datetime.now():%Y%m%d-%H%M%S}")
     check_folder(place)
 
@@ -168,9 +168,9 @@ def collect(
     return Collected(writer.folder, writer.rows)
 
 
-def scenery_of(options: SceneryOptions) -> Scenery:
+def track_options_of(options: TrackKeywords) -> TrackOptions:
     given: dict[str, Any] = dict(options)
-    known = [one.name for one in fields(Scenery)]
+    known = [one.name for one in fields(TrackOptions)]
     if unknown := sorted(given.keys() - known):
         raise InputError(f"there is no option {unknown[0]!r}. A track takes {', '.join(known)}.")
     try:
@@ -181,14 +181,18 @@ def scenery_of(options: SceneryOptions) -> Scenery:
             given["start"] = tuple(map(float, given["start"]))
     except (TypeError, ValueError) as error:
         raise InputError("centre_line must be a path, and start must be three numbers.") from error
-    return Scenery(**given)
+    return TrackOptions(**given)
 
 
-def track_name(number: int, scenery: Scenery) -> str:
+def track_name(number: int, track_options: TrackOptions) -> str:
     """As its recordings name it. A road of the user's own has no name."""
     from drive.log.udacity import schema
 
-    return "" if scenery.centre_line else schema.track_name(scenery.theme, number, scenery.hard)
+    return (
+        ""
+        if track_options.centre_line
+        else schema.track_name(track_options.theme, number, track_options.hard)
+    )
 
 
 def check_tracks(tracks: int | Iterable[int]) -> list[int]:
@@ -202,7 +206,7 @@ def check_tracks(tracks: int | Iterable[int]) -> list[int]:
 
 
 def _weathers(conditions: str | Iterable[str], seed: int) -> dict[str, Any]:
-    from drive.trial.conditions import condition_named
+    from drive.closed_loop.conditions import condition_named
 
     names = [conditions] if isinstance(conditions, str) else list(conditions)
     weathers = {name: condition_named(name, seed) for name in names or ["plain"]}

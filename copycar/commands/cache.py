@@ -1,7 +1,7 @@
 """copycar cache"""
 
+from copycar.host.console import table
 from copycar.terminal import suggest
-from model.host.console import table
 
 KINDS = {
     "frames": "decoded frames",
@@ -19,7 +19,7 @@ def main(clear: bool = False) -> None:
     Args:
         clear: Empty it, but for what a running command is using.
     """
-    from model.host.cache import shared
+    from copycar.host.cache import shared
 
     cache = shared()
     if clear:

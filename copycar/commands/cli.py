@@ -10,9 +10,9 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 
+from copycar.host.console import listening, plain
+from copycar.host.errors import CannotSave, InputError, explained
 from copycar.terminal import Terminal
-from model.host.console import listening, plain
-from model.host.errors import CannotSave, InputError, explained
 
 COMMANDS = {
     "demo": ("copycar.commands.demo", "watch a model drive the built-in simulator"),

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from copycar.api.simulating import collect
-from copycar.commands.options import SCENERY, SceneryFlags, Seed
+from copycar.commands.options import USUAL_TRACK, Seed, TrackFlags
+from copycar.host.errors import InputError
 from copycar.terminal import show, suggest
-from model.host.errors import InputError
 
 
 def main(
@@ -19,7 +19,7 @@ def main(
     recoveries: int = 0,
     conditions: tuple[str, ...] = ("plain",),
     seed: Seed = 0,
-    scenery: SceneryFlags = SCENERY,
+    track_options: TrackFlags = USUAL_TRACK,
 ) -> None:
     """Record the built-in simulator's expert as an ordinary three-camera recording.
 
@@ -44,7 +44,7 @@ def main(
         recoveries=recoveries,
         conditions=conditions,
         seed=seed,
-        **vars(scenery),
+        **vars(track_options),
     )
     show(collected)
     suggest("fit", collected.folder)

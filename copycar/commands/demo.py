@@ -1,7 +1,7 @@
 """copycar demo"""
 
 from copycar.api import serving
-from copycar.commands.options import SCENERY, OptionalPath, SceneryFlags
+from copycar.commands.options import USUAL_TRACK, OptionalPath, TrackFlags
 from copycar.commands.serve import sign_off
 
 
@@ -15,7 +15,7 @@ def main(
     fast: bool = False,
     no_browser: bool = False,
     port: int = 0,
-    scenery: SceneryFlags = SCENERY,
+    track_options: TrackFlags = USUAL_TRACK,
 ) -> int:
     """Start the server and the built-in simulator, and drive a lap.
 
@@ -40,7 +40,7 @@ def main(
         fast=fast,
         browser=not no_browser,
         port=port,
-        **vars(scenery),
+        **vars(track_options),
     )
     sign_off(demo)
     if keep_driving:  # Ctrl-C is how it is meant to end, whether or not a lap is done

@@ -12,8 +12,8 @@ import tyro
 
 from copycar.api.fitting import Fitted, fit
 from copycar.commands.options import Overwrite, Resume, Seed, flags_for
+from copycar.host.console import Advanced, Listener, listening, note
 from copycar.terminal import show, show_json, suggest
-from model.host.console import Advanced, Listener, listening, note
 from training.loop.job import Failed, History
 from training.steering.recipes import Recipe
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from copycar.api.public import check_range, check_seed
 from copycar.commands.options import Overwrite, Resume, Seed
+from copycar.host.files import output
 from copycar.terminal import show, suggest
-from model.host.files import output
 
 
 def main(

@@ -7,8 +7,8 @@ import tyro
 
 from copycar.api import models
 from copycar.commands.options import OptionalPath, Overwrite
+from copycar.host.errors import InputError
 from copycar.terminal import show, suggest
-from model.host.errors import InputError
 
 
 def main(

@@ -6,15 +6,15 @@ from typing import Annotated, Any, Optional, cast
 
 import tyro
 
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 
 Json = Annotated[bool, tyro.conf.arg(help="Print the result as JSON.")]
 Overwrite = Annotated[bool, tyro.conf.arg(help="Replace the output file if it exists.")]
 Seed = Annotated[int, tyro.conf.arg(help="The same seed repeats a run.")]
 Resume = Annotated[bool, tyro.conf.arg(help="Go on from where this command was interrupted.")]
-SceneryFlags = Annotated[Scenery, tyro.conf.arg(name="")]
+TrackFlags = Annotated[TrackOptions, tyro.conf.arg(name="")]
 AS_VALUE = tyro.conf.FlagConversionOff  # --cosine False: a recipe may default to either
-SCENERY = Scenery()
+USUAL_TRACK = TrackOptions()
 # For `Path | None`, tyro imports a type checker, which is a sixth of the server's start.
 OptionalPath = Optional[Path]  # noqa: UP045
 

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from copycar.api.public import check_range
 from copycar.api.scoring import score
-from copycar.commands.options import SCENERY, Json, OptionalPath, Overwrite, SceneryFlags
+from copycar.commands.options import USUAL_TRACK, Json, OptionalPath, Overwrite, TrackFlags
 from copycar.terminal import show, show_json, suggest
 from drive.scoring.results import Against
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 
 
 def main(
@@ -29,7 +29,7 @@ def main(
     trace: OptionalPath = None,
     overwrite: Overwrite = False,
     json: Json = False,
-    scenery: SceneryFlags = SCENERY,
+    track_options: TrackFlags = USUAL_TRACK,
 ) -> int:
     """Let models steer through recordings or generated tracks, and count how often they stray.
 
@@ -65,7 +65,7 @@ def main(
         csv=csv,
         trace=trace,
         overwrite=overwrite,
-        **vars(scenery),
+        **vars(track_options),
     )
     if json:
         show_json(board.to_json())
@@ -75,12 +75,12 @@ def main(
     if board.worth_driving and board.best not in failed:
         suggest("drive", *[board.best.file] * bool(models), *["--coach"] * coach)
     else:
-        suggest(*board.look_closer or _more_laps(track, scenery))
+        suggest(*board.look_closer or _more_laps(track, track_options))
     return 1 if failed else 0
 
 
-def _more_laps(tested: tuple[int, ...], scenery: Scenery) -> list[object]:
+def _more_laps(tested: tuple[int, ...], track_options: TrackOptions) -> list[object]:
     """Other tracks of this kind to learn from, so that these stay a fair test."""
     others = islice((seed for seed in count(1) if seed not in tested), 3)
-    kind = ["--theme", scenery.theme, *(["--hard"] if scenery.hard else [])]
-    return ["collect", f"{scenery.theme}-laps", "--track", *others, *kind]
+    kind = ["--theme", track_options.theme, *(["--hard"] if track_options.hard else [])]
+    return ["collect", f"{track_options.theme}-laps", "--track", *others, *kind]

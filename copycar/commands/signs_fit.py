@@ -6,9 +6,9 @@ from typing import Any, Literal
 from copycar.api.signs import fit
 from copycar.commands.options import OptionalPath, Overwrite, Resume, Seed, flags_for
 from copycar.terminal import show, suggest
-from training.signs.recipes import Recipe
+from training.signs.recipes import SignRecipe
 
-NO_FLAGS = flags_for(Recipe)
+NO_FLAGS = flags_for(SignRecipe)
 
 
 def main(

@@ -3,9 +3,9 @@
 from typing import Literal
 
 from copycar.api.simulating import UNITY_PORT, simulate
-from copycar.commands.options import SCENERY, Json, SceneryFlags, Seed
+from copycar.commands.options import USUAL_TRACK, Json, Seed, TrackFlags
 from copycar.terminal import show, show_json, suggest
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 
 
 def main(
@@ -19,7 +19,7 @@ def main(
     seed: Seed = 0,
     locale: Literal["en", "de", "fr"] = "en",
     json: Json = False,
-    scenery: SceneryFlags = SCENERY,
+    track_options: TrackFlags = USUAL_TRACK,
 ) -> int:
     """Connect the built-in simulator to any drive server, as Unity would.
 
@@ -45,7 +45,7 @@ def main(
         condition=condition,
         seed=seed,
         locale=locale,
-        **vars(scenery),
+        **vars(track_options),
     )
     if json:
         counts = {"laps": len(result.lap_times_s), "departures": len(result.departures_m)}
@@ -58,15 +58,15 @@ def main(
         weather = ["--conditions", condition]
         if condition.lower().startswith(("plain", "delay", "pitch")):
             weather = []
-        suggest("collect", "recordings/more", "--track", track, *_flags(scenery), *weather)
+        suggest("collect", "recordings/more", "--track", track, *_flags(track_options), *weather)
     return int(not result.clean)
 
 
-def _flags(scenery: Scenery) -> list[object]:
+def _flags(track_options: TrackOptions) -> list[object]:
     """Those that choose the same road again."""
     words: list[object] = []
-    for name, value in vars(scenery).items():
-        if name != "start" and value != getattr(SCENERY, name):
+    for name, value in vars(track_options).items():
+        if name != "start" and value != getattr(USUAL_TRACK, name):
             flag = "--" + name.replace("_", "-")
             words += [flag] if value is True else [flag, value]
     return words

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from drive.car.state import clamp
 from drive.car.units import MOVING_MPS
 from drive.control.drivers import Driver, Observation
-from drive.control.lookout import LaneDeparture, Risk
+from drive.control.lane_departure import LaneDeparture, Risk
 from drive.control.tally import Tally
 from model.prediction import Prediction, Road
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.car.units import MPS_PER_MPH, mph
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.control.pursuit import steer_along
 from model import runtime
-from model.host.errors import InputError
 from model.prediction import Prediction, Road
 from model.rig import UNITY_AUTONOMOUS, Rig
 from model.runtime import Network

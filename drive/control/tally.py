@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, dataclass
 
-from model.host.console import counted
+from copycar.host.console import counted
 
 
 @dataclass(slots=True)

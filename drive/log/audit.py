@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from copycar.host.console import counted
 from drive.log.faults import MISSING, look_at
 from drive.log.path import moving, runs
 from drive.log.reader import in_order
 from drive.log.recording import Recording
 from drive.log.udacity.schema import SKIP_NAME
-from model.host.console import counted
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
 BAR_WIDTH = 40

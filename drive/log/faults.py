@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from copycar.host.console import note
+from copycar.host.errors import InputError
+from copycar.host.files import download_mistake
 from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model import frames
-from model.host.console import note
-from model.host.errors import InputError
-from model.host.files import download_mistake
 
 MOST_NAMED = 5
 MISSING = "missing"

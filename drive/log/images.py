@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.folders import walk
 from drive.log.udacity.schema import IMAGE_FOLDER
-from model.host.folders import walk
 
 SEARCH_DEPTH = 3
 NONE = -1  # the number of a path that the log does not give

@@ -6,14 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
 from drive.log import sidecars
+from drive.log.finding import LogPart, find_logs
 from drive.log.images import NONE, ImageFinder, Images
-from drive.log.places import Place, find_logs
 from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema
 from drive.log.udacity.parser import parse
-from model.host.console import counted, note
-from model.host.errors import InputError
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 
 USUAL_STEP_S = 0.08  # for a log without times
@@ -67,7 +67,7 @@ def as_logged(typed: Sequence[Path]) -> list[Recording]:
     return [recording for recording in recordings if len(recording)]
 
 
-def _read(place: Place) -> Recording:
+def _read(place: LogPart) -> Recording:
     finder = ImageFinder(place.log.parent)
     log = parse(place.log, finder.find)
     images = Images(finder.table, log.images)

@@ -93,7 +93,7 @@ class Recording:
 
 def row_keys(recording: Recording) -> np.ndarray:
     """A number for each row, the same however the recording is copied, moved, cut or saved."""
-    from model.host import cache  # slow to import
+    from copycar.host import cache  # slow to import
 
     keys = np.zeros(len(recording), np.int64)
     for at, path in enumerate(recording.images[:, 0]):

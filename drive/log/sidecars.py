@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.errors import InputError
+from copycar.host.files import Output
+from drive.log.finding import logs_under
 from drive.log.images import ImageFinder, Images
-from drive.log.places import logs_under
 from drive.log.udacity import cells, schema
 from drive.log.udacity.parser import parse
-from model.host.errors import InputError
-from model.host.files import Output
 from model.rig import Rig, read_rig
 
 NO_END = 10**9

@@ -5,11 +5,11 @@ import zlib
 from functools import partial
 from pathlib import Path
 
-from model.host import cache
-from model.host.console import note
-from model.host.errors import InputError
-from model.host.files import download_mistake
-from model.host.folders import MAX_DEPTH
+from copycar.host import cache
+from copycar.host.console import note
+from copycar.host.errors import InputError
+from copycar.host.files import download_mistake
+from copycar.host.folders import MAX_DEPTH
 
 MAX_ZIP_FILES = 2_000_000
 

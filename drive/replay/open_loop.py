@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from copycar.host.parallel import Steps
 from drive.car.warp import with_bonnet
 from drive.control.drivers import Driver, Observation
-from drive.replay.footage import Footage
-from drive.trial.together import Steps
+from drive.replay.replayable import Replayable
 from model.rig import CENTRE
 
 SIDE_EVERY = 4  # neighbouring rows tell the same story
@@ -31,14 +31,14 @@ class OpenLoopScore:
 
 
 class OpenLoop:
-    def __init__(self, driver: Driver, footage: Footage) -> None:
-        self._driver, self._footage = driver, footage
+    def __init__(self, driver: Driver, replayable: Replayable) -> None:
+        self._driver, self._replayable = driver, replayable
         # At each step, for the centre, left and right frames. NaN where it was not asked.
-        self._sides = range(CENTRE + 1, len(footage.recording.rig.cameras))
-        self._steering = np.full((3, len(footage.rows)), np.nan, np.float32)
+        self._sides = range(CENTRE + 1, len(replayable.recording.rig.cameras))
+        self._steering = np.full((3, len(replayable.rows)), np.nan, np.float32)
 
     def steps(self) -> Steps:
-        for step in range(len(self._footage.rows)):
+        for step in range(len(self._replayable.rows)):
             self._ask(step, CENTRE)
             for side in self._sides if step % SIDE_EVERY == 0 else ():
                 self._ask(step, side)
@@ -47,13 +47,13 @@ class OpenLoop:
     def steps_by_camera(self) -> Steps:
         """The same, for a driver with a memory: each camera's frames come in their own order."""
         for which in (CENTRE, *self._sides):
-            for step in range(0, len(self._footage.rows), 1 if which == CENTRE else SIDE_EVERY):
+            for step in range(0, len(self._replayable.rows), 1 if which == CENTRE else SIDE_EVERY):
                 self._ask(step, which)
                 yield
 
     def score(self) -> OpenLoopScore:
-        footage, (centre, left, right) = self._footage, self._steering.clip(-1, 1)
-        errors = centre - footage.recording.steering[footage.rows]
+        replayable, (centre, left, right) = self._replayable, self._steering.clip(-1, 1)
+        errors = centre - replayable.recording.steering[replayable.rows]
         inwards = np.concatenate([left - centre, centre - right])
         at_full_lock = (inwards == 0) & (np.abs(np.tile(centre, 2)) == 1)  # it can do no more
         errors, inwards = errors[~np.isnan(errors)], inwards[~np.isnan(inwards) & ~at_full_lock]
@@ -61,13 +61,13 @@ class OpenLoop:
             float(np.mean(values)) if len(values) else None
             for values in (np.abs(errors), errors**2, inwards > 0, inwards)
         )
-        return OpenLoopScore(mae, mse, corrects, correction, footage.rows, centre.copy())
+        return OpenLoopScore(mae, mse, corrects, correction, replayable.rows, centre.copy())
 
     def _ask(self, step: int, which: int) -> None:
-        footage, row = self._footage, self._footage.rows.item(step)
-        centre, frame = footage.image(row, CENTRE), footage.image(row, which)
+        replayable, row = self._replayable, self._replayable.rows.item(step)
+        centre, frame = replayable.image(row, CENTRE), replayable.image(row, which)
         if centre is not None and frame is not None:
-            log = footage.recording
+            log = replayable.recording
             frame = with_bonnet(frame, centre, log.rig.camera)
             seen = Observation(frame, log.speed_mps.item(row), rig=log.rig)
             self._steering[which, step] = self._driver(seen).steering

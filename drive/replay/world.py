@@ -8,8 +8,8 @@ from drive.car.state import Control, Pose, clamp
 from drive.car.units import MOVING_MPS, MPS_PER_MPH, TOP_SPEED_MPS
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.car.warp import warp, with_bonnet
-from drive.replay.footage import Footage
-from drive.trial.world import Moment
+from drive.closed_loop.world import Moment
+from drive.replay.replayable import Replayable
 from model.rig import CENTRE, Camera
 from model.view import View
 
@@ -29,8 +29,8 @@ class Replay:
 
     stalled = has_engine = False
 
-    def __init__(self, footage: Footage, ceiling_mps: float | None = None) -> None:
-        self._footage, self._log, self._road = footage, footage.recording, footage.road
+    def __init__(self, replayable: Replayable, ceiling_mps: float | None = None) -> None:
+        self._replayable, self._log, self._road = replayable, replayable.recording, replayable.road
         self.rig, self._camera = self._log.rig.driving, self._log.rig.camera
         rows = self._camera.bonnet_row
         self._above_bonnet = View(0, rows, rows, self._camera.width, 1, self._camera)
@@ -41,13 +41,13 @@ class Replay:
         self._last_centre = np.zeros(self._camera.shape, np.uint8)
         self._pose = Pose()
         self._recorded = Pose()  # in the world, by dead reckoning
-        self._read(footage.rows.item(0))
+        self._read(replayable.rows.item(0))
         self._logged_rate = self._logged_curvature * self._logged_mps
         self.recentre()
 
     @property
     def finished(self) -> bool:
-        return self._step >= len(self._footage.rows)
+        return self._step >= len(self._replayable.rows)
 
     @property
     def now(self) -> Moment:
@@ -57,11 +57,11 @@ class Replay:
         return Moment(self._time_s, self._travelled_m, *where, self._stretch)
 
     def frame(self, camera: Camera) -> np.ndarray:
-        centre, cameras = self._footage.image(self._row, CENTRE), self._log.rig.cameras
+        centre, cameras = self._replayable.image(self._row, CENTRE), self._log.rig.cameras
         centre = self._last_centre = self._last_centre if centre is None else centre
         right_m = self._beside_m
         which = min(range(len(cameras)), key=lambda at: abs(cameras[at].right_m - right_m))
-        source = self._footage.image(self._row, which)
+        source = self._replayable.image(self._row, which)
         if source is None:
             source, which = centre, CENTRE
         move = right_m - cameras[which].right_m, self._pose.yaw_rad, camera.horizon_row
@@ -77,7 +77,7 @@ class Replay:
         self._step += 1
         if self.finished:
             self._locate(self._row + 1)
-        elif self._footage.stretch.item(self._step) == self._stretch:
+        elif self._replayable.stretch.item(self._step) == self._stretch:
             self._read(self._row + 1)
         else:
             self._cross_gap()
@@ -124,7 +124,7 @@ class Replay:
         offset_m, yaw_rad = self._line_m + self._beside_m, self._pose.yaw_rad - self._heading_rad
         was_by_model, left_s = self._by_model, self._log.time_s.item(self._row)
         self._stretch += 1
-        self._read(self._footage.rows.item(self._step))
+        self._read(self._replayable.rows.item(self._step))
         self._logged_rate = self._logged_curvature * self._logged_mps
         if was_by_model and self._log.time_s.item(self._row) - left_s < SAME_DRIVE_S:
             self._place(offset_m, yaw_rad)

@@ -5,23 +5,23 @@ import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from copycar.host.errors import InputError
+from copycar.host.parallel import one_opencv_thread
 from drive.control import drivers
 from drive.log.recording import Recording
-from drive.replay.footage import NothingToDrive
+from drive.replay.replayable import NothingToDrive
 from drive.scoring.courses import Course, of_recordings, of_track
 from drive.scoring.entrants import Entrant, Unreadable
 from drive.scoring.results import MOST_NAMED, ModelScore, listed
 from drive.scoring.rules import QUICK, SERVER_MPS, Rules
 from drive.scoring.runs import Watcher, score_world
 from drive.scoring.scoreboard import Scoreboard
-from drive.sim.scenery import Scenery
-from drive.trial.together import one_opencv_thread
+from drive.sim.track_options import TrackOptions
 from model import weights
 from model.card import Card
-from model.host.errors import InputError
 
 __all__ = ["QUICK", "Rules", "judge", "judge_on"]
-USUAL, LAKE = Rules(), Scenery()
+USUAL, LAKE = Rules(), TrackOptions()
 TIMED_FRAMES = 15
 
 
@@ -30,12 +30,12 @@ def judge(
     recordings: Sequence[Recording] = (),
     rules: Rules = USUAL,
     tracks: Sequence[int] = (),
-    scenery: Scenery = LAKE,
+    track_options: TrackOptions = LAKE,
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
     courses, warnings = of_recordings(recordings, rules)
-    courses += [of_track(seed, scenery, rules) for seed in dict.fromkeys(tracks)]
+    courses += [of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)]
     if not courses:
         raise NothingToDrive("there is no recording or track to drive.")
     board = judge_on(entrants, courses, rules, watchers)

@@ -9,14 +9,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from copycar.host.console import counted
 from drive.control.tally import Tally
-from drive.scoring import noise
-from model.host.console import counted
+from drive.scoring import significance
 
 if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
+    from drive.closed_loop.world import Moment
     from drive.log.recording import Recording
     from drive.replay.open_loop import OpenLoopScore
-    from drive.trial.world import Moment
     from model.prediction import Road
     from model.rig import Rig
 
@@ -178,13 +178,15 @@ class ModelScore:
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of `interventions`, on as much other road of the same kind."""
-        blocks = sum(math.ceil(world.first.km * 1000 / noise.BLOCK_M) for world in self.worlds)
-        return noise.interval(self.by_block, blocks)
+        blocks = sum(
+            math.ceil(world.first.km * 1000 / significance.BLOCK_M) for world in self.worlds
+        )
+        return significance.interval(self.by_block, blocks)
 
     @cached_property
-    def by_block(self) -> noise.Counts:
-        return noise.Counts(
-            (number, int(departure.along_m // noise.BLOCK_M))
+    def by_block(self) -> significance.Counts:
+        return significance.Counts(
+            (number, int(departure.along_m // significance.BLOCK_M))
             for number, world in enumerate(self.worlds)
             for run in world.conditions.values()
             for departure in run.departures

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, replace
 
 from drive.car.units import MPS_PER_MPH
+from drive.closed_loop.conditions import CONDITIONS, Condition, condition_named
 from drive.scoring.results import Against
-from drive.trial.conditions import CONDITIONS, Condition, condition_named
 
 SERVER_MPS = 15 * MPS_PER_MPH  # `copycar drive` goes no faster unless it is asked to
 

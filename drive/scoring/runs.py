@@ -9,20 +9,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from copycar.host.console import progress
+from copycar.host.parallel import Steps, together
+from drive.closed_loop.conditions import STRENGTHS
+from drive.closed_loop.loop import Run, Watch
+from drive.closed_loop.world import Moment
 from drive.control.coach import Coach
 from drive.control.pilot import Decision
 from drive.replay.open_loop import OpenLoop
 from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
+from drive.scoring.perturbations import NearMisses, Pushes
 from drive.scoring.results import Departure, RunScore, Shot, WorldScore
 from drive.scoring.rules import Rules
-from drive.scoring.twins import NearMisses, Pushes
-from drive.trial.conditions import STRENGTHS
-from drive.trial.loop import Run, Watch
-from drive.trial.together import Steps, together
-from drive.trial.world import Moment
 from model import frames
-from model.host.console import progress
 from model.rig import Rig
 
 SHOTS_BEFORE_S = (2.0, 1.2, 0.6, 0.0)
@@ -37,7 +37,7 @@ class ScoredRun:
         self.run = Run(course.new_world(), entrant.for_a_run(), rules.condition(condition))
         self.watches: list[Watch] = []
         self._restart, self._pictured = entrant.restart, rules.pictured
-        self._on_track = course.footage is None
+        self._on_track = course.replayable is None
         self._recent: deque[tuple[np.ndarray, Decision, Moment]] = deque()
         self._departures: list[Departure] = []
         self.run.watch = self._watch
@@ -92,8 +92,8 @@ def score_world(
     jobs = [_with_twins(entrant, first, pushes, near) if rules.details else first.steps()]
     jobs += [run.steps() for run in others]
     open_loop = None
-    if rules.details and course.footage:
-        open_loop = OpenLoop(entrant.driver, course.footage)
+    if rules.details and course.replayable:
+        open_loop = OpenLoop(entrant.driver, course.replayable)
         jobs.insert(1, open_loop.steps() if entrant.network else _afresh(entrant, open_loop))
     with contextlib.ExitStack() as stack:
         for name, run in runs.items():
@@ -102,7 +102,7 @@ def score_world(
         title = f"{entrant.name} on {course.name}"
         show = stack.enter_context(progress(title, course.length_m * len(runs)))
         _drive(entrant, jobs, lambda: show(sum(r.run.now.travelled_m for r in runs.values())))
-    scores, footage = {name: run.score() for name, run in runs.items()}, course.footage
+    scores, replayable = {name: run.score() for name, run in runs.items()}, course.replayable
     return WorldScore(
         course.name,
         rules.against,
@@ -113,8 +113,8 @@ def score_world(
         pushes.settle_s,
         pushes.overshoot,
         _sweep(entrant, course, rules, scores.get("plain")) if rules.sweep else {},
-        footage.recording if footage else None,
-        footage.left_out if footage else 0,
+        replayable.recording if replayable else None,
+        replayable.left_out if replayable else 0,
         open_loop.score() if open_loop else None,
     )
 

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import combinations, pairwise
 from typing import Any
 
-from drive.scoring import noise
+from drive.scoring import significance
 from drive.scoring.results import MOST_NAMED, ModelScore, WorldScore, listed
 
 MOST_FLIPS = 3
@@ -137,7 +137,7 @@ def _merit(model: ModelScore) -> tuple[int, int, int, int, float]:
 
 
 def _level(one: ModelScore, other: ModelScore) -> bool:
-    return one.stalls == other.stalls and not noise.differ(one.by_block, other.by_block)
+    return one.stalls == other.stalls and not significance.differ(one.by_block, other.by_block)
 
 
 def _excess(pair: tuple[WorldScore, WorldScore]) -> int:

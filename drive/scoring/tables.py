@@ -5,10 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
+from copycar.host.console import plain, table
+from copycar.host.files import Output
 from drive.scoring.results import STRAYED, ModelScore, WorldScore, listed
 from drive.scoring.scoreboard import Scoreboard
-from model.host.console import plain, table
-from model.host.files import Output
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 MOST_PLACES = 10

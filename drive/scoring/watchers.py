@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.files import Output
+from copycar.host.names import short_names
+from copycar.host.video import encoding
+from drive.car.annotation import annotated
 from drive.car.units import mph
+from drive.closed_loop.loop import Watch
+from drive.closed_loop.world import Moment
 from drive.control.pilot import Decision
 from drive.scoring.results import unused
 from drive.scoring.runs import Watcher
-from drive.trial.film import annotated
-from drive.trial.loop import Watch
-from drive.trial.video import encoding
-from drive.trial.world import Moment
-from model.host.files import Output
-from model.host.names import short_names
 from model.rig import Rig
 
 BETWEEN_S = 0.5  # one model's last frame stays this long before the next model's first

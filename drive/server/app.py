@@ -10,8 +10,8 @@ from concurrent import futures
 import socketio
 
 from drive.server import access, process, status
-from drive.server.cockpit import ROLLING, Cockpit, Farewell
-from drive.server.green import eventlet, in_thread, started
+from drive.server.eventlet_support import eventlet, in_thread, started
+from drive.server.state import ROLLING, Farewell, ServerState
 from drive.server.transport import SimulatorServer
 from drive.wire.tuning import tune
 
@@ -25,8 +25,8 @@ HURRY_S = 0.6  # from a second Ctrl-C to the end, even if the driver hangs
 
 
 class Server:
-    def __init__(self, cockpit: Cockpit, host: str, port: int) -> None:
-        self.cockpit = cockpit
+    def __init__(self, state: ServerState, host: str, port: int) -> None:
+        self.state = state
         self._listener = process.listen(host, port)
         self.port = self._listener.getsockname()[1]
         self._loopback = access.is_loopback(host)
@@ -36,7 +36,7 @@ class Server:
         self.dashboard_url = f"http://{self.address}/"
         if self._token:
             self.dashboard_url += f"#token={self._token}"
-        self._socketio = SimulatorServer(cockpit)
+        self._socketio = SimulatorServer(state)
         self._dashboard: access.App | None = None
         self._building = eventlet.Semaphore()
 
@@ -49,12 +49,12 @@ class Server:
         with (
             process.without_pauses(),
             process.stop_signals() as signals,
-            contextlib.closing(self.cockpit),
+            contextlib.closing(self.state),
         ):
-            name = self.cockpit.models.current.name
-            self.cockpit.say(f"Serving the model {name!r} on {self.address}. Ctrl-C stops.")
-            self.cockpit.say(f"Dashboard: {self.dashboard_url}")
-            self.cockpit.open()
+            name = self.state.models.current.name
+            self.state.say(f"Serving the model {name!r} on {self.address}. Ctrl-C stops.")
+            self.state.say(f"Dashboard: {self.dashboard_url}")
+            self.state.open()
             serving = started(self._serve, lambda: bool(signals) or finished(), signals, farewell)
             while not signals and not serving.done():
                 futures.wait([serving], 2 * TICK_S)  # on Windows no signal ends a wait
@@ -69,7 +69,7 @@ class Server:
     def _serve(
         self, finished: Callable[[], bool], signals: list[int], farewell: Callable[[], Farewell]
     ) -> None:
-        cockpit, pool = self.cockpit, eventlet.GreenPool(MOST_SOCKETS)
+        state, pool = self.state, eventlet.GreenPool(MOST_SOCKETS)
         hub = eventlet.hubs.get_hub()
         hub.debug_exceptions = False  # printing them could block
         accepting = eventlet.spawn(
@@ -84,14 +84,14 @@ class Server:
         )
         try:
             self._tick_until(finished, float("inf"))
-            cockpit.parking = True
+            state.parking = True
             self._tick_until(lambda: len(signals) > 1 or not self._moving(), PARKING_S)
             self._part()
             if self._socketio.sessions:
                 eventlet.sleep(ARRIVAL_S)
-            in_thread(cockpit.stop_work)
-            cockpit.farewell = in_thread(farewell)
-            self._tick_until(lambda: len(signals) > 1 or not cockpit.watched(), FAREWELL_S)
+            in_thread(state.stop_work)
+            state.farewell = in_thread(farewell)
+            self._tick_until(lambda: len(signals) > 1 or not state.watched(), FAREWELL_S)
         finally:
             self._socketio.close()
             for connection in list(pool.coroutines_running):
@@ -101,22 +101,22 @@ class Server:
             hub.abort(wait=True)
 
     def _tick_until(self, done: Callable[[], bool], most_s: float) -> None:
-        cockpit, began_s = self.cockpit, time.perf_counter()
+        state, began_s = self.state, time.perf_counter()
         while not done() and (now_s := time.perf_counter()) - began_s < most_s:
             self._socketio.tick(now_s)
             sessions = list(self._socketio.sessions.values())
-            cockpit.display.state = status.describe(cockpit, sessions, now_s)[1]
-            cockpit.display.detail = status.figures(cockpit, now_s)
+            state.display.state = status.describe(state, sessions, now_s)[1]
+            state.display.detail = status.figures(state, now_s)
             eventlet.sleep(TICK_S)
 
     def _part(self) -> None:
-        if self._moving() and not self.cockpit.left_rolling:
-            self.cockpit.left_rolling = True
-            self.cockpit.say(ROLLING)
+        if self._moving() and not self.state.left_rolling:
+            self.state.left_rolling = True
+            self.state.say(ROLLING)
         self._socketio.part_with_all()
 
     def _moving(self) -> bool:
-        if self.cockpit.lap:  # the built-in simulator ends with us
+        if self.state.lap:  # the built-in simulator ends with us
             return False
         now_s = time.perf_counter()
         return any(session.moving(now_s) for session in self._socketio.sessions.values())
@@ -130,4 +130,4 @@ class Server:
     def _build_dashboard(self) -> access.App:
         from drive.server.dashboard import Dashboard
 
-        return Dashboard(self.cockpit, self._socketio.sessions, self._token).app
+        return Dashboard(self.state, self._socketio.sessions, self._token).app

@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
+from copycar.host.console import counted
 from model.card import Card
-from model.host.console import counted
 
 GRADES = ("good", "fair", "bad", "worse", "unjudged")
 TRAINED_ON = "new section"  # in a card that does not say so itself

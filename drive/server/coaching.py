@@ -5,7 +5,7 @@ from dataclasses import astuple
 from drive.control import drivers
 from drive.control.coach import Coach
 from drive.control.tally import Tally
-from drive.server.models import Model
+from drive.server.models import ServedModel
 
 
 class Coaching:
@@ -14,7 +14,7 @@ class Coaching:
         self._guide: drivers.Driver | None = None  # which all the coaches share
         self._coaches: dict[int, Coach] = {}  # by car
         self._dismissed = Tally()
-        self._model: Model | None = None  # the last that was coached
+        self._model: ServedModel | None = None  # the last that was coached
         self._before_model = Tally()
 
     def switch(self, on: bool) -> None:
@@ -23,7 +23,7 @@ class Coaching:
             self._guide = drivers.shipped()
         self.on = on
 
-    def of_car(self, car: int, model: Model, driver: drivers.Driver) -> Coach | None:
+    def of_car(self, car: int, model: ServedModel, driver: drivers.Driver) -> Coach | None:
         """A new one after each break, since a coach follows its car from frame to frame."""
         if model is not self._model:
             self._model, self._before_model = model, self.tally or Tally()

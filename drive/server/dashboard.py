@@ -13,15 +13,15 @@ from typing import Any, TypeVar
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
 
+from copycar.host.errors import InputError
 from drive.car.units import TOP_SPEED_MPH
-from drive.server import cards, news
-from drive.server.cockpit import Cockpit
-from drive.server.green import eventlet, in_thread
-from drive.server.lesson import Assignment, Lesson, free_name
+from drive.server import cards, dashboard_state
+from drive.server.eventlet_support import eventlet, in_thread
 from drive.server.models import short_name
 from drive.server.recordings import Recordings, as_arguments
 from drive.server.session import Session
-from model.host.errors import InputError
+from drive.server.state import ServerState
+from drive.server.training_process import Assignment, TrainingProcess, free_name
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -41,9 +41,9 @@ Listed = TypeVar("Listed")
 
 
 class Dashboard:
-    def __init__(self, cockpit: Cockpit, sessions: dict[str, Session], token: str) -> None:
-        self._cockpit, self._sessions, self._token = cockpit, sessions, token
-        self._recordings = Recordings(cockpit)
+    def __init__(self, state: ServerState, sessions: dict[str, Session], token: str) -> None:
+        self._state, self._sessions, self._token = state, sessions, token
+        self._recordings = Recordings(state)
         self._run = secrets.token_hex(4)  # by which a page can tell that the server is another
         self._changing = eventlet.Semaphore()  # changes that wait for the disk keep their order
         app = self.app = Flask(__name__, static_folder="page", static_url_path="/page")
@@ -61,39 +61,39 @@ class Dashboard:
 
     def tick(self) -> dict[str, Any]:
         """Take the user's steering, if any, and give what happened since `since`."""
-        cockpit, now_s, page = self._cockpit, time.perf_counter(), str(_body().get("page", ""))
+        state, now_s, page = self._state, time.perf_counter(), str(_body().get("page", ""))
         sessions = list(self._sessions.values())
         car = next((one for one in reversed(sessions) if one.live(now_s)), None)
         steering, since_s = _number("steering", -1, 1), _number("since", 0, math.inf) or 0.0
         if car and steering is not None:
-            cockpit.take_over(car.number, page, steering, now_s)
+            state.take_over(car.number, page, steering, now_s)
         else:
-            cockpit.hand_back(page)
-        cockpit.page_heard_s = now_s
-        told = {"run": self._run, **news.of_server(cockpit, sessions, page, now_s)}
-        return told | news.of_car(car, since_s) if car else told
+            state.hand_back(page)
+        state.page_heard_s = now_s
+        told = {"run": self._run, **dashboard_state.of_server(state, sessions, page, now_s)}
+        return told | dashboard_state.of_car(car, since_s) if car else told
 
     def control(self) -> dict[str, Any]:
-        cockpit = self._cockpit
-        cockpit.set_pace(_number("target_mph", 0, TOP_SPEED_MPH), _flag("stopped"))
+        state = self._state
+        state.set_pace(_number("target_mph", 0, TOP_SPEED_MPH), _flag("stopped"))
         if (recording := _flag("recording")) is not None:
             self._check_open()
-            cockpit.record(recording)
+            state.record(recording)
         if (coaching := _flag("coaching")) is not None:
             with self._changing:
-                in_thread(cockpit.coaching.switch, coaching)
+                in_thread(state.coaching.switch, coaching)
                 self._check_open()
-                cockpit.record(cockpit.recording)
+                state.record(state.recording)
         if recording or _flag("keep_driving"):
-            cockpit.keep_driving = True
+            state.keep_driving = True
         if "model" in _body():
             with self._changing:
-                choices = in_thread(cockpit.models.choices)
-                cockpit.models.switch(_listed(_body()["model"], choices))
+                choices = in_thread(state.models.choices)
+                state.models.switch(_listed(_body()["model"], choices))
         return {}
 
     def models(self) -> dict[str, Any]:
-        models = self._cockpit.models
+        models = self._state.models
 
         def listed() -> list[dict[str, Any]]:
             found = [(name, one, models.card_of(one)) for name, one in models.choices().items()]
@@ -122,25 +122,25 @@ class Dashboard:
 
     def command(self) -> dict[str, Any]:
         """The command that `train` would run."""
-        return {"command": self._cockpit.display.command_line(*self._assignment().words)}
+        return {"command": self._state.display.command_line(*self._assignment().words)}
 
     def train(self) -> dict[str, Any]:
-        cockpit = self._cockpit
+        state = self._state
         with self._changing:
-            if cockpit.lesson and cockpit.lesson.stage == "running":
+            if state.lesson and state.lesson.stage == "running":
                 abort(409, "A model is being trained already. Wait for it, or cancel it.")
             assignment, names = self._assignment(), _body()["recordings"]
-            if any(short_name(folder) in names for folder in cockpit.growing()):
-                in_thread(cockpit.finish_recordings)
+            if any(short_name(folder) in names for folder in state.growing()):
+                in_thread(state.finish_recordings)
             self._check_open()
-            cockpit.record(cockpit.recording)  # the coach's next rescues go into a new one
-            cockpit.lessons.append(Lesson(assignment, cockpit.say))
-            cockpit.keep_driving = True
-        cockpit.say(f"Training: {cockpit.display.command_line(*assignment.words)}")
+            state.record(state.recording)  # the coach's next rescues go into a new one
+            state.lessons.append(TrainingProcess(assignment, state.say))
+            state.keep_driving = True
+        state.say(f"Training: {state.display.command_line(*assignment.words)}")
         return {}
 
     def cancel(self) -> dict[str, Any]:
-        if lesson := self._cockpit.lesson:
+        if lesson := self._state.lesson:
             in_thread(lesson.cancel)
         return {}
 
@@ -156,7 +156,7 @@ class Dashboard:
     def _init(self) -> Path | None:
         if (name := _body().get("init")) is None:
             return None
-        choice = _listed(name, in_thread(self._cockpit.models.choices))
+        choice = _listed(name, in_thread(self._state.models.choices))
         if not isinstance(choice, Path):
             abort(422, "A function cannot be fine-tuned. Train a new model instead.")
         return choice
@@ -165,7 +165,7 @@ class Dashboard:
         return _listed(_body().get("name"), in_thread(self._recordings.logs))
 
     def _check_open(self) -> None:
-        if self._cockpit.parking:
+        if self._state.parking:
             abort(409, "The server is quitting.")
 
     def _check_request(self) -> None:

@@ -3,10 +3,10 @@
 import queue
 import time
 
+from copycar.host.errors import InputError
 from drive.control.drivers import Driver, Observation
 from drive.control.speed import STILL_MPS
-from drive.server.green import started
-from model.host.errors import InputError
+from drive.server.eventlet_support import started
 from model.prediction import Prediction
 
 SHORTEST_S, LONGEST_S = 1.0, 10.0

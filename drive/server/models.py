@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from copycar.host.errors import InputError
+from copycar.host.folders import walk
 from drive.control import drivers
 from drive.server.deadline import WithDeadline
-from drive.server.green import started
+from drive.server.eventlet_support import started
 from model import runtime, store
 from model.card import Card
-from model.host.errors import InputError
-from model.host.folders import walk
 from model.rig import UNITY_AUTONOMOUS, Rig
 
 WATCH_EVERY_S = 0.5
@@ -24,7 +24,7 @@ Choice = Path | Callable[..., Any]  # a model file, or a user's function
 
 
 @dataclass(frozen=True)
-class Model:
+class ServedModel:
     name: str  # as the page lists it
     driver: drivers.Driver
     choice: Choice
@@ -96,19 +96,19 @@ class Models:
         if self._function:
             self._function.close()
 
-    def _loaded(self, choice: Choice) -> Model:
+    def _loaded(self, choice: Choice) -> ServedModel:
         if not isinstance(choice, Path):
             assert self._function
-            return Model(name_of(choice), self._function, choice)
+            return ServedModel(name_of(choice), self._function, choice)
         stamp = _stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
-        return Model(
+        return ServedModel(
             name_of(choice), drivers.of_network(network), choice, stamp, network.rig.driving
         )
 
     def _load(self, choice: Choice, request: int) -> None:
         try:
-            loaded: Model | Exception = self._loaded(choice)
+            loaded: ServedModel | Exception = self._loaded(choice)
         except Exception as error:  # whatever is wrong with the file, the page must hear of it
             loaded = error
         with self._lock:

@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import Iterator
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 EVERY_ADDRESS = ("0.0.0.0", "")
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from copycar.host.errors import InputError
+from copycar.host.files import check_folder
 from drive.car.state import Control, Telemetry
 from drive.control.coach import AFTER_S, BEFORE_S
 from drive.log.udacity import schema
 from drive.log.udacity.writer import LogWriter
-from model.host.errors import InputError
-from model.host.files import check_folder
 from model.rig import Rig
 
 MOST_WAITING = 2000  # frames: half a minute of a stalled disk, in 30 MB
@@ -22,7 +22,7 @@ WRITE_EVERY_S = 0.05
 
 
 @dataclass(frozen=True, slots=True)
-class Frame:
+class ServedFrame:
     car: int
     rig: Rig
     telemetry: Telemetry
@@ -42,11 +42,11 @@ class Hindsight:
     """Holds one car's frames back until it is known whether a rescue followed them."""
 
     def __init__(self) -> None:
-        self._held: deque[Frame] = deque()
+        self._held: deque[ServedFrame] = deque()
         self._rescued_s = -math.inf
         self._heard = datetime.now()
 
-    def add(self, frame: Frame) -> Iterator[tuple[Frame, bool]]:
+    def add(self, frame: ServedFrame) -> Iterator[tuple[ServedFrame, bool]]:
         """The frames that are now settled, each with whether it lies near a rescue."""
         now_s, self._heard = frame.clock_s, frame.taken
         self._held.append(frame)
@@ -60,7 +60,7 @@ class Hindsight:
         while self._held and (near or not frame.coached):
             yield self._held.popleft(), near
 
-    def rest(self) -> list[Frame]:
+    def rest(self) -> list[ServedFrame]:
         return list(self._held)
 
     @property
@@ -82,12 +82,12 @@ class Recorder:
         self.problem = ""  # why it stopped by itself
         self._writers: dict[int, tuple[LogWriter, datetime]] = {}
         self.folders: list[Path] = []  # one for each car so far
-        self._waiting: deque[Frame] = deque()
+        self._waiting: deque[ServedFrame] = deque()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run)
         self._thread.start()
 
-    def add(self, frame: Frame) -> None:
+    def add(self, frame: ServedFrame) -> None:
         if len(self._waiting) < MOST_WAITING:
             self._waiting.append(frame)
         else:
@@ -141,7 +141,7 @@ class Recorder:
                 for frame in self._hindsight.pop(car).rest():
                     self._write(frame, near_rescue=False)
 
-    def _write(self, frame: Frame, near_rescue: bool) -> None:
+    def _write(self, frame: ServedFrame, near_rescue: bool) -> None:
         if self.only_rescues and not near_rescue:
             return
         driver = schema.COACH if near_rescue else schema.MODEL

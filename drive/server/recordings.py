@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.log import sidecars
-from drive.log.places import logs_under
+from drive.log.finding import logs_under
 from drive.log.reader import as_logged
 from drive.log.recording import Recording
 from drive.log.udacity import schema
 from drive.server import overlay
-from drive.server.cockpit import RECORDINGS, Cockpit
 from drive.server.models import Stamp, short_name, stamp_of
+from drive.server.state import RECORDINGS, ServerState
 from model import frames
-from model.host.errors import InputError
 
 MOST_POINTS = 1500  # of a recording's steering: about one for each pixel
 
 
 class Recordings:
-    def __init__(self, cockpit: Cockpit) -> None:
-        self._cockpit = cockpit
+    def __init__(self, state: ServerState) -> None:
+        self._state = state
         self._summaries: dict[Path, tuple[Stamp, dict[str, Any]]] = {}
         self._open: tuple[Stamp, Recording] | None = None
 
@@ -31,14 +31,14 @@ class Recordings:
         """By name: those in recordings/, in the server's FOLDER, and one folder down from here."""
         nearby = [log.parent for log in Path().glob(f"*/{schema.LOG_NAME}")]
         found = list(Path().glob(schema.LOG_NAME))
-        for top in filter(None, (RECORDINGS, self._cockpit.folder, *nearby)):
+        for top in filter(None, (RECORDINGS, self._state.folder, *nearby)):
             with contextlib.suppress(OSError, InputError):
                 found += logs_under(top)
         return {short_name(log.parent): log for log in found}
 
     def listed(self) -> list[dict[str, Any]]:
         """The newest first. One that is still growing is not read again and again."""
-        growing = {short_name(folder) for folder in self._cockpit.growing()}
+        growing = {short_name(folder) for folder in self._state.growing()}
         logs = sorted(self.logs().items(), key=lambda one: stamp_of([one[1]]), reverse=True)
         return [
             {"name": name, **({"growing": True} if name in growing else self._summary(log))}

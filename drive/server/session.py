@@ -13,15 +13,15 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from copycar.host.errors import InputError
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
 from drive.car.units import MPS_PER_MPH, mph
 from drive.control.coach import Advice, Coach
 from drive.control.drivers import Driver, Observation
 from drive.control.pilot import Decision, Pilot
-from drive.server.cockpit import Cockpit
-from drive.server.recorder import Frame
+from drive.server.recorder import ServedFrame
+from drive.server.state import ServerState
 from drive.wire.messages import read_telemetry, write_control
-from model.host.errors import InputError
 from model.prediction import Prediction, Road
 from model.rig import Rig
 
@@ -44,8 +44,8 @@ class Sample(NamedTuple):
 
 
 class Session:
-    def __init__(self, number: int, cockpit: Cockpit, send: Callable[[str, dict], None]) -> None:
-        self.number, self._cockpit, self._send = number, cockpit, send
+    def __init__(self, number: int, state: ServerState, send: Callable[[str, dict], None]) -> None:
+        self.number, self._state, self._send = number, state, send
         self.heard_s = self._spoke_s = time.perf_counter()
         self._active = False  # it has sent telemetry
         self._parted = False  # it has had its last command
@@ -80,8 +80,8 @@ class Session:
             telemetry: Telemetry | BadTelemetry = read_telemetry(fields)
         except BadTelemetry as fault:
             telemetry = fault
-        target_mps = self._cockpit.wanted_mph * MPS_PER_MPH
-        takeover = self._cockpit.takeover_of(self.number, self.heard_s)
+        target_mps = self._state.wanted_mph * MPS_PER_MPH
+        takeover = self._state.takeover_of(self.number, self.heard_s)
         human = takeover.steering if takeover else None
         driver = self._driver()
         decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mps, human)
@@ -123,15 +123,15 @@ class Session:
 
     def _driver(self) -> Driver:
         """The model's, inside the coach while that is on."""
-        cockpit = self._cockpit
-        model = cockpit.models.current
-        self._pilot.rig = cockpit.rig or model.rig
-        return cockpit.coaching.of_car(self.number, model, self._predict) or self._predict
+        state = self._state
+        model = state.models.current
+        self._pilot.rig = state.rig or model.rig
+        return state.coaching.of_car(self.number, model, self._predict) or self._predict
 
     def _predict(self, seen: Observation) -> Prediction:
         """A driver may be a user's function. Whatever goes wrong in it, the pilot stops the car."""
         try:
-            prediction = self._cockpit.models.current.driver(seen)
+            prediction = self._state.models.current.driver(seen)
             math.isfinite(prediction.steering + (prediction.throttle or 0.0))  # numbers, at least
         except (Exception, SystemExit) as error:
             self._raised, prediction = error, Prediction(math.nan)
@@ -145,10 +145,10 @@ class Session:
         by_human: bool,
         began_s: float,
     ) -> None:
-        cockpit, control = self._cockpit, decision.control
+        state, control = self._state, decision.control
         now_s = self._spoke_s = time.perf_counter()
         latency_ms = (now_s - began_s) * 1000
-        cockpit.timing.add(now_s, latency_ms)
+        state.timing.add(now_s, latency_ms)
         own = None if decision.fault else self._own
         predicted = clamp(own.steering) if own and math.isfinite(own.steering) else None
         weight = self.advice.weight if self.advice else 0.0
@@ -162,10 +162,10 @@ class Session:
             self.road = own.road if own else None
             if self.road is None and self.advice:
                 self.road = self.advice.road
-            if not decision.fault and (recorder := cockpit.recorder):
+            if not decision.fault and (recorder := state.recorder):
                 marks = self.advice is not None, weight > 0
                 recorder.add(
-                    Frame(
+                    ServedFrame(
                         self.number, self.rig, telemetry, control, by_human, datetime.now(), *marks
                     )
                 )
@@ -174,11 +174,11 @@ class Session:
         if fault and self._raised:
             fault = _in_words(self._raised)
         if fault and not self.fault and now_s - self._said_s > SAY_AGAIN_S:
-            self._said_s, cockpit = now_s, self._cockpit
-            cockpit.say(f"Cannot steer: {fault}. Holding the wheel; braking if it lasts.")
+            self._said_s, state = now_s, self._state
+            state.say(f"Cannot steer: {fault}. Holding the wheel; braking if it lasts.")
             unexplained = self._raised and not isinstance(self._raised, InputError)
-            if cockpit.note_fault(fault) and unexplained:
-                cockpit.say("".join(traceback.format_exception(self._raised)).rstrip())
+            if state.note_fault(fault) and unexplained:
+                state.say("".join(traceback.format_exception(self._raised)).rstrip())
         self.fault = fault
 
 

@@ -1,21 +1,21 @@
 """The server's state in plain words, for the terminal and the dashboard."""
 
-from drive.server.cockpit import Cockpit
 from drive.server.session import Session
+from drive.server.state import ServerState
 
 
 def describe(
-    cockpit: Cockpit, sessions: list[Session], now_s: float, page: str | None = None
+    state: ServerState, sessions: list[Session], now_s: float, page: str | None = None
 ) -> tuple[str, str]:
     """A keyword and a sentence, for the `page` that asks or for the terminal."""
     cars = [one for one in sessions if one.live(now_s)]
-    if cockpit.parking and any(one.manual for one in cars):
+    if state.parking and any(one.manual for one in cars):
         return "manual", "Let go of W or S, so that the car can be stopped before quitting."
-    if cockpit.parking and any(one.moving(now_s) for one in cars):
+    if state.parking and any(one.moving(now_s) for one in cars):
         return "stopped", "Stopping the car before quitting. A second Ctrl-C quits at once."
-    if cockpit.parking:
+    if state.parking:
         return "stopped", ""
-    if cockpit.lap and not cars:
+    if state.lap and not cars:
         return "waiting", "Waiting for the built-in simulator."
     if not sessions:
         return "waiting", "Waiting: open the simulator, pick a track, click AUTONOMOUS MODE."
@@ -25,13 +25,13 @@ def describe(
         return "manual", "Connected: W or S is held in the simulator, which then sends no frames."
     if cars[-1].fault:
         return "fault", "Connected, but unable to steer."
-    if takeover := cockpit.takeover_of(cars[-1].number, now_s):
+    if takeover := state.takeover_of(cars[-1].number, now_s):
         if page in (None, takeover.page):
             return "human", "Connected: you are steering."
         return "other", "Connected: someone is steering from another page."
-    if cockpit.stopped:
+    if state.stopped:
         return "stopped", "Connected: stopped."
-    if not cockpit.target_mph:
+    if not state.target_mph:
         return "stopped", "Connected: stopped, as the target speed is 0."
     advice = cars[-1].advice
     if advice and page is not None:  # these come and go too often for the terminal's log
@@ -42,8 +42,8 @@ def describe(
     return "driving", "Connected: driving" + (f" {len(cars)} cars." if len(cars) > 1 else ".")
 
 
-def figures(cockpit: Cockpit, now_s: float) -> str:
-    timing = cockpit.timing
+def figures(state: ServerState, now_s: float) -> str:
+    timing = state.timing
     rate, latency_ms = timing.lately(now_s)
     if not rate:
         return ""
@@ -52,8 +52,8 @@ def figures(cockpit: Cockpit, now_s: float) -> str:
         f"{latency_ms:.1f} ms",
         f"{timing.over_budget:,} over {timing.budget_ms:g} ms",
     ]
-    if tally := cockpit.coaching.with_this_model:
+    if tally := state.coaching.with_this_model:
         parts.append(f"coach {tally.share:.1%}")
-    if cockpit.recording:
+    if state.recording:
         parts.append("REC")
     return ", ".join(parts)

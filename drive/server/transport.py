@@ -15,9 +15,9 @@ from typing import Any
 
 import socketio
 
-from drive.server.cockpit import Cockpit
-from drive.server.green import eventlet
+from drive.server.eventlet_support import eventlet
 from drive.server.session import Session
+from drive.server.state import ServerState
 from drive.server.websocket import TELEMETRY, FastSocket, FastUpgrade, reading
 from drive.wire.messages import MAX_MESSAGE_BYTES
 
@@ -29,7 +29,7 @@ _as_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class SimulatorServer(socketio.Server):
-    def __init__(self, cockpit: Cockpit) -> None:
+    def __init__(self, state: ServerState) -> None:
         # Their errors are clients' mistakes, and logging them could block on the console.
         silent = logging.Logger("socketio", logging.CRITICAL + 1)
         super().__init__(
@@ -43,7 +43,7 @@ class SimulatorServer(socketio.Server):
         self.eio._async = self.eio._async | {"websocket": FastUpgrade}
         self.eio.start_background_task = self._start_task
         self._tasks: weakref.WeakSet[Any] = weakref.WeakSet()
-        self.cockpit = cockpit
+        self.state = state
         self.sessions: dict[str, Session] = {}  # by Engine.IO id, oldest first
         self._sockets: dict[str, FastSocket] = {}  # of those that have sent telemetry over one
         self._numbers = itertools.count(1)
@@ -88,7 +88,7 @@ class SimulatorServer(socketio.Server):
 
     def _forget(self, eio_sid: str) -> None:
         if session := self.sessions.pop(eio_sid, None):
-            self.cockpit.coaching.dismiss(session.number)
+            self.state.coaching.dismiss(session.number)
         self._sockets.pop(eio_sid, None)
 
     def _on_telemetry(self, sid: str, fields: Any = None, *_: Any) -> None:
@@ -132,7 +132,7 @@ class SimulatorServer(socketio.Server):
             self._drop(min(idle, key=lambda one: self.sessions[one].heard_s))
         super()._handle_eio_connect(eio_sid, environ)
         send = partial(self._reply, eio_sid)
-        self.sessions[eio_sid] = Session(next(self._numbers), self.cockpit, send)
+        self.sessions[eio_sid] = Session(next(self._numbers), self.state, send)
         return None
 
     def _handle_eio_message(self, eio_sid: str, data: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from socket import SHUT_RDWR, SO_SNDBUF, SOL_SOCKET
 from typing import Any
 
-from drive.server.green import eventlet
+from drive.server.eventlet_support import eventlet
 from drive.wire import fragments, tuning
 from drive.wire.fragments import Assembler, Refused
 

@@ -14,7 +14,7 @@ from drive.car.pedals import (
 from drive.car.state import Control, Numbers, as_command, car_from_world, clamp
 from drive.car.units import PHYSICS_STEP_S, REVERSE_BELOW_MPS, TOP_SPEED_MPS
 from drive.car.vehicle import curvature_from_steering, turn
-from drive.sim.sight import Body
+from drive.sim.camera_pose import Body
 from drive.sim.track import Track
 from model.rig import UNITY_AUTONOMOUS, Rig
 

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.console import note
+from copycar.host.errors import InputError
+from copycar.host.files import check_ordinary
 from drive.log.udacity.cells import lines
 from drive.sim.track import STEP_M, Track, blur, curvatures_of, evenly, nearest_legs, tangents_of
-from model.host.console import note
-from model.host.errors import InputError
-from model.host.files import check_ordinary
 
 MAX_BYTES = 5_000_000
 LENGTHS_M = (50, 10_000)

@@ -10,19 +10,19 @@ from datetime import timedelta
 
 import numpy as np
 
+from copycar.host.parallel import ROUND_STEPS, THREADS
 from drive.car.pedals import DRAG_PER_S, ENGINE_MPS2, GRAVITY_MPS2, SKID_MPS2
 from drive.car.state import Control, clamp
 from drive.car.units import TOP_SPEED_MPS
 from drive.car.vehicle import pursue, steering_from_curvature
+from drive.closed_loop.conditions import Condition
+from drive.closed_loop.loop import PLAIN, Loop
 from drive.control.speed import pedal_for
 from drive.log.udacity.writer import LogWriter
 from drive.sim.car import Car, grip_mps2
 from drive.sim.scene import Scene
 from drive.sim.track import Track, blur
 from drive.sim.world import Lap, Start
-from drive.trial.conditions import Condition
-from drive.trial.loop import PLAIN, Loop
-from drive.trial.together import ROUND_STEPS, THREADS
 from model import frames
 from model.rig import UNITY_TRAINING, Rig
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from drive.sim.looks import FINISH, Looks
+from drive.sim.appearance import FINISH, Looks
 from drive.sim.render import raster
 from drive.sim.render.draw import Meshes
 from drive.sim.render.raster import DIRT, FOLLOW, TURN, U, V, X, Y, Z

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.sim import centre_line
-from drive.sim.scenery import Scenery
 from drive.sim.track import HALF_WIDTH_M, STEP_M, Track, blur, curvatures_of, evenly, nearest_legs
-from model.host.errors import InputError
+from drive.sim.track_options import TrackOptions
 
 CLEARANCE_M = 34.0  # between parts of a smooth track that are far apart along it
 HALF_WIDTHS_M = {"jungle": 4.75, "mountain": 4.5}
@@ -17,26 +17,26 @@ CORNERS, TIGHT_CORNERS, S_BENDS = 30, 10, 18
 S_BEND_RADIUS_M = 12.5  # which moves the road one grid line sideways in two
 
 
-def make_track(seed: int, scenery: Scenery) -> Track:
+def make_track(seed: int, track_options: TrackOptions) -> Track:
     if seed < 0:
         raise InputError(f"a track's number is 0 or more, not {seed}.")
-    rng = np.random.default_rng([seed, scenery.hard])
-    half_width_m = HALF_WIDTHS_M.get(scenery.theme, HALF_WIDTH_M)
-    if scenery.centre_line is not None:
-        track = centre_line.read(scenery.centre_line, half_width_m)
-    elif scenery.theme == "jungle":
-        line = _grid_loop(rng, 2 * TIGHT_CORNERS if scenery.hard else TIGHT_CORNERS)
+    rng = np.random.default_rng([seed, track_options.hard])
+    half_width_m = HALF_WIDTHS_M.get(track_options.theme, HALF_WIDTH_M)
+    if track_options.centre_line is not None:
+        track = centre_line.read(track_options.centre_line, half_width_m)
+    elif track_options.theme == "jungle":
+        line = _grid_loop(rng, 2 * TIGHT_CORNERS if track_options.hard else TIGHT_CORNERS)
         track = Track(line, _ramps(rng, len(line), 0.47, (0.16, 0.22), 30), half_width_m)
-    elif scenery.theme == "mountain":
-        line = _winding_loop(rng, 9.5 if scenery.hard else 13)
+    elif track_options.theme == "mountain":
+        line = _winding_loop(rng, 9.5 if track_options.hard else 13)
         track = Track(line, _hills(rng, len(line), 0.16), half_width_m, _banks(line, 0.06))
-    elif scenery.theme == "random":
-        track = _random_track(rng, scenery.hard)
+    elif track_options.theme == "random":
+        track = _random_track(rng, track_options.hard)
     else:
         track = Track(
-            _smooth_loop(rng, rng.uniform(12, 16) if scenery.hard else rng.uniform(20, 28))
+            _smooth_loop(rng, rng.uniform(12, 16) if track_options.hard else rng.uniform(20, 28))
         )
-    _check_start(track, *scenery.start[:2])
+    _check_start(track, *track_options.start[:2])
     return track
 
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable
 
 from drive.car.state import Control, Telemetry
+from drive.closed_loop.conditions import Condition
+from drive.closed_loop.loop import PLAIN, Loop
 from drive.sim.result import Result
 from drive.sim.scene import Scene
 from drive.sim.world import STEP_S, Lap
-from drive.trial.conditions import Condition
-from drive.trial.loop import PLAIN, Loop
 from drive.wire.client import Client
 from drive.wire.messages import STOPPED
 from model import frames

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # commands import this module, and `--help` loads no numpy
+    from drive.closed_loop.loop import Loop
     from drive.sim.world import Lap
-    from drive.trial.loop import Loop
 
 MOST_PLACES = 12
 

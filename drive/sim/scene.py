@@ -3,12 +3,12 @@
 import cv2
 import numpy as np
 
-from drive.sim import landscape, looks, sight
+from drive.sim import appearance, camera_pose, landscape
 from drive.sim.layouts import make_track
 from drive.sim.render.compiling import progress_shown
 from drive.sim.render.draw import draw
-from drive.sim.scenery import Scenery
 from drive.sim.track import Track
+from drive.sim.track_options import TrackOptions
 from model.rig import Camera, Rig
 from model.view import View
 
@@ -23,23 +23,29 @@ WITH_BRIDGE = WITH_DIRT
 class Scene:
     """Any number of threads can draw from one scene."""
 
-    def __init__(self, seed: int, scenery: Scenery) -> None:
-        self.seed, self.scenery, self.track = seed, scenery, make_track(seed, scenery)
+    def __init__(self, seed: int, track_options: TrackOptions) -> None:
+        self.seed, self.track_options, self.track = (
+            seed,
+            track_options,
+            make_track(seed, track_options),
+        )
         rng = np.random.default_rng(seed)
-        look = looks.of_theme(rng, scenery.theme, scenery.light)
-        self.rig = _for_these_roads(scenery.car)
+        look = appearance.of_theme(rng, track_options.theme, track_options.light)
+        self.rig = _for_these_roads(track_options.car)
         self._whole = View.whole(self.rig.camera)
         sky = look.lights["haze"][0]
         self._bonnets = {one.right_m: _bonnet(one, sky) for one in self.rig.cameras}
         with progress_shown():
-            self._meshes = landscape.build(rng, roads_of(self.track, scenery), look)
-            self.view(sight.Body(self.track.pose_at(0), 0))  # so that the first frame is not late
+            self._meshes = landscape.build(rng, roads_of(self.track, track_options), look)
+            self.view(
+                camera_pose.Body(self.track.pose_at(0), 0)
+            )  # so that the first frame is not late
 
-    def view(self, body: sight.Body, camera: Camera | None = None) -> np.ndarray:
+    def view(self, body: camera_pose.Body, camera: Camera | None = None) -> np.ndarray:
         """From one of the rig's cameras, at any pitch. Without one, from the centre."""
         camera = camera or self.rig.camera
-        eye = sight.eye_on(self.track, body, self.rig, camera)
-        eyes = sight.Eye(eye.place_m[None], eye.ray_from_world[None])
+        eye = camera_pose.eye_on(self.track, body, self.rig, camera)
+        eyes = camera_pose.Eye(eye.place_m[None], eye.ray_from_world[None])
         (frame,), _ = draw(self._meshes, eyes, self._whole, SHADOW_M)
         if camera.bonnet_row < camera.height:
             cv2.copyTo(*self._bonnets[camera.right_m], frame[camera.bonnet_row :])
@@ -51,7 +57,7 @@ def _for_these_roads(rig: Rig) -> Rig:
     return rig.full_size if rig.scale < MODEL_CAR else rig
 
 
-def roads_of(track: Track, scenery: Scenery) -> landscape.Roads:
+def roads_of(track: Track, track_options: TrackOptions) -> landscape.Roads:
     """An open road is drawn on past its ends, so that its last metres can be driven too."""
     beyond_m = 0 if track.closed else 40
     count = round((track.length_m + 2 * beyond_m) / SECTION_M) + 1
@@ -59,7 +65,7 @@ def roads_of(track: Track, scenery: Scenery) -> landscape.Roads:
     tangents = track.sample(track.tangents, along_m)
     straight = (along_m > track.bridge_m[0]) & (along_m < track.bridge_m[1])
     dirt = (np.minimum(along_m - track.dirt_m[0], track.dirt_m[1] - along_m) / 18).clip(0, 1)
-    if scenery.no_dirt or scenery.theme not in WITH_DIRT:
+    if track_options.no_dirt or track_options.theme not in WITH_DIRT:
         dirt[:] = 0
     return landscape.Roads(
         along_m=along_m,
@@ -70,8 +76,8 @@ def roads_of(track: Track, scenery: Scenery) -> landscape.Roads:
         half_widths_m=track.sample(track.half_widths_m, along_m),
         banks=track.sample(track.banks, along_m),
         joined=np.ones(along_m.shape, bool),
-        bridge=straight & (scenery.theme in WITH_BRIDGE),
-        tunnel=straight & (scenery.theme in WITH_TUNNEL),
+        bridge=straight & (track_options.theme in WITH_BRIDGE),
+        tunnel=straight & (track_options.theme in WITH_TUNNEL),
         dirt=dirt * track.dirt_side,
         lap_m=track.length_m,
     )

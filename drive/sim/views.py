@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from drive.car.state import car_from_world
-from drive.sim import landscape, looks, sight
+from drive.sim import appearance, camera_pose, landscape
 from drive.sim.landscape import Roads
 from drive.sim.render.draw import draw
 from model.prediction import ROAD, STATIONS_M
@@ -60,7 +60,7 @@ KINDS = (
         grade=(0.02, 0.2), levels=0.3, crest_m=(8, 30), other_leg=0.15, tunnel=0.1,
     ),
     Kind(
-        0.18, tuple(looks.SOURCES), half_width_m=(2.8, 6), radius_m=(7, 80), turn_rad=(0.3, 3),
+        0.18, tuple(appearance.SOURCES), half_width_m=(2.8, 6), radius_m=(7, 80), turn_rad=(0.3, 3),
         grade=(0, 0.32), levels=0.35, crest_m=(4, 25), other_leg=0.4, bridge=0.06, tunnel=0.04,
         dirt=0.12,
     ),
@@ -86,14 +86,14 @@ def random_views(seed: int, count: int, view: View, rig: Rig) -> Views:
         part = slice(start, start + BATCH)
         truth = views.roads[part]
         kinds = rng.choice(len(KINDS), len(truth), p=[kind.share for kind in KINDS])
-        sources = [list(looks.SOURCES).index(_one_of(rng, KINDS[at].sources)) for at in kinds]
-        look = looks.at_random(rng, np.array(sources), rng.random(len(truth)) < WILD_SHARE)
+        sources = [list(appearance.SOURCES).index(_one_of(rng, KINDS[at].sources)) for at in kinds]
+        look = appearance.at_random(rng, np.array(sources), rng.random(len(truth)) < WILD_SHARE)
         roads = _roads(rng, kinds)
         offsets_m = _offsets(rng, roads, look.lands)
         eyes = _eyes(rng, roads, offsets_m, rig)
         centre_m = _in_space(roads.points[:, STATIONS], roads.heights_m[:, STATIONS])
         way = _in_space(roads.tangents[:, BESIDE], _grades(roads, BESIDE - 1, BESIDE + 1))
-        truth["centre_m"], truth["heading_rad"] = sight.in_rays(eyes, centre_m, way)
+        truth["centre_m"], truth["heading_rad"] = camera_pose.in_rays(eyes, centre_m, way)
         truth["half_width_m"] = roads.half_widths_m[:, BESIDE]
         meshes = landscape.build(rng, roads, look)
         views.images[part], views.visible[part] = draw(
@@ -265,7 +265,9 @@ def _offsets(rng: np.random.Generator, roads: Roads, lands: np.ndarray) -> np.nd
     return limit_m * np.where(rng.random(count) < 0.5, central, rng.uniform(-1, 1, count))
 
 
-def _eyes(rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray, rig: Rig) -> sight.Eye:
+def _eyes(
+    rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray, rig: Rig
+) -> camera_pose.Eye:
     count, banks, camera = len(offsets_m), roads.banks[:, BESIDE], rig.camera
     # A car in a corner points outwards at its nose, as its rear axle is what follows the road.
     lag_rad = -camera.ahead_m * roads.curvatures[:, BESIDE - 1] * rng.uniform(0, 1.2, count)
@@ -277,7 +279,7 @@ def _eyes(rng: np.random.Generator, roads: Roads, offsets_m: np.ndarray, rig: Ri
     pitch_rad = np.arctan(ahead_rise) + rng.normal(0, 0.02, count)
     roll_rad = -np.arctan(right_rise) + rng.normal(0, 0.022, count)
     dip_rad = (rig.driving.camera.pitch_rad - camera.pitch_rad) * rng.integers(2, size=count)
-    eyes = sight.mounted(yaw_rad, pitch_rad, roll_rad, camera, dip_rad)
+    eyes = camera_pose.mounted(yaw_rad, pitch_rad, roll_rad, camera, dip_rad)
     heights_m = roads.heights_m[:, BESIDE] + banks * offsets_m
     heights_m += camera.height_m / np.cos(pitch_rad) * rng.uniform(0.95, 1.05, count)
     return replace(eyes, place_m=_in_space(offsets_m + 0j, heights_m))

@@ -8,10 +8,10 @@ import numpy as np
 
 from drive.car.state import Control
 from drive.car.units import TOP_SPEED_MPS
+from drive.closed_loop.world import Moment
 from drive.sim.car import Car
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
-from drive.trial.world import Moment
+from drive.sim.track_options import TrackOptions
 from model.rig import Camera
 
 STEP_S = 1 / 15
@@ -26,8 +26,8 @@ class Start:
     speed_mps: float = 0.0
 
     @staticmethod
-    def of(scenery: Scenery) -> "Start":
-        along_m, across_m, degrees = scenery.start
+    def of(track_options: TrackOptions) -> "Start":
+        along_m, across_m, degrees = track_options.start
         return Start(along_m, across_m, math.radians(degrees))
 
 
@@ -50,7 +50,7 @@ class Lap:
         to_m: float | None = None,
     ) -> None:
         self.scene, self.target_mps, self.step_s = scene, target_mps, step_s
-        self._start, self._limit_m = start or Start.of(scene.scenery), limit_m
+        self._start, self._limit_m = start or Start.of(scene.track_options), limit_m
         track, from_m = scene.track, self._start.along_m
         self._lap_m = track.length_m if track.closed else track.length_m - from_m
         laps = laps if to_m is None else (to_m - from_m) / self._lap_m

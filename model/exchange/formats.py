@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import native_stderr_hidden
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 from model import runtime
 from model.card import Card
 from model.engines import CARD_KEY, Onnx, onnx_library
 from model.exchange.translation import translate
-from model.host.console import native_stderr_hidden
-from model.host.errors import InputError
-from model.host.files import Output
 from model.litert import Graph
 from model.runtime import Network, Run
 

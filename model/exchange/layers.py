@@ -15,7 +15,7 @@ from typing import Any
 import h5py
 import numpy as np
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 Shape = tuple[int, ...]
 KERAS_VERSION = "2.15.0"  # whose layout the file has

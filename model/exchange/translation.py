@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from model.exchange.layers import Layers, Shape, Value
 from model.exchange.pointwise import POINTWISE
-from model.host.errors import InputError
 from model.litert import Graph
 
 PADDING = ("same", "valid")

@@ -7,7 +7,7 @@ import logging
 import os
 import platform
 
-from model.host.console import native_stderr_hidden
+from copycar.host.console import native_stderr_hidden
 
 os.environ["KERAS_BACKEND"] = "tensorflow"
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import native_stderr_hidden
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 from model import store
 from model.card import Card
-from model.described import check_widths, description, with_own_code
-from model.host.console import native_stderr_hidden
-from model.host.errors import InputError
-from model.host.files import Output
+from model.keras_config import check_widths, description, with_own_code
 from model.nets import keras, tf
 from model.nets.preprocessing import FIXED
 from model.runtime import Network, check_same, made_up_speeds

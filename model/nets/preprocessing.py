@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from model.nets import keras, tf
 from model.steps import Step
 from model.view import View

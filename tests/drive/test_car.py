@@ -10,19 +10,19 @@ import pytest
 from benchmarks import car as against_logs
 from drive.car.state import Control
 from drive.car.units import MPS_PER_MPH
+from drive.closed_loop.loop import Condition, Loop, Run
 from drive.control.pilot import Pilot
 from drive.control.plan import planned_mph
 from drive.control.pursuit import steer_along
 from drive.log.path import drives
 from drive.log.reader import open_recordings
+from drive.sim.camera_pose import road_seen
 from drive.sim.car import Car
 from drive.sim.expert import Expert, reference_lap_s
 from drive.sim.layouts import make_track
-from drive.sim.scenery import Scenery
-from drive.sim.sight import road_seen
 from drive.sim.track import Track, blur, evenly
+from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap, Start
-from drive.trial.loop import Condition, Loop, Run
 from model.prediction import STATIONS_M, Prediction
 
 ALONG_M = np.arange(0, 300, 0.5)
@@ -39,7 +39,7 @@ def hairpin(radius_m=10.0):
 
 
 def undrawn(track):
-    return SimpleNamespace(track=track, scenery=Scenery(), view=lambda *_: None)
+    return SimpleNamespace(track=track, track_options=TrackOptions(), view=lambda *_: None)
 
 
 def seen_from(track, along_m):
@@ -142,9 +142,11 @@ def test_the_mean_offset_leaves_out_the_time_that_the_car_stands():
     assert (loop.max_offset_m, loop.mean_offset_m) == pytest.approx((2, 0))
 
 
-@pytest.mark.parametrize("scenery", [Scenery(hard=True), Scenery("jungle"), Scenery("mountain")])
-def test_the_expert_brakes_for_corners_and_holds_the_centre(scenery):
-    lap = Lap(undrawn(make_track(2, scenery)))
+@pytest.mark.parametrize(
+    "scenery", [TrackOptions(hard=True), TrackOptions("jungle"), TrackOptions("mountain")]
+)
+def test_the_expert_brakes_for_corners_and_holds_the_centre(track_options):
+    lap = Lap(undrawn(make_track(2, track_options)))
     loop = Loop(lap)
     assert min(one.throttle for one in Expert(lap.scene.track).drive(lap, loop)) < -0.005
     assert loop.max_offset_m < 1
@@ -192,7 +194,7 @@ def test_only_a_driver_that_sees_the_road_is_slowed_ahead_of_a_corner():
 
 @pytest.mark.parametrize("road", ["jungle", "hairpin"])
 def test_with_the_true_road_the_pilot_is_nearly_as_fast_as_the_expert(road):
-    lap = Lap(undrawn(hairpin() if road == "hairpin" else make_track(5, Scenery("jungle"))))
+    lap = Lap(undrawn(hairpin() if road == "hairpin" else make_track(5, TrackOptions("jungle"))))
 
     def driver(frame, speed_mph):
         road = road_seen(lap.scene.track, *lap.car.viewpoint())

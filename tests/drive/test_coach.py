@@ -11,15 +11,15 @@ from benchmarks.coach import Drive, driven, f3, keeping_right
 from drive.car.camera import AHEAD_M
 from drive.car.state import Pose
 from drive.car.vehicle import curvature_from_steering, turn
+from drive.closed_loop.conditions import Condition
 from drive.control import drivers
 from drive.control.coach import GIVE_S, LONGEST_WAIT_S, TAKE_S, Coach
-from drive.control.lookout import WARY_S, Lookout, offsets_ahead_m
+from drive.control.lane_departure import WARY_S, Lookout, offsets_ahead_m
 from drive.control.pilot import Pilot
 from drive.control.tally import Tally
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.sim.world import STEP_S, Lap
-from drive.trial.conditions import Condition
 from model import runtime
 from model.prediction import STATIONS_M, Prediction, Road
 
@@ -167,7 +167,7 @@ def test_it_warns_of_a_careless_drivers_departures_and_saves_it_from_them(scene)
 
 
 def test_it_leaves_good_drivers_alone_in_the_jungle(network):
-    scene = Scene(3, Scenery("jungle"))
+    scene = Scene(3, TrackOptions("jungle"))
     for driver in drivers.of_network(network), keeping_right(1.5):
         drive = driven("", driver, Lap(scene, 20.0, laps=0.25), LATE, steers=True)
         assert (drive.clean, drive.tally.warnings, drive.tally.share) == (True, 0, 0.0)

@@ -8,7 +8,7 @@ import copycar
 from drive.car.state import Control, Telemetry
 from drive.control.coach import AFTER_S, BEFORE_S
 from drive.log.reader import as_logged
-from drive.server.recorder import Frame, Recorder
+from drive.server.recorder import Recorder, ServedFrame
 from tests.commands import copycar as command
 from tests.commands import until
 from tests.stand_ins import fixed_model
@@ -24,7 +24,7 @@ def recorded(folder, jpeg, only_rescues):
     for row in range(ROWS):
         telemetry, control = Telemetry(jpeg, 10, time_s=row * STEP_S), Control(row / 1000)
         recorder.add(
-            Frame(1, telemetry, control, row == BY_HAND, datetime.now(), True, row in RESCUE)
+            ServedFrame(1, telemetry, control, row == BY_HAND, datetime.now(), True, row in RESCUE)
         )
     recorder.stop()
     recorder.join()
@@ -43,7 +43,7 @@ def test_the_seconds_around_a_rescue_are_the_coachs_but_for_a_persons(tmp_path, 
 def test_the_last_frames_of_a_car_that_has_gone_are_not_held_for_ever(tmp_path, jpeg):
     recorder = Recorder(tmp_path, lambda line: None, only_rescues=False)
     taken = datetime.now() - timedelta(seconds=BEFORE_S)
-    recorder.add(Frame(1, Telemetry(jpeg, 10), Control(), False, taken, coached=True))
+    recorder.add(ServedFrame(1, Telemetry(jpeg, 10), Control(), False, taken, coached=True))
     try:
         until(lambda: recorder.frames == 1)
     finally:

@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from drive.trial import weather
-from drive.trial.conditions import CONDITIONS, GRADED, STRENGTHS, Condition, condition_named
-from model.host.errors import InputError
+from copycar.host.errors import InputError
+from drive.closed_loop import weather
+from drive.closed_loop.conditions import CONDITIONS, GRADED, STRENGTHS, Condition, condition_named
 from model.view import View
 
 HALF = View(top=20, bottom=132, height=56, width=160, shrink=2)
@@ -59,8 +59,8 @@ def test_the_far_road_fades_before_the_near(kind):
 
 @pytest.mark.parametrize("kind", weather.KINDS)
 def test_training_gets_the_weather_that_a_reduced_frame_would_have(frame, kind):
-    small, whole = halved(frame), halved(weather.KINDS[kind](frame, 3, weather.Shot(seed=2)))
-    direct = weather.KINDS[kind](small, 3, weather.Shot(HALF, seed=2))
+    small, whole = halved(frame), halved(weather.KINDS[kind](frame, 3, weather.Exposure(seed=2)))
+    direct = weather.KINDS[kind](small, 3, weather.Exposure(HALF, seed=2))
     change = cv2.absdiff(direct, small).mean()
     assert change == pytest.approx(cv2.absdiff(whole, small).mean(), rel=0.2)
 

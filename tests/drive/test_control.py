@@ -12,7 +12,7 @@ from drive.car.state import BadTelemetry, Control, Telemetry, clamp
 from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
 from drive.control.pilot import Pilot
-from drive.sim.sight import road_seen
+from drive.sim.camera_pose import road_seen
 from model.prediction import Prediction
 
 BROKEN = Prediction(math.nan)

@@ -10,12 +10,12 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import copycar
+from drive.closed_loop.conditions import condition_named
+from drive.closed_loop.loop import Run
 from drive.control import drivers
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap
-from drive.trial.conditions import condition_named
-from drive.trial.loop import Run
 
 NAME = "copycar/Drive-v0"
 
@@ -48,7 +48,7 @@ def test_a_seed_repeats_an_episode_and_another_gives_another_track():
 def test_it_is_the_loop_that_scores():
     env, seen = gymnasium.make(NAME, track=3, theme="jungle", delay=0.08), []
     driver = drivers.of_function(lambda frame, _: seen.append(frame) or (0.125, len(seen) % 2))
-    run = Run(Lap(Scene(3, Scenery("jungle"))), driver, condition_named("delay:1"))
+    run = Run(Lap(Scene(3, TrackOptions("jungle"))), driver, condition_named("delay:1"))
     frame, info = env.reset()
     for step in range(1, 20):
         run.step()

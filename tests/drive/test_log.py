@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from copycar.host.errors import InputError
 from drive.car.state import Control
 from drive.log.reader import as_logged, open_recordings
 from drive.log.udacity.writer import LogWriter
-from model.host.errors import InputError
 
 HEADER = ["center", "left", "right", "steering", "throttle", "brake", "speed"]
 NUMBERS = [

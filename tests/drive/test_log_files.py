@@ -13,15 +13,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import copycar
+from copycar.host.errors import InputError
+from copycar.host.video import decoding
 from drive.car.state import Control
 from drive.log import faults, sidecars
 from drive.log.reader import as_logged, open_recordings
 from drive.log.udacity import cells, schema
 from drive.log.udacity.writer import LogWriter
 from drive.sim import centre_line
-from drive.trial.video import decoding
 from model import frames
-from model.host.errors import InputError
 from training.steering.data.split import to_learn_from
 
 START = datetime(2020, 1, 1)

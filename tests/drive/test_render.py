@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 from drive.car import camera
-from drive.sim import landscape, looks, sight, views
-from drive.sim.looks import FINISH
+from drive.sim import appearance, camera_pose, landscape, views
+from drive.sim.appearance import FINISH
 from drive.sim.render.draw import draw
 from drive.sim.render.materials import MATERIAL, Band, Material, as_record
 from drive.sim.scene import Scene, roads_of
-from drive.sim.scenery import Scenery
 from drive.sim.track import Track
+from drive.sim.track_options import TrackOptions
 from model.prediction import Road
 from model.view import View
 
@@ -38,13 +38,13 @@ def painted(look, mark):
 
 
 def look_of(theme):
-    return looks.of_theme(np.random.default_rng(0), theme, "noon")
+    return appearance.of_theme(np.random.default_rng(0), theme, "noon")
 
 
 def picture(track, look, eye, probes_m=None, view=View()):
-    roads = roads_of(track, Scenery("jungle"))
+    roads = roads_of(track, TrackOptions("jungle"))
     meshes = landscape.build(np.random.default_rng(0), roads, look)
-    eyes = sight.Eye(eye.place_m[None], eye.ray_from_world[None])
+    eyes = camera_pose.Eye(eye.place_m[None], eye.ray_from_world[None])
     (image,), (visible,) = draw(meshes, eyes, view, 88, probes_m)
     return image, visible
 
@@ -60,7 +60,7 @@ def test_a_painted_point_projects_where_the_camera_model_says(which, right_m, ah
     track = Track(STRAIGHT, closed=False)
     spot = Band(RED, abs(right_m) - 0.1, abs(right_m) + 0.1, period_m=100, share=0.003)
     along_m = 100.15 - ahead_m
-    eye = sight.eye_on(track, track.pose_at(along_m), along_m + camera.AHEAD_M, which)
+    eye = camera_pose.eye_on(track, track.pose_at(along_m), along_m + camera.AHEAD_M, which)
     red = picture(track, painted(look_of("lake"), spot), eye)[0][..., 0].astype(float)
     x, y, w = camera.image_from_ground(which) @ [right_m, ahead_m, 1]
     red[:65] = red[:, np.abs(np.arange(320) - x / w) > 15] = 0  # the horizon, and its mirror image
@@ -73,7 +73,9 @@ def test_the_autonomous_cameras_horizon_is_higher():
     track, look = Track(STRAIGHT, closed=False), painted(look_of("lake"), Band())
     tops = []
     for rows_up in 0, 4:
-        image, _ = picture(track, look, sight.eye_on(track, track.pose_at(0), 2.6, 0, rows_up))
+        image, _ = picture(
+            track, look, camera_pose.eye_on(track, track.pose_at(0), 2.6, 0, rows_up)
+        )
         tops.append(np.flatnonzero(image[:, 160, 1] > 200)[0])
     assert tops == [camera.HORIZON_ROW + 1, camera.HORIZON_ROW + 1 - 4]
 
@@ -83,8 +85,8 @@ def test_a_crest_hides_the_road():
     for drop in 0, 0.2:
         track = Track(STRAIGHT, -drop * np.maximum(STRAIGHT.imag - 64, 0), closed=False)
         where = track, track.pose_at(50), 52.6
-        centre_m = sight.road_seen(*where).centre_m
-        image, visible = picture(track, look, sight.eye_on(*where), centre_m[None])
+        centre_m = camera_pose.road_seen(*where).centre_m
+        image, visible = picture(track, look, camera_pose.eye_on(*where), centre_m[None])
         seen.append((visible[1:].tolist(), np.flatnonzero(image[:, 160, 1] > 200)[0]))
     crest_row = pixels(np.array([0, camera.HEIGHT_M, 64 - 52.6]))[1]
     assert seen[0] == ([True] * 8, camera.HORIZON_ROW + 1)
@@ -97,7 +99,7 @@ def test_a_wall_casts_a_shadow_as_long_as_the_sun_makes_it():
     look.materials["stencil"][:, FINISH.barrier] = look.materials["stencil"][:, FINISH.parapet]
     look.lands["barriers"], look.lands["trees_per_m"], look.lands["relief_m"] = 1, 0, 0
     look.lights["ambient"], look.lights["sun"], look.lights["to_sun"] = 0.25, 0.75, (3, 0, 1)
-    image, _ = picture(track, look, sight.eye_on(track, track.pose_at(50), 52.6))
+    image, _ = picture(track, look, camera_pose.eye_on(track, track.pose_at(50), 52.6))
     ends_m = 4.5 - 3 * 0.9  # a wall of 0.9 m, half a metre beyond the edge
     places_m = np.array(
         [[right_m, camera.HEIGHT_M, 6] for right_m in (-3, ends_m - 0.3, ends_m + 0.3)]
@@ -108,20 +110,22 @@ def test_a_wall_casts_a_shadow_as_long_as_the_sun_makes_it():
 
 @pytest.mark.parametrize("theme", ["jungle", "mountain", "random"])
 def test_the_true_road_lies_on_the_drawn_one_all_round_a_lap(theme, monkeypatch):
-    usual = looks.of_theme
-    monkeypatch.setattr(looks, "of_theme", lambda *how: painted(usual(*how), Band(RED, -0.2, 0.2)))
-    scene, rng = Scene(3, Scenery(theme, no_dirt=True)), np.random.default_rng(0)
+    usual = appearance.of_theme
+    monkeypatch.setattr(
+        appearance, "of_theme", lambda *how: painted(usual(*how), Band(RED, -0.2, 0.2))
+    )
+    scene, rng = Scene(3, TrackOptions(theme, no_dirt=True)), np.random.default_rng(0)
     for along_m in np.linspace(0, scene.track.length_m, 120):
         car = scene.track.pose_at(along_m - camera.AHEAD_M, rng.uniform(-1, 1))
         where = car, along_m, rng.integers(3), rng.uniform(0, 5), *rng.normal(0, 0.02, 2)
-        x, y = np.rint(pixels(sight.road_seen(scene.track, *where).centre_m[2])).astype(int)
+        x, y = np.rint(pixels(camera_pose.road_seen(scene.track, *where).centre_m[2])).astype(int)
         if 0 <= x < 320 and y < camera.BONNET_ROW:
             assert scene.view(*where)[y, x, 0] > 200
 
 
 def test_a_reduced_view_is_the_frame_averaged():
     track = Track(STRAIGHT, closed=False)
-    eye = sight.eye_on(track, track.pose_at(50, 1), 52.6)
+    eye = camera_pose.eye_on(track, track.pose_at(50, 1), 52.6)
     whole, half = (picture(track, look_of("forest"), eye, view=one)[0] for one in (View(), HALF))
 
     def error(top):
@@ -142,15 +146,17 @@ def test_threads_that_share_a_scene_get_the_same_frames(scene):
 
 
 def test_random_themes_differ_by_seed_and_repeat():
-    scenes = [Scene(seed, Scenery("random")) for seed in (1, 1, 2)]
+    scenes = [Scene(seed, TrackOptions("random")) for seed in (1, 1, 2)]
     first, again, other = (one.view(one.track.pose_at(0), 2.6) for one in scenes)
     assert np.array_equal(first, again)
     assert cv2.absdiff(first, other).mean() > 10
 
 
 def test_random_views_show_their_road_where_they_say(monkeypatch):
-    usual = looks.at_random
-    monkeypatch.setattr(looks, "at_random", lambda *how: painted(usual(*how), Band(RED, -0.4, 0.4)))
+    usual = appearance.at_random
+    monkeypatch.setattr(
+        appearance, "at_random", lambda *how: painted(usual(*how), Band(RED, -0.4, 0.4))
+    )
     made = views.random_views(0, 300, View())
     scenes, stations = np.nonzero(made.visible[:, :5])
     x, y = np.rint(pixels(made.roads["centre_m"][scenes, stations])).astype(int).T
@@ -173,12 +179,12 @@ def test_random_views_repeat_by_seed_and_cover_the_road():
 
 def test_the_renderer_compiles_once_where_it_may_write_and_says_so(tmp_path):
     code = (
-        "from drive.sim.scene import Scene, Scenery\n"
-        "from model.host import console\n"
+        "from drive.sim.scene import Scene, TrackOptions\n"
+        "from copycar.host import console\n"
         "class Told(console.Listener):\n"
         "    def progress(self, title, total): \n"
         "        return print(title) or super().progress(title, total)\n"
-        "with console.listening(Told()): Scene(1, Scenery())\n"
+        "with console.listening(Told()): Scene(1, TrackOptions())\n"
     )
     env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (

@@ -6,18 +6,18 @@ import numpy as np
 import pytest
 
 from benchmarks.replay import recorded
+from drive.car.annotation import YELLOW, ZOOM, annotated
 from drive.car.camera import AUTONOMOUS_ROWS_UP, HORIZON_ROW
 from drive.car.outline import road_in_image
 from drive.control import drivers
-from drive.replay.footage import Footage, NothingToDrive
-from drive.replay.labels import Labels
+from drive.labelling.road_labels import Labels
+from drive.replay.replayable import NothingToDrive, Replayable
 from drive.scoring import courses
 from drive.scoring.entrants import Entrant
 from drive.scoring.rules import QUICK, Rules
 from drive.scoring.runs import score_world
-from drive.sim.sight import road_seen
+from drive.sim.camera_pose import road_seen
 from drive.sim.world import Lap, Start
-from drive.trial.film import YELLOW, ZOOM, annotated
 from model import runtime
 
 
@@ -49,8 +49,8 @@ def good():
 
 
 def run_of(entrant, recording, labels, speed_mph=None):
-    footage = Footage(recording, (lambda _: labels) if labels else None)
-    return score_world(entrant, courses.of_footage("lap", footage, speed_mph), QUICK).first
+    replayable = Replayable(recording, (lambda _: labels) if labels else None)
+    return score_world(entrant, courses.of_replayable("lap", replayable, speed_mph), QUICK).first
 
 
 def steering(value):
@@ -103,9 +103,9 @@ def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypa
     monkeypatch.setattr(courses.labels, "road_under", lambda _: replace(truth, offset_m=offset_m))
     (course,), (warning,) = courses.of_recordings([recording], Rules())
     assert f"left out 35 of the {len(recording)} rows" in warning
-    assert not np.isin(course.footage.rows, [*range(49, 80), *range(119, 125)]).any()
+    assert not np.isin(course.replayable.rows, [*range(49, 80), *range(119, 125)]).any()
     with pytest.raises(NothingToDrive, match="cannot be made out anywhere"):
-        Footage(recording, lambda _: Labels(*np.full((3, len(recording)), np.nan)))
+        Replayable(recording, lambda _: Labels(*np.full((3, len(recording)), np.nan)))
 
 
 def test_a_models_own_run_shows_its_departures_and_clears_a_good_model(blind_run, good):
@@ -119,9 +119,9 @@ def test_a_models_own_run_shows_its_departures_and_clears_a_good_model(blind_run
 
 def test_a_models_own_line_is_refused_as_a_reference(blind_run):
     with pytest.raises(NothingToDrive, match="own line is no reference"):
-        Footage(blind_run[0])
+        Replayable(blind_run[0])
     mixed = replace(blind_run[0], by_model=np.arange(len(blind_run[0])) >= 100)
-    assert Footage(mixed).rows.max() == 98
+    assert Replayable(mixed).rows.max() == 98
 
 
 def test_a_recovery_clip_is_a_reference(scene, tmp_path, good):

@@ -15,22 +15,22 @@ import pytest
 
 import copycar as api
 from copycar.api.scoring import _named
+from copycar.host.files import Output
+from copycar.host.video import decoding
+from drive.closed_loop.conditions import condition_named
 from drive.log.reader import open_recordings
 from drive.log.udacity.schema import track_name
-from drive.replay.footage import Footage
-from drive.scoring import courses, noise, tables
+from drive.replay.replayable import Replayable
+from drive.scoring import courses, significance, tables
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge, judge_on
 from drive.scoring.results import Departure, ModelScore, RunScore, WorldScore
 from drive.scoring.rules import Rules
 from drive.scoring.scoreboard import Scoreboard
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap
-from drive.trial.conditions import condition_named
-from drive.trial.video import decoding
 from model import runtime, store
 from model.card import Source
-from model.host.files import Output
 from tests.commands import copycar
 
 WEAK = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
@@ -81,12 +81,14 @@ def test_intervals_cover_and_equal_models_seldom_differ():
     rng, covered, differed = np.random.default_rng(0), 0, 0
     for _ in range(400):  # a failing place fails under three conditions at once
         one, other = (
-            noise.Counts({(0, at): 3 * int(n) for at, n in enumerate(rng.poisson(0.4, 24)) if n})
+            significance.Counts(
+                {(0, at): 3 * int(n) for at, n in enumerate(rng.poisson(0.4, 24)) if n}
+            )
             for _ in range(2)
         )
-        low, high = noise.interval(one, 24)
+        low, high = significance.interval(one, 24)
         covered += low <= 3 * 0.4 * 24 <= high
-        differed += noise.differ(one, other)
+        differed += significance.differ(one, other)
     assert covered >= 0.93 * 400 and differed <= 0.06 * 400
 
 
@@ -216,9 +218,9 @@ def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path
         entrant("resaved", []),
     ]
     rules = Rules(("plain",), "line")
-    track = courses.of_track(1, Scenery(), rules)
+    track = courses.of_track(1, TrackOptions(), rules)
     short = replace(track, new_world=lambda: Lap(track.new_world().scene, laps=0.01))
-    board = judge_on(entrants, [courses.of_footage("lap", Footage(rows)), short], rules)
+    board = judge_on(entrants, [courses.of_replayable("lap", Replayable(rows)), short], rules)
     assert [warning.split(",")[0].split(".")[0] for warning in board.warnings] == [
         "rows was trained on about 100% of lap",
         "track was trained on track 1",
@@ -229,7 +231,7 @@ def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path
 def test_a_sweep_gives_the_first_strength_that_breaks_a_driver(recording):
     """This one steers as the log does, but only while the frame is bright enough."""
     (log,) = open_recordings([Path(f"{recording}@100:180")])
-    frame = Footage(log).image(0, 0)
+    frame = Replayable(log).image(0, 0)
     third, fourth = (condition_named(f"dark:{n}").light(frame, 0).mean() for n in (3, 4))
 
     class NeedsLight:

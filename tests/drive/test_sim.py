@@ -4,19 +4,19 @@ import pytest
 from drive.car import camera
 from drive.car.state import Pose, car_from_world
 from drive.car.warp import warp
+from drive.closed_loop.loop import Loop, Run
 from drive.control import drivers
 from drive.log.path import dead_reckon
 from drive.log.reader import open_recordings
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap
-from drive.trial.loop import Loop, Run
 
 
 def test_a_seed_repeats_a_scene(scene):
     pose = scene.track.pose_at(200)
-    assert (Scene(1, Scenery()).view(pose, 200) == scene.view(pose, 200)).all()
-    assert (Scene(1, Scenery("desert")).view(pose, 200) != scene.view(pose, 200)).mean() > 0.5
+    assert (Scene(1, TrackOptions()).view(pose, 200) == scene.view(pose, 200)).all()
+    assert (Scene(1, TrackOptions("desert")).view(pose, 200) != scene.view(pose, 200)).mean() > 0.5
 
 
 @pytest.mark.parametrize(

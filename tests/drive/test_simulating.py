@@ -15,7 +15,7 @@ from drive.car.state import Control
 from drive.log.reader import open_recordings
 from drive.sim import player
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from drive.wire.client import Client
 from drive.wire.messages import write_control
 from model import frames
@@ -97,7 +97,7 @@ def test_it_waits_for_a_car_that_is_stopped_on_purpose(short_road, monkeypatch, 
 
 
 def test_manual_mode_sends_no_frames_and_ignores_the_servers_last_command(short_road):
-    scene, heard = Scene(0, Scenery(centre_line=short_road)), []
+    scene, heard = Scene(0, TrackOptions(centre_line=short_road)), []
 
     def answer(fields):
         heard.append(fields)
@@ -132,7 +132,7 @@ def test_collect_records_the_training_camera_in_each_weather(tmp_path):
     )
     (recording,) = open_recordings([done.folder])
     plain, dark = (frames.read(recording.images[rows.start, 0]) for rows in recording.stretches())
-    scene = Scene(4, Scenery("jungle"))
+    scene = Scene(4, TrackOptions("jungle"))
     training, autonomous = (
         np.abs(scene.view(scene.track.pose_at(-2.6), 0, rows_up=up) - plain.astype(int)).mean()
         for up in (0, 4.5)
@@ -157,6 +157,6 @@ def test_an_open_road_is_recorded_once_from_end_to_end(tmp_path):
     made = copycar.collect(tmp_path / "run", tracks=1, laps=2, centre_line=road)
     (recording,) = open_recordings([made.folder])
     driven_m = recording.speed_mph[1:] @ np.diff(recording.time_s) * 0.44704
-    length_m = Scene(1, Scenery(centre_line=road)).track.length_m
+    length_m = Scene(1, TrackOptions(centre_line=road)).track.length_m
     assert length_m < 171  # its four legs, less the rounded corners
     assert driven_m == pytest.approx(length_m, rel=0.03)

@@ -5,12 +5,12 @@ import zipfile
 import numpy as np
 import pytest
 
+from copycar.host.errors import InputError
 from drive.car import camera
-from drive.sim import centre_line, sight
+from drive.sim import camera_pose, centre_line
 from drive.sim.layouts import make_track
-from drive.sim.scenery import Scenery
 from drive.sim.track import Track, nearest_legs
-from model.host.errors import InputError
+from drive.sim.track_options import TrackOptions
 
 STRAIGHT = 0.5j * np.arange(400)
 TURN = np.linspace(0, 2 * np.pi, 73)
@@ -25,7 +25,7 @@ def table(rows, header="x,y,z,width"):
 def own(tmp_path):
     def read(text, encoding="utf-8"):
         (tmp_path / "road.csv").write_bytes(text.encode(encoding))
-        return make_track(0, Scenery(centre_line=tmp_path / "road.csv"))
+        return make_track(0, TrackOptions(centre_line=tmp_path / "road.csv"))
 
     return read
 
@@ -36,7 +36,7 @@ def own(tmp_path):
     [(1, False, 1083.13, -102.71 - 108.43j), (7, True, 1050.99, 1.99 + 122.69j)],
 )
 def test_the_flat_themes_keep_their_tracks(theme, seed, hard, length_m, start):
-    track = make_track(seed, Scenery(theme, hard=hard))
+    track = make_track(seed, TrackOptions(theme, hard=hard))
     assert (track.length_m, track.points[0]) == pytest.approx((length_m, start), abs=0.02)
     assert not track.heights_m.any()
 
@@ -45,7 +45,7 @@ def test_the_flat_themes_keep_their_tracks(theme, seed, hard, length_m, start):
 @pytest.mark.parametrize("theme", ["jungle", "mountain", "random"])
 def test_every_track_closes_and_suits_the_car(theme, hard):
     for seed in range(25):
-        track = make_track(seed, Scenery(theme, hard=hard))
+        track = make_track(seed, TrackOptions(theme, hard=hard))
         assert 1 / np.abs(track.curvatures).max() > 8
         assert np.abs(track.grades).max() <= 0.25
         assert abs(track.curvatures.sum() * track.step_m) == pytest.approx(2 * np.pi, rel=0.01)
@@ -55,7 +55,7 @@ def test_every_track_closes_and_suits_the_car(theme, hard):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_the_jungle_has_unitys_measures(seed):
-    track = make_track(seed, Scenery("jungle"))
+    track = make_track(seed, TrackOptions("jungle"))
     ramp = np.abs(track.grades) > 0.09
     assert track.length_m == pytest.approx(1503, rel=0.08)
     assert ramp.mean() == pytest.approx(0.47, abs=0.03)
@@ -70,7 +70,7 @@ def test_the_jungle_has_unitys_measures(seed):
 
 
 def test_the_mountains_corners_are_banked_inwards():
-    track = make_track(0, Scenery("mountain"))
+    track = make_track(0, TrackOptions("mountain"))
     sharpest = np.abs(track.curvatures).argmax()
     inside_m, along_m = 3 * np.sign(track.curvatures[sharpest]), sharpest * track.step_m
     assert track.ground_at(along_m, inside_m)[0] < track.ground_at(along_m, -inside_m)[0] - 0.2
@@ -78,7 +78,7 @@ def test_the_mountains_corners_are_banked_inwards():
 
 @pytest.mark.parametrize("theme", ["lake", "jungle"])
 def test_places_map_both_ways_past_the_laps_end(theme):
-    track = make_track(2, Scenery(theme))
+    track = make_track(2, TrackOptions(theme))
     for place in np.linspace((0, -4), (2 * track.length_m, 4), 200):
         along_m, across_m = track.locate(track.pose_at(*place), place[0] + 1.5)
         assert along_m == pytest.approx(place[0], abs=0.3)
@@ -94,19 +94,19 @@ def test_the_body_follows_the_ground_whichever_way_it_faces():
 
 def test_a_steady_ramp_looks_level_from_the_car():
     track = Track(STRAIGHT, heights_m=0.2 * STRAIGHT.imag, closed=False)
-    road = sight.road_seen(track, track.pose_at(50, 1.5), 52.6)
+    road = camera_pose.road_seen(track, track.pose_at(50, 1.5), 52.6)
     assert road.centre_m[:, 1] == pytest.approx(camera.HEIGHT_M)
     assert (road.offset_m, road.heading_rad, road.half_width_m) == pytest.approx((1.5, 0, 4))
 
 
 def test_the_road_turns_left_for_a_car_that_points_right():
     track = Track(STRAIGHT, closed=False)
-    road = sight.road_seen(track, track.pose_at(50).moved(yaw_rad=0.1), 52.6)
+    road = camera_pose.road_seen(track, track.pose_at(50).moved(yaw_rad=0.1), 52.6)
     assert (road.heading_rad, road.offset_m) == pytest.approx((-0.1, 2.6 * np.sin(0.1)))
 
 
 def test_making_a_track_needs_no_compiler():
-    code = "import sys, drive.sim.layouts, drive.sim.sight; sys.exit('numba' in sys.modules)"
+    code = "import sys, drive.sim.layouts, drive.sim.camera_pose; sys.exit('numba' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
 
 
@@ -228,11 +228,11 @@ def test_a_bad_centre_line_is_refused_with_its_cause(own, text, cause):
 
 def test_a_workbook_or_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match="cannot read"):
-        make_track(0, Scenery(centre_line=tmp_path / "road.csv"))
+        make_track(0, TrackOptions(centre_line=tmp_path / "road.csv"))
     with zipfile.ZipFile(tmp_path / "road.csv", "w") as book:
         book.writestr("xl/workbook.xml", "")
     with pytest.raises(InputError, match="workbook"):
-        make_track(0, Scenery(centre_line=tmp_path / "road.csv"))
+        make_track(0, TrackOptions(centre_line=tmp_path / "road.csv"))
 
 
 @pytest.mark.parametrize(
@@ -241,4 +241,4 @@ def test_a_workbook_or_a_missing_file_is_named(tmp_path):
 )
 def test_scenery_that_cannot_be_is_refused(flags):
     with pytest.raises(InputError, match=next(iter(flags))):
-        make_track(0, Scenery(**flags))
+        make_track(0, TrackOptions(**flags))

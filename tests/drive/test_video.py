@@ -5,10 +5,10 @@ import sys
 import numpy as np
 import pytest
 
-from drive.trial import video
-from drive.trial.video import decoding, encoding
-from model.host.errors import CannotSave, InputError
-from model.host.files import Output
+from copycar.host import video
+from copycar.host.errors import CannotSave, InputError
+from copycar.host.files import Output
+from copycar.host.video import decoding, encoding
 
 COLOURS = [(250, 10, 10), (10, 250, 10), (10, 10, 250)]
 
@@ -44,8 +44,8 @@ def test_a_phones_upright_video_is_read_upright(tmp_path):
 def test_one_process_never_loads_both_ffmpegs(tmp_path):
     script = f"""
 import sys, pathlib, numpy
-from drive.trial import video
-from model.host.files import Output
+from drive.closed_loop import video
+from copycar.host.files import Output
 with video.encoding(Output(pathlib.Path({str(tmp_path / "a.mp4")!r}))) as add:
     add(numpy.zeros((16, 16, 3), "uint8"), 0)
 print("cv2" in sys.modules, "av" in sys.modules)

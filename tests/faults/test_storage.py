@@ -13,9 +13,9 @@ import zlib
 import numpy as np
 import pytest
 
+from copycar.host.files import DRAFT, Output
 from drive.log.reader import open_recordings
 from model import store
-from model.host.files import DRAFT, Output
 from tests.commands import COPYCAR, copycar, limited, until
 from training.steering.data.decoded import cached
 

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from model.host.cache import Cache
-from model.host.errors import InputError
+from copycar.host.cache import Cache
+from copycar.host.errors import InputError
 from tests.commands import copycar
 
 

@@ -15,9 +15,9 @@ from ai_edge_litert.interpreter import Interpreter
 from onnx import helper, numpy_helper
 
 import copycar
+from copycar.host.files import Output
 from model import frames, runtime, store, weights
 from model.card import Card
-from model.host.files import Output
 from model.nets import export, keras, road, steering, tf
 from model.nets.preprocessing import apply_steps
 from model.prediction import ROAD_OUTPUTS

@@ -3,10 +3,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from model.host import files
-from model.host.cache import Cache
-from model.host.errors import CannotSave
-from model.host.files import Output, output
+from copycar.host import files
+from copycar.host.cache import Cache
+from copycar.host.errors import CannotSave
+from copycar.host.files import Output, output
 
 
 def test_outputs_that_chose_one_name_at_once_are_all_kept(tmp_path, monkeypatch):

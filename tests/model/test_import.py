@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 
 from copycar import import_model
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 from model import frames, runtime, store, weights
-from model.host.errors import InputError
-from model.host.files import Output
-from model.legacy.archive import read_archive
-from model.legacy.convert import convert
-from model.legacy.ends import Script
+from model.importing.archive import read_archive
+from model.importing.convert import convert
+from model.importing.ends import Script
 from model.nets import keras, tf
 from model.nets.preprocessing import apply_steps
 from model.steps import parse_steps

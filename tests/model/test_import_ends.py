@@ -7,7 +7,7 @@ import pytest
 
 import copycar
 from model import frames, runtime
-from model.inside import Inside
+from model.introspection import Introspection
 from model.nets import export, keras, tf
 from tests.commands import ask
 from tests.model.test_export import onnx_file
@@ -115,7 +115,7 @@ def test_a_model_with_the_speed_is_driven_and_exported(serve, jpeg, tmp_path):
         new.with_suffix(".onnx"), tmp_path / "again.onnx", preprocess_speed="divide=2 subtract=1"
     )
     assert again(frame, 46) == expected
-    assert Inside.of(runtime.load(new, "steering")).layers()
+    assert Introspection.of(runtime.load(new, "steering")).layers()
     with pytest.raises(copycar.Error, match=r"speed.*not fine-tuned"):
         export.load(new)
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model.host.errors import InputError
-from model.legacy.lambdas import read_lambda
+from copycar.host.errors import InputError
+from model.importing.lambdas import read_lambda
 from model.steps import Step, parse_steps
 
 SCALE = [Step("divide", (127.5,)), Step("subtract", (1.0,))]

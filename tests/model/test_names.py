@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from model.host.names import shareable, short_names, without_folders
+from copycar.host.names import shareable, short_names, without_folders
 
 
 @pytest.fixture(autouse=True)

@@ -9,11 +9,11 @@ import h5py
 import numpy as np
 import pytest
 
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 from drive.car.warp import warp
 from model import frames, runtime, store
 from model.card import Card
-from model.host.errors import InputError
-from model.host.files import Output
 from model.nets import export, keras, signs, steering, tf
 from training.steering.recipes import RECIPES
 

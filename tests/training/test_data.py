@@ -4,12 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from copycar.host import cache
+from copycar.host.errors import InputError
 from drive.car import camera
 from drive.log.path import runs
 from drive.log.reader import open_recordings
 from model import frames
-from model.host import cache
-from model.host.errors import InputError
 from model.view import View
 from training.steering.data.dataset import prepare
 from training.steering.data.decoded import cached

@@ -7,10 +7,10 @@ import pytest
 from PIL import Image
 
 import copycar as api
-from drive.trial.video import decoding, encoding
+from copycar.host.errors import InputError
+from copycar.host.files import Output
+from copycar.host.video import decoding, encoding
 from model import runtime
-from model.host.errors import InputError
-from model.host.files import Output
 from tests.commands import copycar
 from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, street
 from training.signs.finder import grid, measure

@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 import copycar
+from drive.labelling import road_labels
 from drive.log.reader import open_recordings
 from drive.log.udacity.writer import LogWriter
-from drive.replay import labels
 from drive.sim import expert
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
+from drive.sim.track_options import TrackOptions
 from model import frames, runtime
 from model.prediction import ROAD
-from training.steering.data.driven import Driven
+from training.steering.data.road_targets import Driven
 
 
 @pytest.fixture(autouse=True)
@@ -41,7 +41,7 @@ def test_a_driver_who_keeps_right_gets_a_model_that_does_on_any_road(keeping_rig
     result = copycar.fit(keeping_right)
     assert (result.recipe, result.parent) == ("line", "shipped")
     assert result.history["val_loss"][-1] < 0.1 * 1.5**2
-    unseen = Scene(5, Scenery("desert"))
+    unseen = Scene(5, TrackOptions("desert"))
     for across_m in (-1.5, 1.5):  # wherever the car is, or nothing would pull it back
         roads = roads_seen(result.path, unseen, across_m)
         assert np.median([road.line_m for road in roads]) == pytest.approx(1.5, abs=0.4)
@@ -56,10 +56,10 @@ def test_where_the_road_is_not_made_out_it_is_laid_along_the_driven_path(recordi
     assert not seen.lost
     blind = np.zeros(len(lap), ROAD)
     blind["error_m"] = 9
-    straight = labels.roads_ahead(lap)
+    straight = road_labels.roads_ahead(lap)
     straight["centre_m"][..., 0] = np.linspace(0, 15, 9)  # sure of a bend that is not there
     for roads in (blind, straight):
-        monkeypatch.setattr(labels, "roads_ahead", lambda _, roads=roads: roads.copy())
+        monkeypatch.setattr(road_labels, "roads_ahead", lambda _, roads=roads: roads.copy())
         laid = Driven.of(lap, 0.5)
         assert laid.lost
         assert laid.misread[laid.usable].mean() > 0.9

@@ -9,19 +9,19 @@ import numpy as np
 import pytest
 
 import copycar as api
+from copycar.host.files import Output
+from copycar.host.video import decoding
+from copycar.reports.steering import study
+from drive.car.annotation import BAR_PX, TEAL, YELLOW
 from drive.car.camera import AUTONOMOUS_ROWS_UP
 from drive.log.reader import open_recordings
 from drive.log.udacity.schema import LOG_NAME
-from drive.trial.film import BAR_PX, TEAL, YELLOW
-from drive.trial.video import decoding
 from model import store
 from model.card import Card, Source
-from model.host.files import Output
 from model.nets import export, keras
 from model.rig import UNITY_TRAINING
 from tests.commands import copycar
 from tests.pages import check_readable, plot_texts
-from training.steering.report import study
 
 AWKWARD = "a&b [v1] $x_$ " + "long" * 20
 

@@ -9,11 +9,11 @@ import pytest
 from drive.car import camera
 from drive.control import drivers
 from drive.control.pursuit import steer_along
+from drive.labelling import road_fusion, road_labels
 from drive.log.reader import open_recordings
-from drive.replay import labels, survey
+from drive.sim.camera_pose import road_seen
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
-from drive.sim.sight import road_seen
+from drive.sim.track_options import TrackOptions
 from model import runtime, store
 from model.nets import export, road
 from model.prediction import ROAD, Road, as_numbers, as_roads
@@ -35,7 +35,7 @@ def see():
 
 @pytest.mark.parametrize("theme", ["lake", "jungle", "mountain"])
 def test_the_shipped_network_finds_the_car_on_the_road(shipped, theme):
-    scene, rng, wrong = Scene(77, Scenery(theme)), np.random.default_rng(0), []
+    scene, rng, wrong = Scene(77, TrackOptions(theme)), np.random.default_rng(0), []
     for along_m in np.linspace(20, scene.track.length_m - 20, 30):
         pose = scene.track.pose_at(along_m - camera.AHEAD_M, rng.uniform(-2.5, 2.5))
         seen, true = (
@@ -48,7 +48,9 @@ def test_the_shipped_network_finds_the_car_on_the_road(shipped, theme):
 
 @pytest.mark.parametrize("grey", [0, 128, 255])
 def test_it_is_unsure_of_a_frame_with_no_road(shipped, grey):
-    assert shipped.predict(np.full((160, 320, 3), grey, np.uint8)).road.error_m[0] > labels.SURE_M
+    assert (
+        shipped.predict(np.full((160, 320, 3), grey, np.uint8)).road.error_m[0] > road_labels.SURE_M
+    )
 
 
 def test_in_plain_keras_the_file_gives_one_number_which_pursues_the_same_line(shipped, scene):
@@ -71,7 +73,7 @@ def test_warped_views_keep_labels_that_match_their_pictures(recording, see):
     (frames,) = cached([open_recordings([recording])[0].take(slice(80))], road.VIEW.shrink)
     images, roads = samples.recorded(samples.label(frames, see), 96, np.random.default_rng(0))
     seen = as_roads(see(images))
-    assert survey.offsets_m(roads).std() > 0.9
+    assert road_fusion.offsets_m(roads).std() > 0.9
     assert errors(as_numbers(seen), as_numbers(roads))["offset_error_m"] < 0.2
     assert np.median(np.abs(seen["centre_m"] - roads["centre_m"])[:, 4], axis=0).max() < 0.2
 

@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 import copycar as api
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from tests.commands import copycar, limited
 from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, drawn, lay_out, save
 from training.signs import data as sign_data

@@ -11,18 +11,18 @@ import pytest
 from PIL import Image
 
 import copycar as api
+from copycar.reports.sweep import as_rows
 from model import runtime
 from model.nets import signs as networks
 from tests.commands import copycar
 from tests.drawn_signs import NO_ENTRY, YIELD, drawn, lay_out, save, street
 from tests.pages import check_readable, plot_texts
-from training.signs import study
+from training.signs import sweep
 from training.signs.augment import augment
-from training.signs.data import Signs, SignSet, Split
+from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
 from training.signs.layouts import find_layout
 from training.signs.recipes import RECIPES, STUDY
-from training.signs.study_page import as_rows
 from training.signs.train import temperature
 
 OLD_MODEL = Path(__file__).parents[1] / "released" / "format-1" / "signs.keras"
@@ -64,7 +64,7 @@ def test_the_temperature_makes_an_overconfident_model_truthful():
     signs, classes = Signs(3 * true_logits, labels, labels, labels), list("abcde")
     image = networks.keras.Input((5,))
     logits = networks.keras.Model(image, networks.layers.Identity()(image))
-    heat = temperature(logits, Split(signs, signs, classes), RECIPES["lenet-luma"])
+    heat = temperature(logits, SignSplit(signs, signs, classes), RECIPES["lenet-luma"])
     assert heat == pytest.approx(3, rel=0.07)
 
     def calibration_error(heat):
@@ -93,9 +93,9 @@ def test_a_sweep_resumes_where_it_was_interrupted(kaggle, tmp_path, monkeypatch)
         if len(started) == 2:
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(study, "note", interrupt_the_second)
+    monkeypatch.setattr(sweep, "note", interrupt_the_second)
     with pytest.raises(KeyboardInterrupt):
-        study.Study(SignSet(find_layout(kaggle)), url, 1, 0).run("optimizer")
+        sweep.Sweep(SignSet(find_layout(kaggle)), url, 1, 0).run("optimizer")
     words = ["--axis", "optimizer", "--epochs", 1, "--storage", url, "--json"]
     done = copycar("signs", "sweep", kaggle, *words, cwd=tmp_path)
     assert list(json.loads(done.stdout)["optimizer"]) == ["sgd", "adam", "adagrad"]

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
+from copycar.host.errors import InputError
 from drive.log.reader import open_recordings
 from model.card import Card, Source
-from model.host.errors import InputError
 from training.steering.data.split import Split, row_keys, to_learn_from
 from training.steering.sources import Past, described
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from model.nets import keras
 from training.loop.batches import Batches, mixed
 from training.loop.checkpoint import Checkpoint, Progress

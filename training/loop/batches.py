@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from model.nets import keras, tf
 
 Batch = tuple[np.ndarray, np.ndarray]

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.console import note
+from copycar.host.errors import CannotSave, InputError
+from copycar.host.files import Output
 from model.card import Card
-from model.host.console import note
-from model.host.errors import CannotSave, InputError
-from model.host.files import Output
 from training.loop.job import Job
 
 

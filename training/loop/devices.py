@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 
-from model.host.cores import CORES
+from copycar.host.cores import CORES
 from model.nets import GPUS, keras, tf
 
 MOST_PARTS, SMALLEST_PART = 8, 8

@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from model.host.errors import InputError
-from model.host.files import Output
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 
 History = dict[str, list[float]]  # each score's value after each epoch
 OnEpoch = Callable[[History, int], object]  # takes the curves so far, and the epochs in all

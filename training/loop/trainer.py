@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from model.host.console import note, progress
-from model.host.errors import InputError
+from copycar.host.console import note, progress
+from copycar.host.errors import InputError
 from model.nets import GPUS, keras, tf
 from training.loop import devices
 from training.loop.batches import Batches

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from numbers import Integral, Real
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 Settings = TypeVar("Settings")
 

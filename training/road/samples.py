@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 
 from drive.car.warp import warp
+from drive.closed_loop import weather
+from drive.labelling import road_fusion
 from drive.log.recording import Recording
-from drive.replay import survey
 from drive.sim.views import random_views
-from drive.trial import weather
 from model.nets.road import VIEW
 from model.prediction import ROAD, as_numbers, as_roads
 from model.rig import CENTRE, FULL_SIZE_M, UNITY_TRAINING
@@ -52,8 +52,10 @@ def label(frames: Frames, see: Callable[[np.ndarray], np.ndarray]) -> Labelled:
         images = np.stack([frames.frame(row, which)[crop] for row, which in some.tolist()])
         both = np.stack([see(images), see(images[:, :, ::-1])], axis=1)
         seen[some[:, 0], some[:, 1]] = as_roads(both)
-    roads = survey.along_path(frames.recording, survey.from_cameras(seen, frames.recording.rig))
-    on_road = np.abs(survey.offsets_m(roads)) < roads["half_width_m"]
+    roads = road_fusion.along_path(
+        frames.recording, road_fusion.from_cameras(seen, frames.recording.rig)
+    )
+    on_road = np.abs(road_fusion.offsets_m(roads)) < roads["half_width_m"]
     sure = (roads["error_m"][:, 0] < 0.8) & on_road & frames.usable[:, CENTRE]
     return Labelled(frames, roads, np.flatnonzero(sure))
 
@@ -72,7 +74,7 @@ def batch(
     for at in np.flatnonzero(rng.random(count) < ROADLESS_SHARE):
         images[at] = _roadless(images[at], rng)  # its label is then a guess, which teaches doubt
     flipped = rng.random(count) < 0.5
-    images[flipped], roads[flipped] = images[flipped, :, ::-1], survey.mirrored(roads[flipped])
+    images[flipped], roads[flipped] = images[flipped, :, ::-1], road_fusion.mirrored(roads[flipped])
     relight(images, rng, brightness=(0.4, 1.6), shadows=0.15, tint=0.08)
     weather.at_random(images, VIEW, rng, WEATHER_SHARE)
     return images, as_numbers(roads)
@@ -89,12 +91,12 @@ def recorded(labelled: Labelled, count: int, rng: np.random.Generator) -> Views:
     rig, level_row = frames.recording.rig.full_size, VIEW.camera.horizon_row
     cameras = rng.integers(len(rig.cameras), size=count)
     cameras *= frames.usable[rows, cameras]  # the centre stands in for a missing side
-    roads = survey.moved(
+    roads = road_fusion.moved(
         labelled.roads[rows], np.array([one.right_m for one in rig.cameras])[cameras], 0.0
     )
     # A third stay as they were taken, as a warp is a little blurred and leans what stands upright.
     warped = rng.random(count) < 2 / 3
-    offset_m, reach_m = survey.offsets_m(roads), roads["half_width_m"] + 0.5
+    offset_m, reach_m = road_fusion.offsets_m(roads), roads["half_width_m"] + 0.5
     wanted_m = offset_m + rng.laplace(0, SHIFT_M, count).clip(-3, 3)
     shift_m = warped * (wanted_m.clip(-reach_m, reach_m) - offset_m)
     yaw_rad = warped * rng.normal(0, YAW_RAD, count)
@@ -112,7 +114,7 @@ def _as_warped(roads: np.ndarray, shift_m: np.ndarray, yaw_rad: np.ndarray) -> n
     roads = roads.copy()
     points = roads["centre_m"]
     points[..., 0] += shift_m[:, None] * (1 - points[..., 1].clip(0) / FULL_SIZE_M)
-    return survey.moved(roads, shift_m, yaw_rad)
+    return road_fusion.moved(roads, shift_m, yaw_rad)
 
 
 def _tilted(roads: np.ndarray, rows_up: np.ndarray | float) -> np.ndarray:

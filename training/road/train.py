@@ -13,16 +13,16 @@ from typing import Any
 import cv2
 import numpy as np
 
-from drive.replay import survey
+from copycar.host.console import note
+from drive.labelling import road_fusion
 from model.card import Card, Source
-from model.host.console import note
 from model.nets import keras, road
 from model.prediction import ROAD_OUTPUTS, as_roads
 from training.loop.batches import Batch, Batches
 from training.loop.checkpoint import Checkpoint
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
 from training.loop.plan import Plan
+from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict, train
 from training.road import samples
 from training.road.samples import Frames, Labelled
@@ -81,7 +81,7 @@ def errors(given: np.ndarray, true: np.ndarray) -> dict[str, float]:
     """The medians, over views of random roads."""
     ours, truth = as_roads(given), as_roads(true)
     wrong = {
-        "offset_error_m": survey.offsets_m(ours) - survey.offsets_m(truth),
+        "offset_error_m": road_fusion.offsets_m(ours) - road_fusion.offsets_m(truth),
         "half_width_error_m": ours["half_width_m"] - truth["half_width_m"],
     }
     return {name: float(np.median(np.abs(values))) for name, values in wrong.items()}
@@ -94,7 +94,7 @@ def _lesson(
     labelled: Sequence[Labelled],
     count: float,
     seed: int,
-) -> Lesson:
+) -> Task:
     def make(slots: np.ndarray, rng: np.random.Generator) -> Batch:
         return samples.batch(len(slots), labelled, schedule.recorded_share, rng)
 
@@ -105,7 +105,7 @@ def _lesson(
     epochs = math.ceil(count / EPOCH_SAMPLES)
     steps = math.ceil(count / epochs / size)
     plan = Plan(epochs, schedule.learning_rate, "adam", True, schedule.weight_decay, None, seed)
-    return Lesson(build, Batches(make, size, size, seed, steps), validate, plan, road.loss)
+    return Task(build, Batches(make, size, size, seed, steps), validate, plan, road.loss)
 
 
 def _going_on_from(earlier: keras.Model | None, width: float) -> keras.Model:

@@ -14,15 +14,15 @@ from training.signs.names import MIRRORED, NO_SIGN, SHAPES
 
 
 @dataclass(frozen=True)
-class Framing:
+class Placement:
     scale: tuple[float, float]  # the sign's size, against a GTSRB crop's
     shift: float  # deviations: of half the image's width,
     turn_rad: float
     slant: float  # and of the width lost to a view from the side
 
 
-USUAL = Framing(scale=(0.88, 1.36), shift=0.07, turn_rad=0.1, slant=0.09)
-LOOSE = Framing(scale=(0.55, 1.05), shift=0.15, turn_rad=0.14, slant=0.22)
+USUAL = Placement(scale=(0.88, 1.36), shift=0.07, turn_rad=0.1, slant=0.09)
+LOOSE = Placement(scale=(0.55, 1.05), shift=0.15, turn_rad=0.14, slant=0.22)
 LOOSE_SHARE, CUT_OUT_SHARE = 0.22, 0.3
 Draws = list[float]  # six numbers in 0..1. One call for a whole batch's is far quicker than many.
 
@@ -69,7 +69,7 @@ def _cut_out_and_mirror(
 
 def reframe(
     images: np.ndarray,
-    framings: list[Framing],
+    framings: list[Placement],
     size: int,
     rng: np.random.Generator,
     behind: np.ndarray | None = None,

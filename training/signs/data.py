@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from model.host import cache
-from model.host.console import counted, note, progress
-from model.host.errors import InputError
+from copycar.host import cache
+from copycar.host.console import counted, note, progress
+from copycar.host.errors import InputError
 from training.signs.layouts import PICKLES, Layout, Photo, left_out
 from training.signs.names import DOWNLOAD, GTSRB
 from training.signs.photos import load_reduced, squared
@@ -42,7 +42,7 @@ class Signs:
 
 
 @dataclass(frozen=True)
-class Split:
+class SignSplit:
     training: Signs
     validation: Signs
     classes: list[str]
@@ -84,7 +84,7 @@ class SignSet:
             raise InputError(f"{self.root} has test images but not their labels. {DOWNLOAD}")
         return self.parts[-1]
 
-    def split(self, size: int, share: float, seed: int) -> Split:
+    def split(self, size: int, share: float, seed: int) -> SignSplit:
         if "train" not in self.parts:
             raise InputError(f"{self.root} has no training images. {DOWNLOAD}")
         for part in ("train", "validation"):
@@ -92,9 +92,9 @@ class SignSet:
                 note(f"warning: {lost}")
         signs, boxed = self.part("train", size), any(one.box for one in self._photos("train"))
         if "validation" in self.parts:
-            return Split(signs, self.part("validation", size), self.classes, boxed)
+            return SignSplit(signs, self.part("validation", size), self.classes, boxed)
         mask = _held_out(signs, share, seed)
-        return Split(signs.take(~mask), signs.take(mask), self.classes, boxed)
+        return SignSplit(signs.take(~mask), signs.take(mask), self.classes, boxed)
 
     def labels(self, part: str) -> np.ndarray:
         return numbered(self._names(part), self.classes, self.root)

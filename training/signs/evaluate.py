@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from drive.trial.together import THREADS, Steps, together
-from model.host.console import counted, progress
+from copycar.host.console import counted, progress
+from copycar.host.parallel import THREADS, Steps, together
 from model.runtime import Network
 from training.signs.answers import SURE
 from training.signs.data import Signs, SignSet

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
+from copycar.host.errors import InputError
 from drive.log.udacity import cells
-from model.host.errors import InputError
 from training.signs.photos import ENDINGS, Box
 
 # Column names, without case, spaces or underscores. Of several, the first that is there counts.

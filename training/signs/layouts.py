@@ -5,10 +5,10 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from copycar.host.console import counted
+from copycar.host.errors import InputError
+from copycar.host.folders import walk
 from drive.log.zips import unzipped
-from model.host.console import counted
-from model.host.errors import InputError
-from model.host.folders import walk
 from training.signs.labels import GTSDB_TABLE, Index, Listed, Unlabelled, read_table
 from training.signs.names import DOWNLOAD
 from training.signs.photos import ENDINGS, Box

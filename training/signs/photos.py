@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from model.host.console import counted, note
-from model.host.errors import InputError
-from model.host.files import download_mistake
-from model.host.folders import walk
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
+from copycar.host.files import download_mistake
+from copycar.host.folders import walk
 
 HEIC = (".heic", ".heif")
 RARE = (".jfif", ".tif", ".tiff", ".gif", ".avif")

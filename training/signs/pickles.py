@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 
 
 class _Stand:

@@ -8,7 +8,7 @@ from training.loop.tunables import tunable
 
 
 @dataclass(frozen=True)
-class Recipe:
+class SignRecipe:
     network: str = "lenet"
     size: int = 32  # of the model's input
     augment: bool = False
@@ -39,7 +39,7 @@ class Recipe:
         return Plan(self.epochs, self.learning_rate, self.optimizer, *schedule, seed)
 
 
-_OURS = Recipe(
+_OURS = SignRecipe(
     network="zoom",
     size=48,
     augment=True,
@@ -58,9 +58,9 @@ RECIPES = {
     "zoom-long": replace(
         _OURS, network="residual", epochs=120, batch_size=256, learning_rate=5e-3, weight_decay=0.1
     ),
-    "lenet-luma": Recipe(input="luma", initializer="xavier", batch_size=64),
-    "lenet-clahe": Recipe(),
-    "stn-inception": Recipe(network="stn-inception", learning_rate=1e-4),
+    "lenet-luma": SignRecipe(input="luma", initializer="xavier", batch_size=64),
+    "lenet-clahe": SignRecipe(),
+    "stn-inception": SignRecipe(network="stn-inception", learning_rate=1e-4),
 }
 
 

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model.host.console import progress
+from copycar.host.console import progress
 from training.signs import backgrounds
 from training.signs.augment import augment
 from training.signs.data import Signs
 from training.signs.names import NO_SIGN
-from training.signs.strangers import CLEAR_PX, Strangers
+from training.signs.negatives import CLEAR_PX, Strangers
 
 OTHERS_SHARE = 0.25  # of each batch
 FEWEST_OTHERS, MOST_OTHERS = 200, 80_000

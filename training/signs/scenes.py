@@ -5,8 +5,8 @@ from itertools import compress
 
 import numpy as np
 
-from model.host.console import note, progress
-from model.host.errors import InputError
+from copycar.host.console import note, progress
+from copycar.host.errors import InputError
 from model.runtime import Network
 from training.signs import backgrounds
 from training.signs.finder.grid import overlaps
@@ -22,7 +22,7 @@ BOXES = (
 
 
 @dataclass(frozen=True)
-class Scene:
+class StreetPhoto:
     path: str
     boxes: np.ndarray  # a row of left, top, right and bottom for each sign
     labels: list[str]
@@ -38,7 +38,7 @@ class Scene:
         return photo
 
 
-def scenes_in(layout: Layout, part: str) -> list[Scene]:
+def scenes_in(layout: Layout, part: str) -> list[StreetPhoto]:
     """A photo that lies among the listed ones, and has no row, holds no sign."""
     photos = layout.photos.get(part, [])
     if not any(photo.box for photo in photos):
@@ -51,19 +51,21 @@ def scenes_in(layout: Layout, part: str) -> list[Scene]:
         if photo.box:
             signs[photo.path].append(photo)
     return [
-        Scene(path, np.array([s.box for s in some], int).reshape(-1, 4), [s.label for s in some])
+        StreetPhoto(
+            path, np.array([s.box for s in some], int).reshape(-1, 4), [s.label for s in some]
+        )
         for path, some in signs.items()
     ]
 
 
-def for_training(layout: Layout, part: str = "train") -> list[Scene]:
+def for_training(layout: Layout, part: str = "train") -> list[StreetPhoto]:
     scenes = scenes_in(layout, part)
     if lost := left_out(layout.missing.get(part, []), []):
         note(f"warning: {lost}")
     return scenes
 
 
-def pieces_without_signs(scenes: list[Scene], finder: Network, size: int) -> list[np.ndarray]:
+def pieces_without_signs(scenes: list[StreetPhoto], finder: Network, size: int) -> list[np.ndarray]:
     """Some at random, and those that the finder would most nearly take for a sign."""
     pieces, rng = [], np.random.default_rng(0)
     with progress("Cutting backgrounds", len(scenes)) as show:
@@ -75,7 +77,7 @@ def pieces_without_signs(scenes: list[Scene], finder: Network, size: int) -> lis
     return pieces
 
 
-def _doubles(photo: np.ndarray, scene: Scene, finder: Network) -> list[Box]:
+def _doubles(photo: np.ndarray, scene: StreetPhoto, finder: Network) -> list[Box]:
     found = []
     for box, probability in zip(*places(photo, finder, least=0.002), strict=True):
         too_far_to_list = probability > 0.3 and box[2] - box[0] < 22  # and so perhaps a true sign
@@ -84,7 +86,9 @@ def _doubles(photo: np.ndarray, scene: Scene, finder: Network) -> list[Box]:
     return found[: backgrounds.PIECES_PER_SCENE]
 
 
-def split_scenes(layout: Layout, share: float, seed: int) -> tuple[list[Scene], list[Scene]]:
+def split_scenes(
+    layout: Layout, share: float, seed: int
+) -> tuple[list[StreetPhoto], list[StreetPhoto]]:
     """Training and validation. Runs of photos are held out, as neighbours share their signs."""
     scenes = for_training(layout)
     if "validation" in layout.photos:

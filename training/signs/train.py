@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import note
 from model.card import Card, Source
-from model.host.console import note
 from model.nets import keras
 from model.nets import signs as networks
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, evening_out
 from training.loop.devices import share_out_samples
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
+from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict
 from training.signs.augment import LOOSE, reframe
-from training.signs.data import Split
-from training.signs.recipes import Recipe
+from training.signs.data import SignSplit
+from training.signs.recipes import SignRecipe
 from training.signs.samples import Others, mixed_batch
 
 SMOOTHING = 0.1
@@ -28,7 +28,12 @@ Pieces = Sequence[np.ndarray]  # of photos, without a sign
 
 
 def train_signs(
-    split: Split, name: str, recipe: Recipe, job: Job, sources: list[Source], pieces: Pieces = ()
+    split: SignSplit,
+    name: str,
+    recipe: SignRecipe,
+    job: Job,
+    sources: list[Source],
+    pieces: Pieces = (),
 ) -> Saved:
     training, validation = split.training, split.validation
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
@@ -55,8 +60,8 @@ def train_signs(
 
 
 def prepare(
-    split: Split, recipe: Recipe, seed: int, pieces: Pieces = ()
-) -> tuple[Lesson, keras.Model | None]:
+    split: SignSplit, recipe: SignRecipe, seed: int, pieces: Pieces = ()
+) -> tuple[Task, keras.Model | None]:
     """What to train, and for a baseline, the preprocessing that goes before it."""
     training, validation, count = split.training, split.validation, len(split.classes)
     if recipe.augment:
@@ -85,10 +90,10 @@ def prepare(
 
     loss = keras.losses.CategoricalCrossentropy(True, SMOOTHING if recipe.augment else 0.0)
     build = partial(_build, recipe, count)
-    return Lesson(build, batches, validate, recipe.plan(seed), loss, ("accuracy",)), front
+    return Task(build, batches, validate, recipe.plan(seed), loss, ("accuracy",)), front
 
 
-def _build(recipe: Recipe, classes: int) -> keras.Model:
+def _build(recipe: SignRecipe, classes: int) -> keras.Model:
     if recipe.network == "lenet":
         return networks.lenet(classes, recipe.width, recipe.keep, recipe.initializer, recipe.third)
     if recipe.network == "stn-inception":
@@ -97,7 +102,7 @@ def _build(recipe: Recipe, classes: int) -> keras.Model:
     return build(classes + 1, recipe.width, recipe.keep)
 
 
-def _augmented(split: Split, recipe: Recipe, seed: int, pieces: Pieces) -> Batches:
+def _augmented(split: SignSplit, recipe: SignRecipe, seed: int, pieces: Pieces) -> Batches:
     training, draw = split.training, evening_out(split.training.labels)
     maker = Others(training, pieces, split.gtsrb, seed)
     others = maker.all()
@@ -113,7 +118,9 @@ def _augmented(split: Split, recipe: Recipe, seed: int, pieces: Pieces) -> Batch
     return Batches(make, len(training), recipe.batch_size, seed)
 
 
-def temperature(model: keras.Model, split: Split, recipe: Recipe, pieces: Pieces = ()) -> float:
+def temperature(
+    model: keras.Model, split: SignSplit, recipe: SignRecipe, pieces: Pieces = ()
+) -> float:
     """The one that makes held-out probabilities truest.
 
     A model that gets nearly all of them right would come out certain of everything, so one that

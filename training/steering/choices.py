@@ -6,8 +6,8 @@ from numbers import Integral
 from pathlib import Path
 from typing import Any
 
+from copycar.host.errors import InputError
 from model.card import Card
-from model.host.errors import InputError
 from model.rig import UNITY_TRAINING
 from model.steps import RESIZES, Step
 from model.view import View
@@ -122,7 +122,7 @@ class Framing:
 
 
 @dataclass(frozen=True)
-class Wishes:
+class FitOptions:
     """All that a user chose about what is trained."""
 
     recipe: str | None

@@ -6,23 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from model.host.console import counted, note
+from copycar.host.console import counted, note
 from model.nets import export, keras, steering
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, MakeBatch, evening_out, mixed
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
+from training.loop.task import Saved, Task, train_check_save
 from training.steering import rehearsal, verdict
 from training.steering.data.dataset import Dataset, prepare, raw_frames
 from training.steering.data.samples import Samples
 from training.steering.data.split import Split
 from training.steering.recipes import Recipe
-from training.steering.sources import Past, Start
+from training.steering.sources import Parent, Past
 from training.steering.train import validating
 from training.steering.verdict import Trial
 
 
-def fine_tune(section: Dataset, start: Start, job: Job) -> Saved:
+def fine_tune(section: Dataset, start: Parent, job: Job) -> Saved:
     """A network that steers and does no more."""
     split, recipe, parent = section.split, section.training.recipe, start.network
     old = start.past.split(split.recordings)
@@ -46,7 +46,7 @@ def fine_tune(section: Dataset, start: Start, job: Job) -> Saved:
         return tuned if recipe.imported else steering.with_raw_input(tuned, recipe.view)
 
     return train_check_save(
-        Lesson(lambda: _trainable(parent, recipe), batches, validate, plan, "mse"),
+        Task(lambda: _trainable(parent, recipe), batches, validate, plan, "mse"),
         start.child_card(parent.card.recipe, recipe, split, job),
         job,
         finish,

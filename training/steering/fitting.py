@@ -7,23 +7,23 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from copycar.host.console import note
 from drive.log.faults import shown
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model import runtime, store
-from model.host.console import note
 from training.loop.job import Job
 from training.loop.tunables import flag
 from training.steering import choices
-from training.steering.choices import Wishes
+from training.steering.choices import FitOptions
 from training.steering.data.dataset import Dataset, prepare
-from training.steering.data.driven import Driven, misread_places
+from training.steering.data.road_targets import Driven, misread_places
 from training.steering.data.split import Split, to_learn_from
 from training.steering.recipes import Recipe
-from training.steering.sources import Start
+from training.steering.sources import Parent
 
 if TYPE_CHECKING:
-    from training.loop.lesson import Saved
+    from training.loop.task import Saved
 
 
 def opened(typed: Sequence[Path], model_rows: bool) -> list[Recording]:
@@ -32,7 +32,7 @@ def opened(typed: Sequence[Path], model_rows: bool) -> list[Recording]:
 
 def fit(
     typed: Sequence[Path],
-    wishes: Wishes,
+    wishes: FitOptions,
     network: Callable[..., Any] | None,
     model_rows: bool,
     job: Job,
@@ -40,7 +40,7 @@ def fit(
 ) -> "Saved":
     recordings = opened(typed, model_rows)
     if wishes.init:
-        start = Start.of(runtime.load(wishes.init, "steering"), wishes.init)
+        start = Parent.of(runtime.load(wishes.init, "steering"), wishes.init)
         return _fine_tuned(recordings, wishes, start, job, own_process)
     if network is not None:
         return _own(recordings, wishes, network, job)
@@ -49,8 +49,10 @@ def fit(
     return _from_nothing(recordings, wishes, job, own_process)
 
 
-def _from_road(recordings: list[Recording], wishes: Wishes, job: Job, own_process: bool) -> "Saved":
-    start = Start.of(runtime.load(None, "steering"), Path(store.SHIPPED))
+def _from_road(
+    recordings: list[Recording], wishes: FitOptions, job: Job, own_process: bool
+) -> "Saved":
+    start = Parent.of(runtime.load(None, "steering"), Path(store.SHIPPED))
     _, recipe = wishes.from_road(misread=False)
     for recording in recordings:
         shown(recording)  # it warns of missing images, or refuses
@@ -71,7 +73,7 @@ def _from_road(recordings: list[Recording], wishes: Wishes, job: Job, own_proces
     return learn_line(split, driven, recipe, start, job)
 
 
-def _retrained(split: Split, recipe: Recipe, start: Start, job: Job, own_process: bool) -> "Saved":
+def _retrained(split: Split, recipe: Recipe, start: Parent, job: Job, own_process: bool) -> "Saved":
     from training.loop.devices import share_out_samples
     from training.steering.retrain import retrain
 
@@ -81,7 +83,7 @@ def _retrained(split: Split, recipe: Recipe, start: Start, job: Job, own_process
 
 
 def _from_nothing(
-    recordings: list[Recording], wishes: Wishes, job: Job, own_process: bool
+    recordings: list[Recording], wishes: FitOptions, job: Job, own_process: bool
 ) -> "Saved":
     name, recipe = wishes.from_nothing()
     if not wishes.recipe:
@@ -98,7 +100,7 @@ def _from_nothing(
 
 
 def _own(
-    recordings: list[Recording], wishes: Wishes, network: Callable[..., Any], job: Job
+    recordings: list[Recording], wishes: FitOptions, network: Callable[..., Any], job: Job
 ) -> "Saved":
     from training.steering import own, train
 
@@ -113,7 +115,7 @@ def _own(
 
 
 def _fine_tuned(
-    recordings: list[Recording], wishes: Wishes, start: Start, job: Job, own_process: bool
+    recordings: list[Recording], wishes: FitOptions, start: Parent, job: Job, own_process: bool
 ) -> "Saved":
     recipe = wishes.for_fine_tuning(start.network.card)
     split = Split.afresh(recordings, recipe.validation_share)

@@ -11,14 +11,14 @@ from model.rig import CENTRE
 from model.runtime import Network
 from training.loop.batches import Batch, Batches
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
+from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict
 from training.steering import verdict
 from training.steering.data.dataset import check_enough, raw_frames
-from training.steering.data.driven import Driven
+from training.steering.data.road_targets import Driven
 from training.steering.data.split import Split
 from training.steering.recipes import Recipe
-from training.steering.sources import Start
+from training.steering.sources import Parent
 from training.steering.train import announce
 
 MOST_ROWS = 20_000  # more would teach so small a layer nothing
@@ -26,7 +26,7 @@ DOUBT = 0.3  # the penalty on its weights, which counts for less with every row
 
 
 def learn_line(
-    split: Split, driven: Sequence[Driven], recipe: Recipe, start: Start, job: Job
+    split: Split, driven: Sequence[Driven], recipe: Recipe, start: Parent, job: Job
 ) -> Saved:
     line_m = np.concatenate([one.roads["line_m"] for one in driven])
     sure = np.concatenate([one.usable & ~one.misread for one in driven])
@@ -54,7 +54,7 @@ def learn_line(
     rows = len(numbers)
     batches = Batches(make, rows, recipe.batch_size, job.seed, recipe.steps(rows))
     announce("line", split, recipe.epochs, batches)
-    lesson = Lesson(
+    lesson = Task(
         lambda: line.build(limit, DOUBT / rows), batches, validate, recipe.plan(job.seed), "mse"
     )
     card = start.child_card("line", recipe, split, job)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from model.host.errors import InputError
+from copycar.host.errors import InputError
 from model.nets import keras
 from model.nets.preprocessing import FIXED, apply_steps
 from model.nets.steering import INNER

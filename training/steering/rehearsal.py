@@ -2,16 +2,21 @@
 
 from pathlib import Path
 
+from copycar.host import cache
 from drive.car.units import TOP_SPEED_MPS
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
-from drive.sim.scenery import Scenery
-from model.host import cache
+from drive.sim.track_options import TrackOptions
 
-SCENES = (Scenery(), Scenery(light="overcast"), Scenery("forest", hard=True), Scenery("desert"))
+SCENES = (
+    TrackOptions(),
+    TrackOptions(light="overcast"),
+    TrackOptions("forest", hard=True),
+    TrackOptions("desert"),
+)
 CLIP_M = 450
 
 
@@ -22,8 +27,8 @@ def generated_roads() -> list[Recording]:
 
 def _record_roads(folder: Path) -> None:
     writer = LogWriter(folder)
-    for seed, scenery in enumerate(SCENES, 900):
-        scene = Scene(seed, scenery)
+    for seed, track_options in enumerate(SCENES, 900):
+        scene = Scene(seed, track_options)
         corner_m = scene.track.dirt_m[0]
         clip = expert.Clip(corner_m - CLIP_M / 2, corner_m + CLIP_M / 2)
         expert.record(scene, [clip], writer, TOP_SPEED_MPS, cameras=1)

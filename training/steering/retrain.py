@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from drive.replay import survey
-from model.host.console import note
+from copycar.host.console import note
+from drive.labelling import road_fusion
 from model.nets import export, keras, road
 from model.nets.line import EDGE_M
 from model.nets.preprocessing import Tensor, ops
@@ -16,18 +16,18 @@ from model.rig import CENTRE
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, MakeBatch, mixed
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
 from training.loop.lighting import relight
+from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict
 from training.road import samples
 from training.road.samples import Labelled
 from training.steering import rehearsal, verdict
 from training.steering.data.dataset import check_enough, decoded, raw_frames
-from training.steering.data.driven import Driven
+from training.steering.data.road_targets import Driven
 from training.steering.data.split import Split
 from training.steering.finetune import trials_of
 from training.steering.recipes import Recipe
-from training.steering.sources import Start
+from training.steering.sources import Parent
 from training.steering.train import announce
 from training.steering.verdict import Trial
 
@@ -36,7 +36,7 @@ MISREAD_SHARE = 0.3  # at least, of the user's samples: they are what there is t
 LINE_WEIGHT = 1.0
 
 
-def retrain(split: Split, recipe: Recipe, start: Start, job: Job) -> Saved:
+def retrain(split: Split, recipe: Recipe, start: Parent, job: Job) -> Saved:
     recipe, parent = replace(recipe, view=road.VIEW), start.network
     taught, held = _labelled(split, recipe)
     rows = sum(len(np.unique(one.rows)) for one in taught)
@@ -63,7 +63,7 @@ def retrain(split: Split, recipe: Recipe, start: Start, job: Job) -> Saved:
     make = mixed(_views(taught, recipe), memories, recipe.old_share)
     batches = Batches(make, rows, recipe.batch_size, job.seed, recipe.steps(rows))
     announce("the road network", split, recipe.epochs, batches)
-    lesson = Lesson(lambda: _inner(parent), batches, validate, recipe.plan(job.seed), _loss)
+    lesson = Task(lambda: _inner(parent), batches, validate, recipe.plan(job.seed), _loss)
     card, frames = (
         start.child_card("retrain", recipe, split, job),
         raw_frames(split.recordings, parent.rig.camera, 4),
@@ -113,7 +113,10 @@ def _views(recordings: Sequence[Labelled], recipe: Recipe) -> MakeBatch:
         ]
         images, roads = map(np.concatenate, zip(*parts, strict=True))
         flipped = rng.random(len(slots)) < recipe.mirror
-        images[flipped], roads[flipped] = images[flipped, :, ::-1], survey.mirrored(roads[flipped])
+        images[flipped], roads[flipped] = (
+            images[flipped, :, ::-1],
+            road_fusion.mirrored(roads[flipped]),
+        )
         # In a mirror, a driver who keeps right takes bends the other way and still keeps right.
         roads["line_m"] += (2 * flipped * np.repeat(sides_m, counts))[:, None]
         relight(images, rng, recipe.brightness, recipe.shadows, recipe.tint)

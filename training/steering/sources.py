@@ -15,11 +15,11 @@ from pathlib import Path
 import numpy as np
 import platformdirs
 
+from copycar.host.console import note
+from copycar.host.errors import InputError
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import Card, Source
-from model.host.console import note
-from model.host.errors import InputError
 from model.runtime import Network
 from training.loop.job import Job
 from training.steering.data.split import Split, distinct, row_keys
@@ -93,7 +93,7 @@ class Past:
 
 
 @dataclass(frozen=True)
-class Start:
+class Parent:
     """The model that training starts from."""
 
     network: Network
@@ -101,8 +101,8 @@ class Start:
     past: Past
 
     @staticmethod
-    def of(network: Network, path: Path) -> "Start":
-        return Start(network, path.name, Past.of(network.card, path.resolve().parent))
+    def of(network: Network, path: Path) -> "Parent":
+        return Parent(network, path.name, Past.of(network.card, path.resolve().parent))
 
     def child_card(self, name: str, recipe: Recipe, split: Split, job: Job) -> Card:
         parent = self.network.card

@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
+from copycar.host.files import Output
 from model.card import Card
-from model.host.console import counted, note
-from model.host.errors import InputError
-from model.host.files import Output
 from model.nets import keras, steering
 from model.nets.stock import stock
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, Ready
 from training.loop.job import History, Job
-from training.loop.lesson import Judge, Lesson, Saved, check_save, train_check_save
+from training.loop.task import Judge, Saved, Task, check_save, train_check_save
 from training.loop.trainer import Validate, predict
 from training.steering import sources, verdict
 from training.steering.data.dataset import Dataset, raw_frames
@@ -45,7 +45,7 @@ def train_new(
     """`checksum` tells one user's network from another."""
     recipe, batches = dataset.training.recipe, training_batches(dataset.training, job.seed)
     announce(name, dataset.split, recipe.epochs, batches)
-    lesson = Lesson(build, batches, validating(dataset.validation), recipe.plan(job.seed), "mse")
+    lesson = Task(build, batches, validating(dataset.validation), recipe.plan(job.seed), "mse")
     frames = raw_frames(dataset.split.recordings, dataset.training.rig.camera)
     card = _card(dataset, name, job.out, job.seed)
     if checksum:

@@ -10,7 +10,7 @@ import numpy as np
 from drive.car.state import clamp
 from drive.control import drivers
 from drive.log.recording import Recording
-from drive.replay.footage import NothingToDrive
+from drive.replay.replayable import NothingToDrive
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import QUICK, judge
 from drive.scoring.results import ModelScore, listed

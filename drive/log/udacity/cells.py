@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import charset_normalizer
 
-from model.host.errors import InputError
-from model.host.files import check_ordinary, download_mistake
+from copycar.host.errors import InputError
+from copycar.host.files import check_ordinary, download_mistake
 
 MAX_LOG_BYTES = 500_000_000  # over a million rows
 MAX_LINES = 3_000_000

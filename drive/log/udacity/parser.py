@@ -9,10 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
+from copycar.host.console import note
+from copycar.host.errors import InputError
 from drive.log.udacity import cells, commas
 from drive.log.udacity.schema import CAMERAS, RANGES, time_from_name
-from model.host.console import note
-from model.host.errors import InputError
 
 _HEADINGS = {
     "steering": r"steer(ing)?_?(angle|value)?s?|angles?",

@@ -1,6 +1,6 @@
 // Ask the server for news, with the user's steering, and pass the answer to each part of the page.
 
-import { Hands } from "./hands.js";
+import { Hands } from "./input.js";
 import { forgetSamples, presentSteering, showLost, showNews } from "./live.js";
 import { $, Unreachable, ask, attempt, make, pause, rebuild, say, words, write } from "./tools.js";
 import { showWorkshop } from "./workshop.js";

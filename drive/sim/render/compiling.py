@@ -11,7 +11,7 @@ from typing import Any
 from numba import njit
 from numba.core import event
 
-from model.host.console import Advanced, progress
+from copycar.host.console import Advanced, progress
 
 FUNCTIONS = 52  # about as many as Numba compiles, with those of its own that ours call
 # The loops allocate nothing, and counting references to their arrays would double their time.

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from drive.car.camera import image_from_ray
+from drive.sim.camera_pose import Eye
 from drive.sim.render import raster, shading, textures
-from drive.sim.sight import Eye
 from model.view import View
 
 SHADOW_CELL_M = 0.25

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from drive.trial.video import decoding, encoding
-from model.host.console import note, plain, progress
-from model.host.errors import InputError
-from model.host.files import Output
+from copycar.host.console import note, plain, progress
+from copycar.host.errors import InputError
+from copycar.host.files import Output
+from copycar.host.video import decoding, encoding
 from model.runtime import Network
 from training.signs.finder.search import Sighting, sightings
 from training.signs.finder.tracks import WORTH_FOLLOWING, Followed, follow

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from model.host.console import counted, progress
-from model.host.errors import InputError
+from copycar.host.console import counted, progress
+from copycar.host.errors import InputError
 from model.runtime import Network
 from training.signs.data import numbered
 from training.signs.evaluate import percent, share

@@ -7,7 +7,7 @@ from itertools import product
 
 import numpy as np
 
-from drive.trial.together import THREADS
+from copycar.host.parallel import THREADS
 from model.runtime import Network
 from training.signs import shapes
 from training.signs.finder import grid

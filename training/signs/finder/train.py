@@ -8,16 +8,16 @@ from typing import Any
 import cv2
 import numpy as np
 
+from copycar.host import cache
+from copycar.host.console import counted, note, progress
+from copycar.host.errors import InputError
 from model.card import Card, Source
-from model.host import cache
-from model.host.console import counted, note, progress
-from model.host.errors import InputError
 from model.nets import export, keras
 from model.nets import finder as networks
 from model.runtime import Network
 from training.loop.batches import Batches
 from training.loop.job import Job
-from training.loop.lesson import Lesson, Saved, train_check_save
+from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict
 from training.signs import shapes
 from training.signs.data import Signs
@@ -25,7 +25,7 @@ from training.signs.finder import grid, measure, search
 from training.signs.finder.patches import CUTOUT_PX, PATCH, Patches, Stage
 from training.signs.photos import cut
 from training.signs.recipes import FinderRecipe
-from training.signs.scenes import Scene
+from training.signs.scenes import StreetPhoto
 
 HELD_PATCHES = 512
 LONGEST_PX = 2048  # a larger photo is shrunk, as far as its smallest sign allows
@@ -33,8 +33,8 @@ CACHE_FORMAT = 1
 
 
 def train_finder(
-    training: list[Scene],
-    validation: list[Scene],
+    training: list[StreetPhoto],
+    validation: list[StreetPhoto],
     gtsrb_signs: Signs | None,
     init: Network | None,
     recipe: FinderRecipe,
@@ -69,7 +69,7 @@ def prepare(
     recipe: FinderRecipe,
     seed: int,
     weights: list[np.ndarray] | None = None,
-) -> Lesson:
+) -> Task:
     patches = Patches(training, cutouts, gtsrb, seed)
     steps = max(1, round(len(training) * recipe.patches / recipe.batch_size))
     batches = Batches(patches.make, len(training), recipe.batch_size, seed, steps)
@@ -84,7 +84,7 @@ def prepare(
         return {"val_loss": float(np.mean(networks.loss(held[1], predict(network, held[0]))))}
 
     build = partial(_built, (PATCH, PATCH), weights)
-    return Lesson(build, batches, validate, recipe.plan(seed), networks.loss)
+    return Task(build, batches, validate, recipe.plan(seed), networks.loss)
 
 
 def _built(size: tuple[int, int], weights: list[np.ndarray] | None) -> keras.Model:
@@ -117,7 +117,7 @@ def _cutouts(stages: list[Stage]) -> Signs:
     return Signs(images, np.zeros(len(crops), int), np.arange(len(crops)), sides_px)
 
 
-def _staged(scenes: list[Scene]) -> list[Stage]:
+def _staged(scenes: list[StreetPhoto]) -> list[Stage]:
     """The pixels stay on the disk, where GTSDB's take 2 GB."""
 
     def decode(folder: Path) -> None:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.car.warp import as_seen_by
 from drive.log.faults import check_images
 from drive.log.recording import Recording
 from model import frames
-from model.host.errors import InputError
 from model.rig import UNITY_TRAINING, Camera, Rig
 from training.steering.data.decoded import Cached, cached
 from training.steering.data.samples import Samples

@@ -17,11 +17,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from copycar.host import cache
+from copycar.host.console import note, progress
+from copycar.host.errors import InputError
 from drive.log.recording import Recording
 from model import frames
-from model.host import cache
-from model.host.console import note, progress
-from model.host.errors import InputError
 from model.rig import Camera
 
 CHUNK_ROWS = 2048

@@ -11,9 +11,9 @@ import numpy as np
 from drive.car.state import car_from_world, world_from_car
 from drive.car.units import MOVING_MPS, REVERSE_BELOW_MPS
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
+from drive.labelling import road_labels
 from drive.log.path import dead_reckon, drives
 from drive.log.recording import Recording
-from drive.replay import labels as road_labels
 from model.prediction import STATIONS_M
 from model.rig import Rig
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.log.recording import Recording
 from model import frames
-from model.host.errors import InputError
 from model.rig import UNITY_TRAINING
 from training.steering.data.dataset import check_enough
 from training.steering.data.decoded import CHUNK_ROWS, Cached

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
 from drive.log.recording import Recording, row_keys
-from model.host.console import counted, note
-from model.host.errors import InputError
 
 BLOCK_ROWS = 120  # about ten seconds: long enough to drive through
 MOST_ROWS = 2400  # more would only make validation slow

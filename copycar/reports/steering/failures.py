@@ -1,0 +1,249 @@
+"""Where each model fails: along the recording, on a map, and frame by frame."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from matplotlib.axes import Axes
+
+from copycar.host.console import counted
+from copycar.reports.figures import GREY, short
+from copycar.reports.page import Page, Picture
+from copycar.reports.steering.shared import MOST_RECORDINGS, cuts, label_row, rows_of
+from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
+from drive.car.annotation import annotated
+from drive.control import drivers
+from drive.control.drivers import Driver, Observation
+from drive.log.path import dead_reckon, drives
+from drive.log.recording import Recording
+from drive.scoring.results import STRAYED, Departure, ModelScore, WorldScore, listed
+from drive.scoring.scoreboard import Scoreboard
+from model import frames
+from model.prediction import Road
+from model.rig import Rig
+
+SAME_PLACE_M = 12.0
+MOST_MAPS, MOST_OPEN_STRIPS = 4, 2
+SHOT_WIDTH = 440
+MARKS = "A filled mark is an intervention under plain conditions, and a hollow one under another."
+LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1}
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where a model failed, under one condition or several."""
+
+    world: WorldScore
+    departures: dict[str, Departure]  # by condition, in the order of the conditions
+
+    @property
+    def first(self) -> Departure:
+        return next(iter(self.departures.values()))
+
+    def label(self, with_world: bool) -> str:
+        return (
+            f"{self.world.world} row {self.first.place}"
+            if with_world
+            else f"row {self.first.place}"
+        )
+
+
+def places(model: ModelScore) -> list[Place]:
+    """Those where it fails under the first condition come first, as they matter most."""
+    found: list[Place] = []
+    for condition in model.worlds[0].conditions:
+        for world in model.worlds:
+            earlier = [place for place in found if place.world is world]
+            along_m = np.array([place.first.along_m for place in earlier] + [np.inf])
+            for departure in world.conditions[condition].departures:
+                gaps_m = np.abs(along_m - departure.along_m)
+                near = earlier[gaps_m.argmin()] if gaps_m.min() < SAME_PLACE_M else None
+                if near and condition not in near.departures:
+                    near.departures[condition] = departure
+                else:
+                    found.append(Place(world, {condition: departure}))
+    return found
+
+
+def add(page: Page, found: Study, board: Scoreboard) -> None:
+    worlds, failing = board.best.worlds, [one for one in board.ranked if one.interventions]
+    page.section(
+        "Where they fail" if len(board.ranked) > 1 else "Where it fails",
+        "A model steers through the recording itself: each frame is warped to show what the car "
+        f"would see from where it has got to. Each time that it has {STRAYED[worlds[0].against]}, "
+        "it is put back, and that counts as an intervention."
+        + ("" if failing else " Here that never happened."),
+    )
+    counts = [sum(m.worlds[at].interventions for m in board.ranked) for at in range(len(worlds))]
+    worst = sorted(range(len(worlds)), key=lambda at: (-counts[at], -worlds[at].first.km))
+    if len(worlds) > MOST_RECORDINGS:
+        page.text(
+            f"Of the {len(worlds):,} recordings, the {MOST_RECORDINGS} with the most interventions "
+            "are plotted. The tables count them all."
+        )
+    for at in worst[:MOST_RECORDINGS]:
+        if counts[at] and len(board.ranked) > 1:
+            _along_the_rows(page, board.ranked, at)
+        _offsets(page, found, at)
+    _maps(page, found.featured_scores)
+    if failing:
+        _filmstrips(page, found, failing)
+
+
+def _along_the_rows(page: Page, models: list[ModelScore], at: int) -> None:
+    some = models[0].worlds[at]
+    log, steps = driven(some)
+    spans = [(log.rows[run[0]], len(run)) for run in np.split(steps, cuts(steps))]
+    caption = f"The grey bands are the rows that were driven. {MARKS}"
+    name = f"Interventions along {some.world}"
+    with page.plotting(name, caption, True, 80 + 38 * len(models)) as axes:
+        for number, model in enumerate(models):
+            axes.broken_barh(spans, (number - 0.16, 0.32), color="#e2e6ea")
+            label_row(axes, number, model.name)
+            for failed, style in _marks(model.worlds[at], number, len(models)):
+                axes.plot(failed, np.full(len(failed), number), **style)
+        axes.set(title=short(name), xlabel="Row", yticks=[], ylim=(len(models) - 0.6, -0.8))
+        axes.spines["left"].set_visible(False)
+        axes.margins(x=0.01)
+
+
+def _offsets(page: Page, found: Study, at: int) -> None:
+    models = found.featured_scores
+    some = models[0].worlds[at]
+    middle = "the road's centre" if some.against == "road" else "the recorded line"
+    caption = "Where the car was, under plain conditions. "
+    caption += "A dot marks an intervention." if any(m.first_interventions for m in models) else ""
+    with page.plotting(f"Offset along {some.world}", caption, wide=True, height_px=230) as axes:
+        axes.axhline(0, color=GREY, linewidth=1)
+        for number, model in enumerate(models):
+            departures = model.worlds[at].first.departures
+            line = _line(found.traces[model.name, some.world], departures)
+            axes.plot(*line, f"C{number}", lw=1.2, zorder=9 - number, label=short(model.name))
+            dots = [one.place for one in departures], [one.offset_m for one in departures]
+            axes.plot(*dots, f"C{number}o", markersize=4, zorder=9 - number)
+        reach_m = max(2.0, *np.abs(axes.get_ylim()))
+        axes.set(title=short(f"Offset along {some.world}"), xlabel="Row", ylim=(-reach_m, reach_m))
+        axes.set_ylabel(f"Metres right of\n{middle}")
+        axes.margins(x=0.01)
+
+
+def _line(trace: Trace, departures: list[Departure]) -> np.ndarray:
+    """Rows and offsets. It runs on to each departure, and breaks where the car starts afresh."""
+    out_at = {one.place: one.offset_m for one in departures}
+    points: list[tuple[float, float]] = []
+    for (before, *_), (stretch, row, offset_m) in zip(trace[:1] + trace, trace, strict=False):
+        if row in out_at:
+            points.append((row, out_at[row]))
+        if row in out_at or stretch != before:
+            points.append((np.nan, np.nan))
+        points.append((row, offset_m))
+    return np.array(points).T
+
+
+def _maps(page: Page, models: list[ModelScore]) -> None:
+    """Of the stretches with the most interventions, and then of the longest."""
+    stretches = []
+    for worlds in zip(*(model.worlds for model in models), strict=True):
+        log, _ = driven(worlds[0])
+        failed = [at for one in worlds for run in one.conditions.values() for at in run.failed_at]
+        for drive in map(log.take, drives(log)):
+            stretches.append((np.isin(failed, drive.rows).sum(), drive, worlds))
+    stretches.sort(key=lambda one: (-one[0], -len(one[1])))
+    shown = stretches[:1] + [one for one in stretches[1:MOST_MAPS] if one[0]]
+    about = "A map comes from the logged steering and speed, so it drifts. Its numbers are rows. "
+    if len(shown) < len(stretches):
+        which = "with the most interventions" if shown[0][0] else "that is longest"
+        about += f"The car drives in {len(stretches):,} separate stretches, and here you see the "
+        about += f"{len(shown) if len(shown) > 1 else 'one'} {which}. "
+    page.text(about + MARKS if shown[0][0] else about)
+    for _, drive, worlds in shown:
+        name = f"{worlds[0].world}, {rows_of(drive)}"
+        with page.plotting(f"Map of {name}", wide=len(shown) == 1, height_px=340) as axes:
+            axes.set_title(short(name))
+            _map(axes, drive, dict(zip((model.name for model in models), worlds, strict=True)))
+
+
+def _map(axes: Axes, drive: Recording, worlds: dict[str, WorldScore]) -> None:
+    x_m, y_m, _ = dead_reckon(drive).T
+    if np.ptp(y_m) > np.ptp(x_m):  # a plot is wider than it is high, and north is unknown anyway
+        x_m, y_m = y_m, -x_m
+    axes.plot(x_m, y_m, color="#ccd3da", linewidth=5, solid_capstyle="round")
+    for number, (name, world) in enumerate(worlds.items()):
+        for failed, style in _marks(world, number, len(worlds)):
+            here = np.isin(drive.rows, failed)
+            axes.plot(x_m[here], y_m[here], **style)
+        if any(np.isin(run.failed_at, drive.rows).any() for run in world.conditions.values()):
+            axes.plot([], [], **style, label=short(name))
+    labelled: list[int] = []
+    for at in range(0, len(drive), len(drive) // 10 + 1):
+        if all(np.hypot(x_m[at] - x_m[labelled], y_m[at] - y_m[labelled]) > np.ptp(x_m) / 6):
+            labelled.append(at)
+            beside: dict = {"textcoords": "offset points", "bbox": LABEL, "zorder": 9}
+            axes.annotate(str(drive.rows[at]), (x_m[at], y_m[at]), (7, 7), **beside)
+    axes.plot(x_m[labelled], y_m[labelled], ".", color="#566270", markersize=4)
+    axes.set(xlabel="Metres", yticks=[])
+    axes.spines["left"].set_visible(False)
+    axes.set_aspect("equal", "datalim")
+    axes.margins(0.1)
+
+
+def _marks(world: WorldScore, number: int, models: int) -> list[tuple[list[int], dict]]:
+    """The rows and style of its departures under other conditions, and then under the first."""
+    _, *others = world.conditions.values()
+    colour, marker = (f"C{number}", "osD^"[number]) if models <= 4 else ("#be2438", "o")
+    style: dict = {"linestyle": "", "marker": marker, "color": colour, "markersize": 6}
+    style["zorder"] = 3 - number / models  # a good model's few marks must not be buried
+    hollow = style | {"markerfacecolor": "none", "alpha": 0.7}
+    return [
+        ([at for run in others for at in run.failed_at], hollow),
+        (world.first.failed_at, style),
+    ]
+
+
+def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
+    judge = drivers.shipped()
+    page.subsection(
+        "Frame by frame",
+        "The green lane is the path that the model's steering would take. The yellow lines are the "
+        "road's edges: as the model saw them, if it is a road network, and otherwise as copycar's "
+        "own road network does.",
+    )
+    for model in failing:
+        every = places(model)
+        shown = [one for one in every if one.first.shots][: max(1, MOST_STRIPS // len(failing))]
+        about = f"Its {counted(model.interventions, 'intervention')} came at "
+        about += counted(len(every), "place")
+        about += f", and here you can see {len(shown)}." if len(shown) < len(every) else "."
+        page.subsection(f"How {model.name} failed", about)
+        in_view = MOST_OPEN_STRIPS if model.name in found.featured else 0
+        for number, place in enumerate(shown):
+            if number == in_view:
+                page.fold(f"Show {len(shown) - number} more" if number else "Show the frames")
+            _filmstrip(page, model, place, judge)
+
+
+def _filmstrip(page: Page, model: ModelScore, place: Place, judge: Driver) -> None:
+    (first, *others), label = place.departures, place.label(len(model.worlds) > 1)
+    caption = f"At {label} it went off to the {_side(place.first.offset_m)} under {first}"
+    caption += f", and near there under {listed(others, len(others))}." if others else "."
+    pictures, shots = [], place.first.shots
+    for shot, after in zip(shots, [*shots[1:], None], strict=True):
+        if after and shot.before_s - after.before_s < 0.25:
+            continue  # it had only just been put back, so there is no earlier frame to show
+        frame, offset_m = frames.decode(shot.jpeg, shot.rig.camera), shot.now.offset_m
+        road = shot.road or judge(Observation(frame, 0.0, rig=shot.rig)).road
+        image = drawn(frame, shot.rig, shot.steering, road)
+        about = f"{abs(offset_m):.1f} m {_side(offset_m)}, steering {shot.steering:+z.2f}"
+        title = f"{shot.before_s:.1f} s before" if after else "The last frame"
+        pictures.append(Picture(image, about, title, "" if after else "bad"))
+    page.gallery(pictures, caption=caption, name=f"{model.name} {label}")
+
+
+def drawn(frame: np.ndarray, rig: Rig, steering: float, road: Road | None) -> np.ndarray:
+    image = annotated(frame, rig, steering, None, None, road)
+    size = SHOT_WIDTH, round(SHOT_WIDTH * rig.camera.height / rig.camera.width)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def _side(offset_m: float) -> str:
+    return "right" if offset_m > 0 else "left"

@@ -1,0 +1,152 @@
+"""Everything that a report measures."""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from copycar.host.errors import InputError
+from copycar.host.names import short_names, without_folders
+from drive.closed_loop.loop import Watch
+from drive.closed_loop.weather import KINDS
+from drive.log import reader
+from drive.log.audit import Audit, audit
+from drive.log.recording import Recording
+from drive.replay.replayable import NothingToDrive
+from drive.scoring.entrants import Entrant, Unreadable
+from drive.scoring.judging import QUICK, Rules, judge
+from drive.scoring.results import Against, ModelScore, WorldScore
+from drive.scoring.scoreboard import Scoreboard
+from drive.scoring.tables import MOST_IN_DETAIL
+from model import runtime
+from model.rig import Rig
+from model.runtime import Network
+
+MOST_ROWS = 10_000  # that are driven, in all: about eleven laps of the lake
+MOST_STRIPS = 40  # filmstrips in a page, each of about 80 KB
+CORNER_M, MOST_CORNER_ROWS = 45.0, 96  # long enough for a blinded model to leave the road
+WEATHERS = tuple(kind for kind in KINDS if kind not in ("dark", "shadows"))
+Trace = list[tuple[int, int, float]]  # each frame's stretch, row and offset_m
+
+
+@dataclass(frozen=True)
+class Study:
+    audits: dict[str, Audit]  # of each recording as logged, by name
+    recordings: list[Recording]  # their usable rows
+    networks: dict[str, Network] = field(default_factory=dict)
+    unreadable: dict[str, str] = field(default_factory=dict)  # why each other file is no model
+    board: Scoreboard | None = None  # None if there is no model, or nothing to drive
+    share_driven: float = 1.0  # of each recording, from its start
+    obstacle: str = ""  # why there is nothing to drive
+    traces: dict[tuple[str, str], Trace] = field(default_factory=dict)  # by model and world
+    corner: Scoreboard | None = None  # the weather sweep, unless `board` has one of every row
+
+    @property
+    def featured(self) -> list[str]:
+        """The models that get plots and pictures of their own. Of a class, the best few."""
+        names = [model.name for model in self.board.ranked] if self.board else list(self.networks)
+        return names[:MOST_IN_DETAIL]
+
+    @property
+    def featured_scores(self) -> list[ModelScore]:
+        return self.board.ranked[:MOST_IN_DETAIL] if self.board else []
+
+
+def study(
+    typed: Sequence[Path], models: Mapping[str, Path], against: Against, sweep: bool
+) -> Study:
+    """With `sweep` the weather is tried on every row, and otherwise on one corner."""
+    logged = reader.as_logged(typed)
+    names = short_names([one.path.resolve().parent for one in logged])
+    found = Study(dict(zip(names, map(audit, logged), strict=True)), [])
+    private = [*models.values(), *typed, *(one.path for one in logged)]
+    try:
+        found = replace(found, recordings=reader.usable(logged))
+    except InputError as refusal:
+        found = replace(found, obstacle=without_folders(str(refusal), private))
+    with contextlib.closing(_loaded(models, found, private)) as entrants:
+        if models and found.recordings:
+            rules = Rules(against=against, most_rows=MOST_ROWS, sweep=WEATHERS if sweep else ())
+            rules = replace(
+                rules, pictured=MOST_STRIPS if len(models) <= MOST_IN_DETAIL else MOST_STRIPS // 4
+            )
+            found = _judged(found, entrants, rules, private)
+        list(entrants)  # a model that cannot be driven here can still be described
+    return found
+
+
+def _loaded(
+    models: Mapping[str, Path], found: Study, private: list[Path]
+) -> Generator[Entrant | Unreadable]:
+    """One at a time, so that one drives while the next is converted. `found` keeps them."""
+    refusals = []
+    with contextlib.closing(runtime.load_each(models.values())) as networks:
+        for (name, path), network in zip(models.items(), networks, strict=True):
+            if isinstance(network, InputError):
+                refusals.append(str(network))
+                found.unreadable[name] = without_folders(str(network), private)
+                if len(refusals) == len(models):
+                    raise InputError("\n".join(refusals))
+                yield Unreadable(name, found.unreadable[name])
+            else:
+                found.networks[name] = network
+                yield Entrant.of_network(name, network, str(path))
+
+
+def _judged(
+    found: Study, entrants: Iterator[Entrant | Unreadable], rules: Rules, private: list[Path]
+) -> Study:
+    traces: dict[tuple[str, str], Trace] = defaultdict(list)
+
+    @contextlib.contextmanager
+    def tracing(model: str, world: str, condition: str, rig: Rig) -> Iterator[Watch | None]:
+        add = traces[model, world].append
+        plain = condition == rules.conditions[0]
+        yield (lambda _, __, now: add((now.stretch, now.place, now.offset_m))) if plain else None
+
+    try:
+        board = judge(entrants, found.recordings, rules, watchers=[tracing])
+    except NothingToDrive as refusal:
+        return replace(found, obstacle=without_folders(str(refusal), private))
+    board = replace(board, warnings=[without_folders(one, private) for one in board.warnings])
+    share = min(1.0, MOST_ROWS / sum(map(len, found.recordings)))
+    found = replace(found, board=board, share_driven=share, traces=traces)
+    if rules.sweep or not (corner := _sharp_corner(found.featured_scores)):
+        return found
+    again = [Entrant.of_network(name, network) for name, network in found.networks.items()]
+    with contextlib.suppress(NothingToDrive):  # alone, those rows may not show the road
+        swept = judge(again, [corner], replace(QUICK, against=rules.against, sweep=WEATHERS))
+        found = replace(found, corner=swept)
+    return found
+
+
+def _sharp_corner(models: list[ModelScore]) -> Recording | None:
+    """The unbroken run of rows that turns furthest, preferring one that the models get through."""
+    corners = []
+    for worlds in zip(*(model.worlds for model in models), strict=True):
+        log, rows = driven(worlds[0])
+        count = min(round(CORNER_M / 1000 * len(rows) / worlds[0].first.km) + 2, MOST_CORNER_ROWS)
+        if len(rows) > count:
+            turns = np.abs(_sums(log.steering[rows] * log.speed_mps[rows], count))
+            turns[rows[count:] - rows[:-count] != count] = 0
+            for world in worlds:
+                turns[_sums(np.isin(log.rows[rows], world.first.failed_at), count) > 0] /= 3
+            first = rows[turns.argmax()]
+            corners.append((turns.max(), log.take(slice(first, first + count))))
+    turn, corner = max(corners, key=lambda one: one[0], default=(0, None))
+    return corner if turn else None
+
+
+def _sums(values: np.ndarray, count: int) -> np.ndarray:
+    """Of the `count` values that follow each."""
+    sums = np.cumsum(values)
+    return sums[count:] - sums[:-count]
+
+
+def driven(world: WorldScore) -> tuple[Recording, np.ndarray]:
+    """Its recording, and the places in that from which a step was driven."""
+    assert world.recording and world.open_loop  # a report has no other kind of world
+    return world.recording, world.open_loop.rows

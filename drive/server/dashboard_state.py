@@ -1,0 +1,89 @@
+"""What the page is told, many times a second."""
+
+import base64
+from dataclasses import asdict
+from typing import Any
+
+from drive.server import overlay, status
+from drive.server.models import name_of, short_name
+from drive.server.session import Session
+from drive.server.state import ServerState
+from drive.server.training_process import TrainingProcess
+
+
+def of_server(
+    state: ServerState, sessions: list[Session], page: str, now_s: float
+) -> dict[str, Any]:
+    keyword, sentence = status.describe(state, sessions, now_s, page)
+    models, timing, tally = state.models, state.timing, state.coaching.with_this_model
+    return {
+        "now": now_s,
+        "state": keyword,
+        "sentence": sentence,
+        "model": {
+            "name": models.current.name,
+            "previous": models.previous,
+            "loading": models.loading,
+            "problem": models.problem,
+        },
+        "target_mph": state.target_mph,
+        "stopped": state.stopped,
+        "recording": _of_recorder(state, only_rescues=False),
+        "rescues": _of_recorder(state, only_rescues=True),
+        "coaching": state.coaching.on,
+        "tally": asdict(tally) | {"share": tally.share} if tally else None,
+        "lesson": _of_lesson(state, state.lesson) if state.lesson else None,
+        "lap": asdict(state.lap()) if state.lap else None,
+        "keep_driving": state.keep_driving,
+        "farewell": asdict(state.farewell) if state.farewell else None,
+        "timing": [*timing.lately(now_s), timing.budget_ms, timing.over_budget],
+    }
+
+
+def of_car(car: Session, since_s: float) -> dict[str, Any]:
+    samples = [sample for sample in car.trace if sample.time_s > since_s]
+    news: dict[str, Any] = {"samples": samples, "fault": car.fault}
+    if advice := car.advice:
+        half_width_m = advice.road.half_width_m * advice.road.rig.scale if advice.road else None
+        news["advice"] = {
+            "warning": bool(advice.warning),
+            "offset_m": advice.offset_m,
+            "half_width_m": half_width_m,
+        }
+    if samples and car.jpeg:
+        last = samples[-1]
+        news["frame"] = {
+            "image": base64.b64encode(car.jpeg).decode(),
+            "bonnet_row": car.rig.camera.bonnet_row,
+            "model": None if last.predicted is None else overlay.wheels(last.predicted, car.rig),
+            "coach": overlay.wheels(last.steering, car.rig) if last.coach_weight else None,
+            "human": overlay.wheels(last.steering, car.rig) if last.by_human else None,
+            "road": overlay.road(car.road),
+        }
+    return news
+
+
+def _of_recorder(state: ServerState, only_rescues: bool) -> dict[str, Any] | None:
+    """The latest of that kind."""
+    alike = (one for one in reversed(state.recorders) if one.only_rescues == only_rescues)
+    if (recorder := next(alike, None)) is None:
+        return None
+    return {
+        "running": recorder.running,
+        "names": [short_name(folder) for folder in recorder.folders],
+        "frames": recorder.frames,
+        "by_human": recorder.by_human,
+        "by_coach": recorder.by_coach,
+        "dropped": recorder.dropped,
+        "problem": recorder.problem,
+    }
+
+
+def _of_lesson(state: ServerState, lesson: TrainingProcess) -> dict[str, Any]:
+    shown = ("stage", "doing", "share", "epoch", "epochs", "history", "problem")
+    return {name: getattr(lesson, name) for name in shown} | {
+        "command": state.display.command_line(*lesson.assignment.words),
+        "note": lesson.note,
+        "recordings": [short_name(folder) for folder in lesson.assignment.folders],
+        "model": name_of(lesson.out),
+    }

@@ -1,0 +1,116 @@
+"""Somebody else's steering model as one of ours."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from copycar.host.errors import InputError
+from copycar.host.files import Output
+from model import keras_config
+from model.card import Card
+from model.engines import image_and_speed
+from model.importing import rebuild
+from model.importing.archive import Archive
+from model.importing.ends import Choice, Script, choose, misfit
+from model.nets import export, keras
+from model.nets.preprocessing import Tensor, apply_steps, exportable, fixed_dense, layers, ops
+from model.rig import UNITY_TRAINING
+from model.runtime import check_same, made_up_images
+from model.steps import parse_steps
+
+ABOUT_DATA = ("tracks", "earlier_data_unknown")  # among a card's settings
+_MISDESCRIBED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    RecursionError,
+)
+
+
+def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
+    inputs, samples = (
+        [keras.Input(UNITY_TRAINING.camera.shape, name="frame")],
+        made_up_images(UNITY_TRAINING.camera.shape),
+    )
+    image = apply_steps(inputs[0], parse_steps(script.preprocess), eight_bit=True)
+    try:
+        own_code = script.explained or any(keras_config.with_own_code(archive.config))
+        model = _plain_keras(old) if archive.zipped and not own_code else None
+        shapes = [one.shape for one in model.inputs] if model else rebuild.inputs(archive.config)
+        image_at, speed_at = image_and_speed(shapes, old)
+        script.check_speed(speed_at is not None, old)
+        given = [_fitted(image, tuple(shapes[image_at][1:]), old, script)]
+        if speed_at is not None:
+            inputs.append(keras.Input((1,), name="speed_mph"))
+            speed = layers.Rescaling(*script.speed_line())(inputs[1])
+            given.insert(speed_at, layers.Reshape(shapes[speed_at][1:])(speed))
+        if model:
+            results = keras.tree.flatten(model(export.one_or_all(given)))
+            outputs = dict(zip(model.output_names, results, strict=True))
+        else:
+            outputs = rebuild.Rebuilder(archive, script.explained)(export.one_or_all(given))
+        rows = [layers.Flatten()(one) for one in outputs.values()]
+        answers = [export.in_keras(_model(inputs, row), samples) for row in rows]
+    except rebuild.CannotRebuild as error:
+        raise InputError(f"cannot rebuild {old}: {error}") from error
+    except _MISDESCRIBED as error:
+        cause = f"{type(error).__name__}: {str(error).strip()[:300]}"
+        raise InputError(f"cannot rebuild {old} from stock Keras layers ({cause}).") from error
+    if original := archive.original:
+        images = keras.Model(inputs[0], layers.Identity()(image))(samples.astype("f4")).numpy()
+        scale, offset = script.speed_line()
+        check_same(lambda one, mph: original(one, mph * scale + offset), answers[-1], images)
+    choice = choose([archive.names_of(name) for name in outputs], answers, script, old)
+    steering = _steering(rows[choice.output], choice)
+    steering = steering if script.gain == 1 else layers.Rescaling(script.gain)(steering)
+    card = card_of(old, script, choice, archive.card)
+    export.save(_model(inputs, steering), card, out, samples)
+
+
+def card_of(old: Path, script: Script, choice: Choice, known: Card | None) -> Card:
+    known = known or Card("steering", "")  # an export of ours says what it learnt from
+    settings = script.settings(choice)
+    settings |= {key: value for key, value in known.settings.items() if key in ABOUT_DATA}
+    return Card(
+        "steering", "imported", known.data, settings, parent=old.name, parameters=known.parameters
+    )
+
+
+def _model(inputs: Sequence[Tensor], output: Tensor) -> keras.Model:
+    if inputs[1:]:  # Keras refuses an input that the output does not depend on
+        output = layers.Add()([output, layers.Rescaling(0.0)(inputs[1])])
+    return keras.Model(export.one_or_all(inputs), output, name="steering")
+
+
+def _plain_keras(old: Path) -> keras.Model:
+    model = export.opened(old)
+    if not getattr(model, "inputs", None):
+        raise InputError(f"{old} must be a Sequential or Functional model.")
+    graph = keras.Model(export.one_or_all(model.inputs), model.outputs)
+    if any(isinstance(layer, layers.Resizing) for layer in graph.layers):
+        graph = keras.models.clone_model(
+            graph, clone_function=lambda layer: layer, call_function=exportable
+        )
+    return graph
+
+
+def _steering(row: Tensor, choice: Choice) -> Tensor:
+    if choice.place is not None:
+        return row if choice.size == 1 else fixed_dense(row, np.eye(choice.size, 1, -choice.place))
+    # This is an argmax, in operations that every export has. Of equal bins, it takes the first.
+    likeliest = ops.cast(row >= ops.max(row, axis=-1, keepdims=True), "float32")
+    from_right = fixed_dense(likeliest, np.diag(np.linspace(2, 0, choice.size)))
+    return layers.Rescaling(-1.0, 1.0, name=export.BINS)(ops.max(from_right, -1, keepdims=True))
+
+
+def _fitted(image: Tensor, wanted: tuple[int | None, ...], old: Path, script: Script) -> Tensor:
+    """The image, if it is what the model takes."""
+    given = tuple(image.shape[1:])
+    if wanted == given[:2] and given[2] == 1:
+        return layers.Reshape(wanted)(image)
+    if len(wanted) == 3 and all(w in (None, g) for w, g in zip(wanted, given, strict=True)):
+        return image
+    raise misfit(wanted, given, old, script)
