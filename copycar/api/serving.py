@@ -16,8 +16,8 @@ from copycar.api.simulating import (
     UNITY_PORT,
     TrackKeywords,
     check_tracks,
-    track_options_of,
     track_name,
+    track_options_of,
 )
 from copycar.host.console import note
 from copycar.host.errors import InputError
@@ -95,7 +95,7 @@ def demo(
 ) -> Demo:
     """Start the server and the built-in simulator, and drive a lap.
 
-    `model`, `coach`, `seconds` and `stop` are as for `drive`. `track_options` takes `theme`, `light` and
+    `model`, `coach`, `seconds` and `stop` are as for `drive`. It also takes `theme`, `light` and
     the other flags that choose a track. With `keep_driving`, it goes on after the lap.
     """
     check_tracks([track])
