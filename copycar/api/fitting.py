@@ -19,6 +19,7 @@ from copycar.api.public import (
 from copycar.host.console import table
 from copycar.host.errors import InputError
 from copycar.host.files import Output, output
+from copycar.wording.verdicts import describe
 from drive.log.finding import find_logs
 from model import store
 from model.steps import parse_steps
@@ -125,7 +126,7 @@ def fit(
     """
     network_file.stop_if_loading()
     start = None if init is None else one_path(init)
-    job = Job(_output(out, overwrite, start), seed, resume, on_epoch)
+    job = Job(_output(out, overwrite, start), seed, resume, on_epoch, describe)
     check_seed(seed)
     if not isinstance(preprocess, str):
         raise InputError(f'preprocess takes text such as "yuv divide=255", not {preprocess!r}.')
@@ -189,7 +190,9 @@ def save(model: Any, out: PathLike | None, data: Data, *, overwrite: bool = Fals
 
     inner = own.inner(own.trained(model, data.shape[:2]), data._dataset.training.recipe.view)
     return _fitted(
-        train.save_trained(inner, data._dataset, saved, data.train.seed, own.curves(model))
+        train.save_trained(
+            inner, data._dataset, Job(saved, data.train.seed, describe=describe), own.curves(model)
+        )
     )
 
 

@@ -89,7 +89,7 @@ def report(
         " ".join(pages.headline(found)[:2]).strip(),
         step.why,
         list(map(str, step.words)),
-        Scored(found.board.models, found.board.warnings) if found.board else None,
+        Scored.of(found.board) if found.board else None,
         page.save_figures(folder, overwrite) if folder else [],
     )
 

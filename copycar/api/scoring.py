@@ -4,7 +4,7 @@ import contextlib
 import os
 from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
@@ -13,10 +13,11 @@ from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
 from copycar.host import files
 from copycar.host.console import note
 from copycar.host.errors import InputError
+from copycar.wording import scores, tables
 from drive.car.units import MPS_PER_MPH
 from drive.log.finding import find_logs
-from drive.scoring import scoreboard, tables
-from drive.scoring.results import Against, unused
+from drive.scoring.results import Against, ModelScore, unused
+from drive.scoring.scoreboard import Scoreboard
 from drive.sim.track_options import TrackOptions
 from model import store
 
@@ -29,8 +30,24 @@ Model = PathLike | Function
 Named = dict[str, Path | Function]
 
 
+class ScoredModel(ModelScore):
+    summary = property(scores.summary)
+    verdict = property(scores.verdict)
+
+
 @dataclass(frozen=True, repr=False)
-class Scored(Printable, scoreboard.Scoreboard):
+class Scored(Printable, Scoreboard):
+    """A scoreboard that can put itself into words."""
+
+    findings = property(scores.findings)
+    warnings = property(scores.warnings)
+
+    @staticmethod
+    def of(board: Scoreboard) -> "Scored":
+        names = [one.name for one in fields(ModelScore)]
+        models = (ScoredModel(*(getattr(one, name) for name in names)) for one in board.models)
+        return Scored(list(models), board.refusals)
+
     def __str__(self) -> str:
         return tables.in_words(self)
 
@@ -88,14 +105,14 @@ def score(
         watchers = [tracing(folder, overwrite)] if folder else []
         watchers += [stack.enter_context(filming(film))] if film else []
         entrants = stack.enter_context(contextlib.closing(_entrants(named)))
-        board = judge(entrants, recordings, rules, seeds, look, watchers)
+        board = Scored.of(judge(entrants, recordings, rules, seeds, look, watchers))
     for warning in board.warnings:
         note(f"warning: {warning}")
     if sheet:
         tables.write_csv(board, sheet)
     for saved in filter(None, (film and film.path, sheet and sheet.path, folder)):
         note(f"Saved {saved}.")
-    return Scored(board.models, board.warnings)
+    return board
 
 
 def _seeds(tracks: int | Iterable[int], track_options: TrackOptions) -> list[int]:

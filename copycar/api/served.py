@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 from copycar.api.public import Printable
 from copycar.host.console import counted
 from copycar.terminal import command_line
+from copycar.wording.laps import Coached, Laps
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
 from model import store
 
 if TYPE_CHECKING:
-    from drive.control.tally import Tally
     from drive.server.state import Farewell, ServerState
 
 Suggestion = tuple[str, tuple[object, ...]]  # a purpose, and the words of its command
@@ -30,7 +30,7 @@ class Served(Printable):
     budget_ms: float
     recordings: list[Path]
     faults: list[str]  # why it could not steer, at times when it could not
-    coach: "Tally | None"  # None if it was never on
+    coach: Coached | None  # None if it was never on
     next_steps: list[Suggestion]  # the likeliest first
 
     def __str__(self) -> str:
@@ -53,7 +53,7 @@ class Served(Printable):
 
 @dataclass(frozen=True, repr=False)
 class Demo(Printable):
-    laps: Result
+    laps: Laps
     served: Served
 
     @property
@@ -76,7 +76,7 @@ def of_drive(state: "ServerState") -> Served:
 
 
 def of_demo(state: "ServerState", laps: Result, track: int, track_options: TrackOptions) -> Demo:
-    return Demo(laps, _served(state, _after_laps(state, laps, track, track_options)))
+    return Demo(Laps(**vars(laps)), _served(state, _after_laps(state, laps, track, track_options)))
 
 
 def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
@@ -110,7 +110,7 @@ def _served(state: "ServerState", otherwise: list[Suggestion]) -> Served:
         timing.budget_ms,
         [folder for recorder in recorded for folder in recorder.folders],
         list(state.faults),
-        state.coaching.tally,
+        Coached(**asdict(tally)) if (tally := state.coaching.tally) else None,
         steps + otherwise,
     )
 

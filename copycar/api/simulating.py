@@ -13,8 +13,8 @@ from copycar.api.public import PathLike, Printable, check_range, check_seed, one
 from copycar.host.console import note, progress
 from copycar.host.errors import InputError
 from copycar.host.files import check_folder
+from copycar.wording.laps import Laps
 from drive.car.units import MPS_PER_MPH
-from drive.sim.result import Result
 from drive.sim.track_options import LightName, ThemeName, TrackOptions
 
 UNITY_PORT = 4567
@@ -33,11 +33,11 @@ class TrackKeywords(TypedDict, total=False):
 
 
 @dataclass(repr=False)
-class Simulated(Printable, Result):
+class Simulated(Printable, Laps):
     expert_lap_s: float | None = None  # one lap from rest, as fast as the grip allows
 
     def __str__(self) -> str:
-        text = Result.__str__(self)
+        text = Laps.__str__(self)
         if self.lap_times_s:
             text += f"\nThe expert's first lap takes {self.expert_lap_s:.1f} s."
         return text

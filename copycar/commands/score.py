@@ -7,6 +7,7 @@ from copycar.api.public import check_range
 from copycar.api.scoring import score
 from copycar.commands.options import USUAL_TRACK, Json, OptionalPath, Overwrite, TrackFlags
 from copycar.terminal import show, show_json, suggest
+from copycar.wording.scores import look_closer
 from drive.scoring.results import Against
 from drive.sim.track_options import TrackOptions
 
@@ -75,7 +76,7 @@ def main(
     if board.worth_driving and board.best not in failed:
         suggest("drive", *[board.best.file] * bool(models), *["--coach"] * coach)
     else:
-        suggest(*board.look_closer or _more_laps(track, track_options))
+        suggest(*look_closer(board) or _more_laps(track, track_options))
     return 1 if failed else 0
 
 

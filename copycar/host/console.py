@@ -59,6 +59,12 @@ def counted(count: int, thing: str, things: str = "") -> str:
     return f"{count:,} {thing if count == 1 else things or thing + 's'}"
 
 
+def listed(names: list[str], most: int) -> str:
+    """As in "a, b and c", or "a, b and 7 more"."""
+    *others, last = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
+    return f"{', '.join(others)} and {last}" if others else last
+
+
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Plain aligned columns, never cut to the terminal's width: the first left, the rest right."""
     lines = [[plain(cell).replace("\n", "\\n") for cell in line] for line in (header, *rows)]

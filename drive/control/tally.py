@@ -2,8 +2,6 @@
 
 from dataclasses import astuple, dataclass
 
-from copycar.host.console import counted
-
 
 @dataclass(slots=True)
 class Tally:
@@ -29,32 +27,3 @@ class Tally:
     def mean_offset_m(self) -> float | None:
         sure_s = self.driven_s - self.unsure_s
         return self.offset_m_s / sure_s if sure_s > 0 else None
-
-    def __str__(self) -> str:
-        if not self.driven_s:
-            return "The coach saw no driving."
-        did = f"The coach did not have to steer in {self.km:.2f} km."
-        if self.rescues:
-            did = (
-                f"The coach steered {_percent(self.share)} of the time over {self.km:.2f} km, "
-                f"in {counted(self.rescues, 'rescue')}."
-            )
-        saw = (
-            f"It gave {counted(self.warnings, 'warning')}, and saw "
-            f"{counted(self.near_misses, 'near miss', 'near misses')} and "
-            f"{counted(self.departures, 'departure')}."
-        )
-        sentences = [did, saw]
-        if self.mean_offset_m is not None:
-            sentences.append(f"The car averaged {self.mean_offset_m:.2f} m from the centre.")
-        if self.unsure_s:
-            sentences.append(
-                f"It was unsure of the road for {_percent(self.unsure_s / self.driven_s)} of the "
-                "time, and slowed the car there."
-            )
-        return " ".join(sentences)
-
-
-def _percent(share: float) -> str:
-    """Never 0% of something that happened."""
-    return "under 0.1%" if share < 0.001 else f"{share:.1%}"

@@ -1,1 +1,1 @@
-"""Models scored in either world, and the results in words."""
+"""Models scored in either world, graded and ranked."""

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from drive.car.state import Control
@@ -55,10 +54,10 @@ def of_replayable(name: str, replayable: Replayable, speed_mps: float | None = N
 
 
 def of_recordings(recordings: Sequence[Recording], rules: Rules) -> tuple[list[Course], list[str]]:
-    """With warnings. One clip that cannot be driven is no reason to refuse a folder of them."""
+    """With the errors of those that cannot be driven: one clip is no reason to refuse a folder."""
     find_road = road_labels.road_under if rules.against == "road" else None
     total = sum(map(len, recordings))
-    courses, warnings, refusals = [], [], []
+    courses, refusals = [], []
     names = short_names([recording.path.resolve().parent for recording in recordings])
     for name, recording in zip(names, recordings, strict=True):
         if rules.most_rows is not None:
@@ -69,17 +68,9 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> tuple[list[C
             refusals.append(str(refusal))
             continue
         courses.append(of_replayable(name, replayable, rules.speed_mps))
-        if replayable.left_out:
-            why = "the car is off the road or the road cannot be made out"
-            warnings.append(
-                f"left out {replayable.left_out:,} of the {len(recording):,} rows of {name}, where "
-                f"{why if replayable.road else 'a model drove: its line is no reference'}."
-            )
     if refusals and not courses:
         raise NothingToDrive(refusals[0])
-    if refusals:
-        warnings.append(f"left out {counted(len(refusals), 'recording')}: {refusals[0]}")
-    return courses, warnings
+    return courses, refusals
 
 
 def of_track(seed: int, track_options: TrackOptions, rules: Rules) -> Course:

@@ -12,7 +12,7 @@ from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
 from drive.scoring.courses import Course, of_recordings, of_track
 from drive.scoring.entrants import Entrant, Unreadable
-from drive.scoring.results import MOST_NAMED, ModelScore, listed
+from drive.scoring.results import ModelScore
 from drive.scoring.rules import QUICK, SERVER_MPS, Rules
 from drive.scoring.runs import Watcher, score_world
 from drive.scoring.scoreboard import Scoreboard
@@ -34,12 +34,12 @@ def judge(
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
-    courses, warnings = of_recordings(recordings, rules)
+    courses, refusals = of_recordings(recordings, rules)
     courses += [of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)]
     if not courses:
         raise NothingToDrive("there is no recording or track to drive.")
     board = judge_on(entrants, courses, rules, watchers)
-    return replace(board, warnings=warnings + board.warnings)
+    return replace(board, refusals=refusals)
 
 
 @one_opencv_thread()
@@ -70,7 +70,7 @@ def judge_on(
         models.append(model)
     if all(model.problem for model in models):
         raise InputError("\n".join(model.problem for model in models))
-    return Scoreboard(models, _doubts(models) if rules.details else [])
+    return Scoreboard(models)
 
 
 def _data_known(card: Card) -> bool:
@@ -87,26 +87,3 @@ def _frame_ms(entrant: Entrant, course: Course) -> float:
         entrant.driver(seen)
         times_s.append(time.perf_counter() - began_s)
     return 1000 * statistics.median(times_s)
-
-
-def _doubts(models: list[ModelScore]) -> list[str]:
-    """Whose score may be flattered by having seen the road."""
-    doubts = []
-    for model in models:
-        for world in (world for world in model.worlds if world.seen_share):
-            part, remedy = "", "Choose another --track."
-            if world.recording:
-                part, remedy = (
-                    f"about {world.seen_share:.0%} of ",
-                    "Record a lap that it has not seen.",
-                )
-            doubts.append(
-                f"{model.name} was trained on {part}{world.world}, so this score flatters it. "
-                + remedy
-            )
-    if unknown := [m.name for m in models if m.file and not m.data_known]:
-        doubts.append(
-            f"the training data of {listed(unknown, MOST_NAMED)} is unknown. If it includes what "
-            "is driven here, the score flatters."
-        )
-    return doubts

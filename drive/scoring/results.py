@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
-from copycar.host.console import counted
 from drive.control.tally import Tally
 from drive.scoring import significance
 
@@ -27,8 +26,6 @@ TAKEOVER_S = 6.0  # what NVIDIA's autonomy charges for each intervention
 LEAST_KM = 0.15  # on less road, only repeated failure proves anything
 OFTEN_PER_KM = 3.0
 WORSE_OFFSET_M = 0.15
-MOST_NAMED, MOST_PLACES = 6, 3
-STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
 
 
 @dataclass(frozen=True)
@@ -116,13 +113,6 @@ class WorldScore:
     def first(self) -> RunScore:
         return next(iter(self.conditions.values()))
 
-    def places(self, failed_at: list[int], most: int) -> str:
-        """As in "row 7", "rows 7 and 90", or "113 m, 169 m and 23 more"."""
-        if self.recording is None:
-            return listed([f"{place} m" for place in failed_at], most)
-        unit = "row" if len(failed_at) == 1 else "rows"
-        return f"{unit} {listed([str(place) for place in failed_at], most)}"
-
     def to_json(self) -> dict[str, Any]:
         settles = None if self.settle_s is None else math.isfinite(self.settle_s)
         fields = {
@@ -193,16 +183,6 @@ class ModelScore:
         )
 
     @property
-    def failed_at(self) -> list[str]:
-        """In words, for each world in which it failed under the first condition."""
-        return [
-            f"{world.places(world.first.failed_at, MOST_PLACES)} "
-            f"{'of' if world.recording else 'along'} {world.world}"
-            for world in self.worlds
-            if world.first.departures
-        ]
-
-    @property
     def first_interventions(self) -> int:
         return sum(world.first.interventions for world in self.worlds)
 
@@ -228,53 +208,6 @@ class ModelScore:
             return "unjudged"
         return "fair" if self.interventions or self.rescues else "good"
 
-    @property
-    def summary(self) -> str:
-        conditions = len(self.worlds[0].conditions)
-        under = f" under {conditions} conditions" if conditions > 1 else ""
-        coached = f" and {counted(self.rescues, 'rescue')}" if self.worlds[0].first.coach else ""
-        return (
-            f"{counted(self.interventions, 'intervention')}{coached} in {self.km:.2f} km{under}, "
-            f"mean offset {self.offset_m:.2f} m, jitter {self.jitter:.3f}"
-        )
-
-    @property
-    def verdict(self) -> str:
-        """What the figures mean, and what to do about it."""
-        if self.problem:
-            return f"It could not be judged: {self.problem}"
-        if self.stalls:
-            return (
-                f"It came to a stand before the end of {counted(self.stalls, 'run')}. Check that "
-                "its steering is a finite number, and that any throttle it gives moves the car."
-            )
-        strayed = STRAYED[self.worlds[0].against]
-        if self.grade == "unjudged":
-            why = (
-                f"only {self.km:.2f} km" if self.km < LEAST_KM else "a road that needs no steering"
-            )
-            return f"That is too little to judge it by: {why}. Score it on a whole lap."
-        if self.grade == "good":
-            return f"It never {strayed}, so it is worth trying in Unity."
-        if not self.interventions:
-            rescues = counted(self.rescues, "rescue")
-            return f"It never {strayed}, but needed {rescues} by the coach. Drive it with --coach."
-        if not self.first_interventions:
-            runs = (pair for world in self.worlds for pair in world.conditions.items())
-            hard = list(dict.fromkeys(name for name, run in runs if run.departures))
-            return (
-                f"It {strayed} only under {listed(hard, MOST_NAMED)}, "
-                "so it is worth trying in Unity."
-            )
-        first = next(iter(self.worlds[0].conditions))
-        where = "; ".join(self.failed_at[:MOST_PLACES])
-        if len(self.failed_at) > MOST_PLACES:
-            where += "; and elsewhere"
-        it = "It" if first == "plain" else f"Under {first}, it"
-        if self.grade == "fair":
-            return f"{it} drives, but {strayed} at {where}. Record more of such places."
-        return f"{it} often {strayed}, at {where}. Train it on more laps of roads like this."
-
     def worse_than(self, other: "ModelScore") -> bool:
         own, theirs = (self.stalls, self.interventions), (other.stalls, other.interventions)
         if own != theirs:
@@ -291,12 +224,6 @@ class ModelScore:
 
     def _mean(self, values: list[float]) -> float:
         return statistics.fmean(values, [world.first.seconds for world in self.worlds])
-
-
-def listed(names: list[str], most: int) -> str:
-    """As in "a, b and c", or "a, b and 7 more"."""
-    *others, last = names if len(names) <= most else [*names[:most], f"{len(names) - most:,} more"]
-    return f"{', '.join(others)} and {last}" if others else last
 
 
 def unused(name: str, taken: Iterable[str]) -> str:

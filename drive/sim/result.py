@@ -7,8 +7,6 @@ if TYPE_CHECKING:  # commands import this module, and `--help` loads no numpy
     from drive.closed_loop.loop import Loop
     from drive.sim.world import Lap
 
-MOST_PLACES = 12
-
 
 @dataclass
 class Result:
@@ -29,18 +27,3 @@ class Result:
         self.departures_m += [one.place for one in loop.interventions[len(self.departures_m) :]]
         if lap.stalled:
             self.gave_up = "the car has stopped making progress"
-
-    def __str__(self) -> str:
-        laps = f"Laps: {len(self.lap_times_s)}"
-        if self.lap_times_s:
-            laps += f", the best in {min(self.lap_times_s):.1f} s"
-        departures = f"Departures from the road: {len(self.departures_m)}"
-        if self.departures_m:
-            departures += ", at " + ", ".join(f"{at} m" for at in self.departures_m[:MOST_PLACES])
-        if len(self.departures_m) > MOST_PLACES:
-            departures += " and later"
-        offsets = f"mean {self.mean_offset_m:.2f} m, at most {self.max_offset_m:.2f} m"
-        lines = [laps, departures, f"Offset from the centre: {offsets}"] if self.frames else []
-        if self.gave_up:
-            lines.append(f"Gave up: {self.gave_up}")
-        return "\n".join(f"{line}." for line in lines or ["The car did not drive"])

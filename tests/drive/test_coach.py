@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from benchmarks.coach import Drive, driven, f3, keeping_right
+from copycar.wording.laps import Coached
 from drive.car.camera import AHEAD_M
 from drive.car.state import Pose
 from drive.car.vehicle import curvature_from_steering, turn
@@ -119,7 +120,7 @@ def test_with_no_road_in_sight_it_slows_the_car_and_does_not_steer(network):
     control = Pilot().follow(advice.prediction, 25.0, 0.0, 30.0).control
     assert control.steering == 0.1
     assert control.wanted_mph < 12
-    assert "unsure of the road for 100.0% of the time" in str(coach.tally)
+    assert "unsure of the road for 100.0% of the time" in str(Coached(**asdict(coach.tally)))
 
 
 @pytest.mark.parametrize(
@@ -139,12 +140,12 @@ def test_each_brush_with_the_edge_counts_once(coach, offsets_m, near_misses, dep
 def test_a_standing_car_adds_nothing_to_the_models_share(coach):
     advised(coach, straight(2.9), 1.0, 5.0, speed_mph=0.0)
     assert coach.tally == Tally()
-    assert str(coach.tally) == "The coach saw no driving."
+    assert str(Coached(**asdict(coach.tally))) == "The coach saw no driving."
 
 
 def test_tallies_add_up_and_a_brief_rescue_still_shows():
     total = Tally() + Tally(km=9.0, driven_s=4000.0) + Tally(1, 1, 0, 1, 1.0, 100.0, 2.0)
-    assert str(total).startswith(
+    assert str(Coached(**asdict(total))).startswith(
         "The coach steered under 0.1% of the time over 10.00 km, in 1 rescue. "
         "It gave 1 warning, and saw 1 near miss and 0 departures."
     )

@@ -101,8 +101,8 @@ def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypa
     offset_m = truth.offset_m.copy()
     offset_m[50:80], offset_m[120:125] = np.nan, 9.0
     monkeypatch.setattr(courses.labels, "road_under", lambda _: replace(truth, offset_m=offset_m))
-    (course,), (warning,) = courses.of_recordings([recording], Rules())
-    assert f"left out 35 of the {len(recording)} rows" in warning
+    (course,), _ = courses.of_recordings([recording], Rules())
+    assert course.replayable.left_out == 35
     assert not np.isin(course.replayable.rows, [*range(49, 80), *range(119, 125)]).any()
     with pytest.raises(NothingToDrive, match="cannot be made out anywhere"):
         Replayable(recording, lambda _: Labels(*np.full((3, len(recording)), np.nan)))

@@ -14,19 +14,19 @@ import numpy as np
 import pytest
 
 import copycar as api
-from copycar.api.scoring import _named
+from copycar.api.scoring import Scored, ScoredModel, _named
 from copycar.host.files import Output
 from copycar.host.video import decoding
+from copycar.wording import scores, tables
 from drive.closed_loop.conditions import condition_named
 from drive.log.reader import open_recordings
 from drive.log.udacity.schema import track_name
 from drive.replay.replayable import Replayable
-from drive.scoring import courses, significance, tables
+from drive.scoring import courses, significance
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge, judge_on
-from drive.scoring.results import Departure, ModelScore, RunScore, WorldScore
+from drive.scoring.results import Departure, RunScore, WorldScore
 from drive.scoring.rules import Rules
-from drive.scoring.scoreboard import Scoreboard
 from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap
 from model import runtime, store
@@ -42,7 +42,7 @@ def world(*places_m, km=1.0, name="lap", **others):
 
 
 def model(name, *worlds):
-    return ModelScore(name, list(worlds), file=name)
+    return ScoredModel(name, list(worlds), file=name)
 
 
 @pytest.mark.parametrize(
@@ -64,15 +64,15 @@ def test_a_verdict_says_no_more_than_the_drive_shows(driven, grade, words):
 
 def test_the_next_step_is_the_best_model_unless_it_failed():
     poor, good = model("poor", world(1, 200, 400, 600)), model("good", world())
-    assert Scoreboard([poor, good]).best is good and Scoreboard([poor, good]).worth_driving
-    assert not Scoreboard([poor]).worth_driving
+    assert Scored([poor, good]).best is good and Scored([poor, good]).worth_driving
+    assert not Scored([poor]).worth_driving
 
 
 def test_one_corner_under_five_conditions_is_noise_and_many_places_are_not():
     clean, many = model("clean", world()), model("many", world(*range(0, 1000, 100)))
     corner = model("corner", replace(world(), conditions=dict.fromkeys("abcde", world(70).first)))
-    assert "from corner is within noise" in Scoreboard([corner, clean]).findings[0]
-    assert "clean drives better than many, beyond noise" in Scoreboard([many, clean]).findings[0]
+    assert "from corner is within noise" in Scored([corner, clean]).findings[0]
+    assert "clean drives better than many, beyond noise" in Scored([many, clean]).findings[0]
     assert many.interval == pytest.approx((4.8, 18.4), abs=0.1)  # Poisson's, for 10
     assert corner.interval[0] < 0.2 and corner.interval[1] > 25
 
@@ -96,13 +96,13 @@ def test_a_flip_between_worlds_is_named():
     a = model("a", world(name="lake"), world(1, 100, name="jungle"))
     b = model("b", world(1, 100, 200, name="lake"), world(name="jungle"))
     flip = "a beats b on lake (0 interventions to 3), and loses on jungle (2 interventions to 0)"
-    assert flip in Scoreboard([b, a]).findings[1]
-    assert len(Scoreboard([a, replace(a, name="c")]).findings) == 1
+    assert flip in Scored([b, a]).findings[1]
+    assert len(Scored([a, replace(a, name="c")]).findings) == 1
 
 
 def test_names_stay_text_in_a_spreadsheet(tmp_path):
     names = ["=cmd|' /C calc'!A0.h5", "@x", "007", "a;=1+1", "Zoë, 2.h5", "\x1b[2J"]
-    tables.write_csv(Scoreboard([model(n, world()) for n in names]), Output(tmp_path / "a.csv"))
+    tables.write_csv(Scored([model(n, world()) for n in names]), Output(tmp_path / "a.csv"))
     with (tmp_path / "a.csv").open(encoding="utf-8-sig") as file:
         written = [row["model"] for row in csv.DictReader(file)]
     assert written == [f"'{name}" for name in names[:3]] + ["a;'=1+1", "Zoë, 2.h5", "\\x1b[2J"]
@@ -221,7 +221,7 @@ def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path
     track = courses.of_track(1, TrackOptions(), rules)
     short = replace(track, new_world=lambda: Lap(track.new_world().scene, laps=0.01))
     board = judge_on(entrants, [courses.of_replayable("lap", Replayable(rows)), short], rules)
-    assert [warning.split(",")[0].split(".")[0] for warning in board.warnings] == [
+    assert [warning.split(",")[0].split(".")[0] for warning in scores.warnings(board)] == [
         "rows was trained on about 100% of lap",
         "track was trained on track 1",
         "the training data of resaved is unknown",
@@ -232,7 +232,9 @@ def test_a_sweep_gives_the_first_strength_that_breaks_a_driver(recording):
     """This one steers as the log does, but only while the frame is bright enough."""
     (log,) = open_recordings([Path(f"{recording}@100:180")])
     frame = Replayable(log).image(0, 0)
-    third, fourth = (condition_named(f"dark:{n}").light(frame, 0).mean() for n in (3, 4))
+    third, fourth = (
+        condition_named(f"dark:{n}").light(frame, log.rig.camera, 0).mean() for n in (3, 4)
+    )
 
     class NeedsLight:
         def reset(self):

@@ -1,6 +1,5 @@
 """Teach a trained model a new section without losing what it knew."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -19,14 +18,14 @@ from training.steering.data.split import Split
 from training.steering.recipes import Recipe
 from training.steering.sources import Parent, Past
 from training.steering.train import validating
-from training.steering.verdict import Trial
+from training.steering.verdict import Rows
 
 
 def fine_tune(section: Dataset, start: Parent, job: Job) -> Saved:
     """A network that steers and does no more."""
     split, recipe, parent = section.split, section.training.recipe, start.network
     old = start.past.split(split.recordings)
-    trials, memories = trials_of(start.past, split, old), []
+    judged, memories = rows_of(start.past, split, old), []
     if old:
         memories.append(_from_any_row(Dataset.of(old, recipe).training))
     generate = bool(start.past.gone or not old or parent.card.settings.get("earlier_data_unknown"))
@@ -34,7 +33,7 @@ def fine_tune(section: Dataset, start: Parent, job: Job) -> Saved:
         roads = prepare(rehearsal.generated_roads(), replace(recipe, validation_share=0.25))
         memories.append(_as_answered_by(_trainable(parent, recipe), roads.training))
         held_out = roads.split.taken(roads.split.validation)
-        trials.append(Trial("generated roads", held_out, own_road=False))
+        judged = replace(judged, generated=held_out)
     note(_guard_in_words(start.past, old, generate, recipe.old_share))
 
     rows, frames = len(section.training), raw_frames(split.recordings, parent.rig.camera)
@@ -50,27 +49,21 @@ def fine_tune(section: Dataset, start: Parent, job: Job) -> Saved:
         start.child_card(parent.card.recipe, recipe, split, job),
         job,
         finish,
-        lambda _, network: compared(parent, network, trials, frames),
+        lambda _, network: compared(parent, network, judged, frames, job),
         frames,
     )
 
 
-def trials_of(past: Past, new: Split, old: Split | None) -> list[Trial]:
-    trials = [Trial("new section", new.taken(new.training), trained_on=True)]
-    if new.validation.any():
-        trials.append(Trial("held-out rows", past.unseen(new)))
-    if old and old.validation.any():
-        trials.append(Trial("old data", old.taken(old.validation)))
-    elif old:
-        trials.append(Trial("old data", old.recordings, trained_on=True))
-    return trials
+def rows_of(past: Past, new: Split, old: Split | None) -> Rows:
+    earlier = (old.taken(old.training), old.taken(old.validation)) if old else ((), ())
+    return Rows(new.taken(new.training), past.unseen(new) if new.validation.any() else (), *earlier)
 
 
 def compared(
-    old: Network, new: Network, trials: Sequence[Trial], frames: np.ndarray
+    old: Network, new: Network, rows: Rows, frames: np.ndarray, job: Job
 ) -> dict[str, Any]:
     verdict.check_steers(new, frames)
-    return verdict.of_tuned(old, new, trials)
+    return verdict.scores(new, rows, job.describe, old)
 
 
 def _trainable(parent: Network, recipe: Recipe) -> keras.Model:

@@ -46,7 +46,11 @@ def learn_line(
         return road.with_raw_input(line.after(base, habits, limit))
 
     def judge(habits: keras.Model, network: Network) -> dict[str, Any]:
-        return verdict.of_new(network, split.taken(split.validation)) | validate(habits)
+        return verdict.scores(
+            network,
+            verdict.Rows(split.taken(split.training), split.taken(split.validation)),
+            job.describe,
+        ) | validate(habits)
 
     def make(chosen: np.ndarray, _: np.random.Generator) -> Batch:
         return numbers[chosen], lines_m[chosen]

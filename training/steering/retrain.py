@@ -25,11 +25,10 @@ from training.steering import rehearsal, verdict
 from training.steering.data.dataset import check_enough, decoded, raw_frames
 from training.steering.data.road_targets import Driven
 from training.steering.data.split import Split
-from training.steering.finetune import trials_of
+from training.steering.finetune import rows_of
 from training.steering.recipes import Recipe
 from training.steering.sources import Parent
 from training.steering.train import announce
-from training.steering.verdict import Trial
 
 VALIDATION_VIEWS = 256
 MISREAD_SHARE = 0.3  # at least, of the user's samples: they are what there is to learn
@@ -48,8 +47,7 @@ def retrain(split: Split, recipe: Recipe, start: Parent, job: Job) -> Saved:
     if recipe.old_share:
         ways = "random roads and rows of its earlier recordings" if earlier else "random roads"
         note(f"Against forgetting, {recipe.old_share:.0%} of each batch is {ways}.")
-    generated = Trial("generated roads", rehearsal.generated_roads(), own_road=False)
-    trials = [*trials_of(start.past, split, old), generated]
+    judged = replace(rows_of(start.past, split, old), generated=rehearsal.generated_roads())
     fixed = held and _views(held, recipe)(np.arange(VALIDATION_VIEWS), np.random.default_rng(0))
 
     def validate(network: keras.Model) -> dict[str, float]:
@@ -58,7 +56,7 @@ def retrain(split: Split, recipe: Recipe, start: Parent, job: Job) -> Saved:
         return {"val_loss": float(np.mean(_loss(fixed[1], predict(network, fixed[0]))))}
 
     def judge(_: keras.Model, network: Network) -> dict[str, Any]:
-        return verdict.of_tuned(parent, network, trials)
+        return verdict.scores(network, judged, job.describe, parent)
 
     make = mixed(_views(taught, recipe), memories, recipe.old_share)
     batches = Batches(make, rows, recipe.batch_size, job.seed, recipe.steps(rows))

@@ -14,7 +14,7 @@ from model.nets import keras, steering
 from model.nets.stock import stock
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, Ready
-from training.loop.job import History, Job
+from training.loop.job import Describe, History, Job
 from training.loop.task import Judge, Saved, Task, check_save, train_check_save
 from training.loop.trainer import Validate, predict
 from training.steering import sources, verdict
@@ -55,24 +55,22 @@ def train_new(
         card,
         job,
         lambda inner: steering.with_raw_input(stock(inner), recipe.view),
-        _judge(dataset, frames),
+        _judge(dataset, frames, job.describe),
         frames,
     )
 
 
-def save_trained(
-    inner: keras.Model, dataset: Dataset, out: Output, seed: int, history: History
-) -> Saved:
+def save_trained(inner: keras.Model, dataset: Dataset, job: Job, history: History) -> Saved:
     """A network that its author trained on our batches."""
     card, frames = (
-        _card(dataset, "own", out, seed),
+        _card(dataset, "own", job.out, job.seed),
         raw_frames(dataset.split.recordings, dataset.training.rig.camera),
     )
     for name in ("epochs", "learning_rate", "cosine", "dropout"):  # those were the author's choice
         del card.settings[name]
     card.history.update(history)
     model = steering.with_raw_input(stock(inner), dataset.training.recipe.view)
-    return check_save(inner, model, card, out, _judge(dataset, frames), frames)
+    return check_save(inner, model, card, job.out, _judge(dataset, frames, job.describe), frames)
 
 
 def training_batches(samples: Samples, seed: int) -> Batches:
@@ -130,10 +128,12 @@ def _card(dataset: Dataset, name: str, out: Output, seed: int) -> Card:
     return Card("steering", name, data, asdict(dataset.training.recipe) | more)
 
 
-def _judge(dataset: Dataset, frames: np.ndarray) -> Judge:
+def _judge(dataset: Dataset, frames: np.ndarray, describe: Describe) -> Judge:
     def judge(inner: keras.Model, network: Network) -> dict[str, Any]:
         verdict.check_steers(network, frames)
-        scores = verdict.of_new(network, dataset.split.taken(dataset.split.validation))
+        split = dataset.split
+        rows = verdict.Rows(split.taken(split.training), split.taken(split.validation))
+        scores = verdict.scores(network, rows, describe)
         scores |= validating(dataset.validation)(inner)
         return scores | validating(dataset.test, "test_loss")(inner)
 

@@ -13,9 +13,9 @@ from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import QUICK, judge
-from drive.scoring.results import ModelScore, listed
+from drive.scoring.results import ModelScore
 from model.runtime import Network
-from training.loop.job import Failed
+from training.loop.job import Describe, Failed
 
 CONSTANT = 1e-3  # a range of steering below this moves no car
 MOST_ROWS, MOST_ROWS_COMPARED = 2400, 800
@@ -24,31 +24,49 @@ GRADES = ("bad", "fair", "good", "unjudged")  # a model gets the first that any 
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Something to drive through."""
+class Rows:
+    """What a training run learnt from and held out, and the same of its parent's data."""
 
-    name: str
-    recordings: Sequence[Recording]
-    trained_on: bool = False
-    own_road: bool = True  # false where the model was never meant to drive
+    trained: Sequence[Recording]
+    held_out: Sequence[Recording]
+    old_trained: Sequence[Recording] = ()
+    old_held_out: Sequence[Recording] = ()
+    generated: Sequence[Recording] = ()  # held-out roads of the rehearsal
 
 
 @dataclass(frozen=True)
-class _Driven:
-    trial: Trial
+class Driven:
+    name: str
     before: ModelScore | None
     after: ModelScore
+    trained_on: bool = False
+    own_road: bool = True  # false where the model was never meant to drive
 
     @property
     def grade(self) -> str:
         """A clean drive through what it was trained on proves nothing."""
-        flattered = self.trial.trained_on and self.after.grade == "good"
+        flattered = self.trained_on and self.after.grade == "good"
         return "unjudged" if flattered else self.after.grade
 
     def for_card(self) -> dict[str, Any]:
-        about = {"name": self.trial.name, "trained_on": self.trial.trained_on, "km": self.after.km}
+        about = {"name": self.name, "trained_on": self.trained_on, "km": self.after.km}
         before = self.before.for_card() if self.before else None
         return about | {"before": before, "after": self.after.for_card()}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    driven: list[Driven]
+    tuned: bool
+
+    @property
+    def worse(self) -> list[str]:
+        return [one.name for one in self.driven if one.before and one.after.worse_than(one.before)]
+
+    @property
+    def grade(self) -> str:
+        grades = {one.grade for one in self.driven if one.own_road}
+        return "worse" if self.worse else min(grades, key=GRADES.index, default="unjudged")
 
 
 def check_steers(network: Network, frames: np.ndarray) -> None:
@@ -64,70 +82,38 @@ def check_steers(network: Network, frames: np.ndarray) -> None:
         )
 
 
-def of_new(network: Network, held_out: Sequence[Recording]) -> dict[str, Any]:
-    """The scores for its card."""
-    scores = _scores([network], held_out, MOST_ROWS)
-    if not scores:
-        text = "No held-out stretch was long enough to steer through, so it has no score."
-        return {"verdict": _verdict("unjudged", [text], [])}
-    driven = _Driven(Trial("held-out rows", held_out), None, scores[0])
-    sentences = [
-        f"Steering through the held-out rows: {driven.after.summary}.",
-        driven.after.verdict,
-    ]
-    return driven.after.for_card() | {"verdict": _verdict(driven.after.grade, sentences, [driven])}
-
-
-def of_tuned(old: Network, new: Network, trials: Sequence[Trial]) -> dict[str, Any]:
-    """The scores for its card. The first trial is of what it was to learn."""
-    runs = ((trial, _scores([old, new], trial.recordings, MOST_ROWS_COMPARED)) for trial in trials)
-    driven = [_Driven(trial, *scores) for trial, scores in runs if scores]
-    worse = [one.trial.name for one in driven if one.before and one.after.worse_than(one.before)]
-    grades = {one.grade for one in driven if one.trial.own_road}
-    grade = "worse" if worse else min(grades, key=GRADES.index, default="unjudged")
-    verdict = _verdict(grade, _comparison(driven, worse), driven, worse)
-    pairs = {t["name"]: {"before": t["before"], "after": t["after"]} for t in verdict["trials"]}
-    return pairs | {"worse": worse, "verdict": verdict}
-
-
-def _comparison(driven: list[_Driven], worse: list[str]) -> list[str]:
-    if not driven:
-        return ["No stretch was long enough to steer through, so the two were not compared."]
-    sentences = ["The new model is no worse on any of these."]
-    better = [
-        one.trial.name
-        for one in driven
-        if one.before and one.after.interventions < one.before.interventions
-    ]
-    if worse:
-        sentences = [f"The new model is WORSE on {_the(worse)}. Keep the old one too."]
-    elif better:
-        sentences = [f"The new model is better on {_the(better)}, and no worse on any of these."]
-    for one in driven:
-        name, after = one.trial.name, one.after
-        if after.grade == "bad" and one.before and one.before.grade == "bad":
-            sentences.append(f"Both models are bad on the {name}.")
-        if one.trial.trained_on and one.grade == "unjudged":
-            continue  # the last sentence speaks of it
-        if after.grade != "good" and one.trial.own_road:
-            sentences.append(f"The new model on the {name}: {after.verdict}")
-    if seen := [one.trial.name for one in driven if one.trial.trained_on]:
-        sentences.append(
-            f"It was trained on {_the(seen)}, which flatters it there. Only a drive can show "
-            "whether it is mended."
-        )
-    return sentences
-
-
-def _the(names: list[str]) -> str:
-    return listed([f"the {name}" for name in names], len(names))
-
-
-def _verdict(
-    grade: str, sentences: list[str], driven: list[_Driven], worse: Sequence[str] = ()
+def scores(
+    network: Network, rows: Rows, describe: Describe, parent: Network | None = None
 ) -> dict[str, Any]:
-    trials = [one.for_card() for one in driven]
-    return {"grade": grade, "text": "\n".join(sentences), "worse": [*worse], "trials": trials}
+    """The scores for its card."""
+    outcome = Outcome(
+        _compared(parent, network, rows) if parent else _alone(network, rows), bool(parent)
+    )
+    trials = [one.for_card() for one in outcome.driven]
+    verdict = {"grade": outcome.grade, "worse": outcome.worse, "trials": trials} | describe(outcome)
+    if not parent:
+        return (trials[0]["after"] if trials else {}) | {"verdict": verdict}
+    pairs = {one["name"]: {"before": one["before"], "after": one["after"]} for one in trials}
+    return pairs | {"worse": outcome.worse, "verdict": verdict}
+
+
+def _alone(network: Network, rows: Rows) -> list[Driven]:
+    return [
+        Driven("held-out rows", None, one) for one in _scores([network], rows.held_out, MOST_ROWS)
+    ]
+
+
+def _compared(parent: Network, network: Network, rows: Rows) -> list[Driven]:
+    driven = []
+    for name, recordings, trained_on in (
+        ("new section", rows.trained, True),
+        ("held-out rows", rows.held_out, False),
+        ("old data", rows.old_held_out or rows.old_trained, not rows.old_held_out),
+        ("generated roads", rows.generated, False),
+    ):
+        if pair := _scores([parent, network], recordings, MOST_ROWS_COMPARED):
+            driven.append(Driven(name, pair[0], pair[1], trained_on, name != "generated roads"))
+    return driven
 
 
 def _scores(

@@ -6,17 +6,18 @@ import cv2
 import numpy as np
 from matplotlib.axes import Axes
 
-from copycar.host.console import counted
+from copycar.host.console import counted, listed
 from copycar.reports.figures import GREY, short
 from copycar.reports.page import Page, Picture
 from copycar.reports.steering.shared import MOST_RECORDINGS, cuts, label_row, rows_of
 from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
+from copycar.wording.scores import STRAYED
 from drive.car.annotation import annotated
 from drive.control import drivers
 from drive.control.drivers import Driver, Observation
 from drive.log.path import dead_reckon, drives
 from drive.log.recording import Recording
-from drive.scoring.results import STRAYED, Departure, ModelScore, WorldScore, listed
+from drive.scoring.results import Departure, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 from model import frames
 from model.prediction import Road
@@ -30,7 +31,7 @@ LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1}
 
 
 @dataclass(frozen=True)
-class Place:
+class Failure:
     """Where a model failed, under one condition or several."""
 
     world: WorldScore
@@ -48,9 +49,9 @@ class Place:
         )
 
 
-def places(model: ModelScore) -> list[Place]:
+def failures_of(model: ModelScore) -> list[Failure]:
     """Those where it fails under the first condition come first, as they matter most."""
-    found: list[Place] = []
+    found: list[Failure] = []
     for condition in model.worlds[0].conditions:
         for world in model.worlds:
             earlier = [place for place in found if place.world is world]
@@ -61,7 +62,7 @@ def places(model: ModelScore) -> list[Place]:
                 if near and condition not in near.departures:
                     near.departures[condition] = departure
                 else:
-                    found.append(Place(world, {condition: departure}))
+                    found.append(Failure(world, {condition: departure}))
     return found
 
 
@@ -209,7 +210,7 @@ def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
         "own road network does.",
     )
     for model in failing:
-        every = places(model)
+        every = failures_of(model)
         shown = [one for one in every if one.first.shots][: max(1, MOST_STRIPS // len(failing))]
         about = f"Its {counted(model.interventions, 'intervention')} came at "
         about += counted(len(every), "place")
@@ -222,7 +223,7 @@ def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
             _filmstrip(page, model, place, judge)
 
 
-def _filmstrip(page: Page, model: ModelScore, place: Place, judge: Driver) -> None:
+def _filmstrip(page: Page, model: ModelScore, place: Failure, judge: Driver) -> None:
     (first, *others), label = place.departures, place.label(len(model.worlds) > 1)
     caption = f"At {label} it went off to the {_side(place.first.offset_m)} under {first}"
     caption += f", and near there under {listed(others, len(others))}." if others else "."

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from copycar.host.console import counted
+from copycar.host.console import counted, listed
 from copycar.host.names import shareable
 from copycar.reports.page import Page, Tile, Tone
 from copycar.reports.steering import failures, networks, recordings, scores
 from copycar.reports.steering.shared import TONES, rows_of, sentence
 from copycar.reports.steering.study import Study, driven
-from drive.scoring.results import STRAYED, ModelScore, listed
+from copycar.wording import scores as words
+from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Scoreboard
 
 MOST_NAMED = 3
@@ -30,8 +31,8 @@ def build(found: Study, step: NextStep, command_line: Callable[..., str]) -> Pag
     page.callout(*headline(found))
     if found.board:
         page.tiles([_tile(found.board, model) for model in found.featured_scores])
-    words = [shareable(word) if isinstance(word, Path) else word for word in step.words]
-    page.callout("What to do next.", step.why, command=command_line(*words) if words else "")
+    typed = [shareable(word) if isinstance(word, Path) else word for word in step.words]
+    page.callout("What to do next.", step.why, command=command_line(*typed) if typed else "")
     if doubts := list(map(sentence, warnings(found))):
         page.callout("Take care.", "\n".join(doubts[:MOST_NAMED]), "fair")
     if found.networks:
@@ -51,10 +52,10 @@ def headline(found: Study) -> tuple[str, str, Tone]:
     """The answer in a few words, the rest of it, and whether that is good news."""
     if board := found.board:
         best = board.best
-        first, *rest = board.findings or (f"{best.name}:", best.verdict)
-        if best.grade == "bad" and board.findings:
+        first, *rest = words.findings(board) or (f"{best.name}:", words.verdict(best))
+        if best.grade == "bad" and words.findings(board):
             rest.insert(0, "But none of them is ready for the simulator.")
-        elif best.grade == "unjudged" and board.findings:
+        elif best.grade == "unjudged" and words.findings(board):
             rest.insert(0, "But this is too little road to judge by.")
         elif best.grade != "bad" and any(world.seen_share for world in best.worlds):
             rest.append(f"But {best.name} was trained on this road, so its score flatters it.")
@@ -85,7 +86,7 @@ def warnings(found: Study) -> list[str]:
         )
     if found.unreadable:
         said.append(f"could not read {listed(list(found.unreadable), MOST_NAMED)} as a model.")
-    return said + (found.board.warnings if found.board else [])
+    return said + (words.warnings(found.board) if found.board else [])
 
 
 def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
@@ -152,12 +153,12 @@ def _coverage(found: Study) -> str:
 def _tile(board: Scoreboard, model: ModelScore) -> Tile:
     label = f"{board.rank_of(model)}. {model.name}" if len(board.ranked) > 1 else model.name
     if model.interventions:
-        places = failures.places(model)
+        places = failures.failures_of(model)
         where = listed([place.label(True) for place in places], MOST_NAMED)
         if len(model.worlds) == 1:
             where = listed([str(place.first.place) for place in places], MOST_NAMED)
             where = f"row {where}" if len(places) == 1 else f"rows {where}"
-        text = f"It {STRAYED[model.worlds[0].against]} at {where}. "
+        text = f"It {words.STRAYED[model.worlds[0].against]} at {where}. "
         text += f"Under plain conditions it had {model.first_interventions or 'none'}."
     else:
         text = f"Its mean offset was {model.offset_m:.2f} m."

@@ -4,6 +4,7 @@ import contextlib
 
 import numpy as np
 
+from copycar.host.console import listed
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from copycar.reports.figures import short
@@ -12,7 +13,6 @@ from copycar.reports.steering.shared import MOST_RECORDINGS, cuts
 from copycar.reports.steering.study import Study
 from drive.log.audit import HISTOGRAM_EDGES, Audit, facts
 from drive.log.recording import Recording
-from drive.scoring.results import listed
 from training.steering.data.preview import preview
 from training.steering.recipes import Recipe
 

@@ -8,8 +8,8 @@ from copycar.reports.figures import GREY, short
 from copycar.reports.page import Cell, Page, Rows, Tone
 from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
 from copycar.reports.steering.study import Study, driven
+from copycar.wording import tables
 from drive.closed_loop.conditions import STRENGTHS
-from drive.scoring import tables
 from drive.scoring.results import OFTEN_PER_KM, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.names import short_names, without_folders
+from copycar.wording.tables import MOST_IN_DETAIL
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.weather import KINDS
 from drive.log import reader
@@ -20,7 +21,6 @@ from drive.scoring.entrants import Entrant, Unreadable
 from drive.scoring.judging import QUICK, Rules, judge
 from drive.scoring.results import Against, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
-from drive.scoring.tables import MOST_IN_DETAIL
 from model import runtime
 from model.rig import Rig
 from model.runtime import Network
@@ -111,7 +111,7 @@ def _judged(
         board = judge(entrants, found.recordings, rules, watchers=[tracing])
     except NothingToDrive as refusal:
         return replace(found, obstacle=without_folders(str(refusal), private))
-    board = replace(board, warnings=[without_folders(one, private) for one in board.warnings])
+    board = replace(board, refusals=[without_folders(one, private) for one in board.refusals])
     share = min(1.0, MOST_ROWS / sum(map(len, found.recordings)))
     found = replace(found, board=board, share_driven=share, traces=traces)
     if rules.sweep or not (corner := _sharp_corner(found.featured_scores)):

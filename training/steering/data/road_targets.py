@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from copycar.host.console import listed
 from drive.labelling import road_fusion, road_labels
 from drive.log.path import drives, runs
 from drive.log.recording import Recording
-from drive.scoring.results import listed
 from model.prediction import STATIONS_M
 from model.rig import FULL_SIZE_M
 from training.steering.data.labels import DrivenPath, blur

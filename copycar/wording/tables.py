@@ -5,9 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
-from copycar.host.console import plain, table
+from copycar.host.console import listed, plain, table
 from copycar.host.files import Output
-from drive.scoring.results import STRAYED, ModelScore, WorldScore, listed
+from copycar.wording.scores import STRAYED, advice, findings, located
+from drive.scoring.results import ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
@@ -85,7 +86,7 @@ def in_words(board: Scoreboard) -> str:
         parts.append("\n".join(_failures(board)))
     parts.append(table(*ranking(board)))
     parts.append("\n".join(_problem(one) for one in board.models if one.problem))
-    parts.append("\n".join([*board.findings, board.advice]))
+    parts.append("\n".join([*findings(board), advice(board)]))
     return "\n\n".join(filter(None, parts))
 
 
@@ -169,7 +170,7 @@ def _failures(board: Scoreboard) -> Iterator[str]:
     for label, world in _labelled(board):
         for name, run in world.conditions.items():
             if strays := run.failed_at[:-1] if run.stalled else run.failed_at:
-                places = world.places(strays, MOST_PLACES)
+                places = located(world, strays, MOST_PLACES)
                 yield f"{label}, {name}: {STRAYED[world.against]} at {places}"
             if run.stalled:
                 yield f"{label}, {name}: came to a stand at {run.failed_at[-1]} m"
