@@ -7,6 +7,7 @@ import shlex
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from copycar.host.console import Advanced, Listener, plain
 
@@ -39,8 +40,11 @@ class Terminal(Listener):
             yield lambda done: bar.update(task, completed=done)
 
 
-def show(result: object) -> None:
-    print(plain(str(result)))
+def show(result: Any, as_json: bool = False) -> None:
+    if as_json:
+        show_json(result.to_json())
+    else:
+        print(plain(str(result)))
 
 
 def show_json(result: object) -> None:

@@ -1,7 +1,6 @@
 """The manual's commands are ones that copycar takes, and its links lead somewhere."""
 
 import functools
-import importlib
 import re
 import shlex
 from pathlib import Path
@@ -27,7 +26,7 @@ def test_a_shown_command_parses(command):
     words = shlex.split(command, comments=True)[1:]
     depth = 2 if words[0] == "signs" else 1
     name = " ".join(words[:depth])
-    main = importlib.import_module(cli.COMMANDS[name][0]).main
+    main = cli.named(name)
     with pytest.raises(SystemExit, match="77"):
         cli.run(functools.wraps(main)(lambda *_, **__: 77), name, words[depth:])
 

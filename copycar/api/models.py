@@ -96,13 +96,13 @@ def export(
     check_on: PathLike | None = None,
     overwrite: bool = False,
 ) -> Exported:
-    """Write a model as .h5, .tflite or .onnx, if that file gives the same numbers.
+    """Write a model for another program, and check that file against the original.
 
     Args:
-        model: A model file, or "shipped".
-        out: Its ending chooses the format. Without one, the model's name with .h5.
+        model: A model file, or `shipped`.
+        out: NAME.h5 for the stock drive.py and tf.keras 2.4 or later, NAME.tflite for LiteRT, or
+            NAME.onnx. Without one, the model's name with .h5.
         check_on: A recording whose frames to compare the two on, as well as on made-up ones.
-        overwrite: Replace `out` if it exists.
     """
     path = store.resolve(one_path(model), "steering")
     stored, given = store.read(path), None if out is None else one_path(out)
@@ -159,13 +159,16 @@ def import_model(
         old: An .h5, .keras, .tflite or .onnx file, or a model.json with its weights beside it.
         out: The model file to write. Without one, the old name with .keras. ONNX stays
             ONNX, as NAME-imported.onnx.
-        preprocess: What its author's drive.py did to a frame, such as "crop=60:135 linear=200x66".
-        preprocess_speed: What it did to the speed in mph, if the model takes that: "divide=30".
+        preprocess: What the author's drive.py did to a frame, in order. With OpenCV's meanings,
+            crop=TOP:BOTTOM[,LEFT:RIGHT] linear=WxH area=WxH nearest=WxH cubic=WxH blur=N yuv hsv
+            saturation grey bgr channel=N divide=N subtract=N. TensorFlow 1's resize is tf1=WxH,
+            or corners=WxH with align_corners.
+        preprocess_speed: What it did to the speed in mph, if the model takes that: divide=N
+            subtract=N.
         layers: The steps that a Lambda or custom layer computes, by that layer's name.
         gain: What the author's drive.py multiplied the steering by.
         steering_output: Which of several outputs steers: its name, or its place from 0.
         bins: That output scores bins from left to right. A softmax is known without this.
-        overwrite: Replace `out` if it exists.
     """
     path, given = one_path(old), None if out is None else one_path(out)
     is_onnx = store.format_of(path) == "onnx"

@@ -2,6 +2,7 @@
 
 import functools
 import html
+import inspect
 import os
 import random
 from collections.abc import Callable, Iterable, Iterator
@@ -19,10 +20,20 @@ from copycar.terminal import Terminal
 Given = ParamSpec("Given")
 Returned = TypeVar("Returned")
 PathLike = str | os.PathLike[str]
+SHARED_HELP = {
+    "seed": "The same seed repeats a run.",
+    "resume": "Go on from where this command was interrupted.",
+    "overwrite": "Replace the output file if it exists.",
+    "track_options": "theme, light, hard and the other flags that choose a generated track.",
+    "settings": "Any other flag of the command, such as epochs=3 or learning_rate=0.001.",
+}
 
 
 def public(function: Callable[Given, Returned]) -> Callable[Given, Returned]:
-    """It may import our packages, shows its progress, and raises only `copycar.Error`."""
+    """It may import our packages, shows its progress, and raises only `copycar.Error`.
+
+    Its docstring ends with `Args`, which is its command's help too. `SHARED_HELP` is added there.
+    """
 
     @functools.wraps(function)
     def call(*arguments: Given.args, **options: Given.kwargs) -> Returned:
@@ -30,6 +41,10 @@ def public(function: Callable[Given, Returned]) -> Callable[Given, Returned]:
         with ours(), listener, explained():
             return function(*arguments, **options)
 
+    call.__doc__ = inspect.getdoc(function) or ""
+    for name in inspect.signature(function).parameters:
+        if name in SHARED_HELP and "Args:" in call.__doc__ and f"  {name}:" not in call.__doc__:
+            call.__doc__ += f"\n    {name}: {SHARED_HELP[name]}"
     return call
 
 

@@ -58,8 +58,13 @@ def report(
 ) -> Report:
     """Write one HTML file that shows a recording, how models drive it, and where they fail.
 
-    `models` is a model file, a folder of them, or a list of those. The other arguments are the
-    flags of `copycar report`.
+    Args:
+        recording: A folder, a log or a zip. NAME@FIRST:END takes those rows.
+        models: Steering models to compare, or a folder of them.
+        out: The file to write. Without one, a free name such as report.html.
+        figures: Also save each plot and picture as a file in this folder.
+        against: Count departures from the road, or from the recorded driver's line.
+        sweep: Try the weather on every row, and not only on one sharp corner. It is slow.
     """
     saved = files.output(one_path(out) if out else None, "report.html", overwrite)
     if against not in ("road", "line"):
@@ -105,7 +110,11 @@ def video(
 ) -> Video:
     """Write RECORDING.mp4 from a recording, or from the stock script's folder of frames.
 
-    With `model`, it draws that model's path and saliency, and the road that a road network sees.
+    Args:
+        recording: The recording or the frames.
+        model: Draw this model's steering, path and saliency, and the road if it sees one.
+        fps: Frames a second. Without it, the video runs as fast as the drive did.
+        out: The file to write instead.
     """
     check_range("--fps", fps, 1, 240)
     source, model_file = one_path(recording), one_path(model) if model else None

@@ -73,10 +73,24 @@ def score(
 ) -> Scored:
     """Let models steer through recordings or generated tracks, and count how often they stray.
 
-    `models` is a model file, a folder of them, a function `(frame, speed_mph) -> steering`, or a
-    list of those, or a dict of them by name. Without any, it is the shipped model. A function may
-    keep state: it is called from this thread, for one run at a time, and its `reset` method, if
-    it has one, is called before each. The other arguments are the flags of `copycar score`.
+    A model may also be a function `(frame, speed_mph) -> steering`, and `models` a dict of them by
+    name. A function may keep state: it is called from this thread, for one run at a time, and its
+    `reset` method, if it has one, is called before each.
+
+    Args:
+        models: Model files, or folders of them. Without any, the shipped model.
+        replay: Recordings to steer through. RECORDING@FIRST:END takes those rows.
+        tracks: Seeds of generated tracks to drive a lap of.
+        against: Count departures from the road, or strays of 2 m from the recorded line.
+        conditions: To drive under, such as plain fog:4. Without this, the usual five.
+        sweep: Find the strength of these conditions that breaks each model. True means them all.
+        delay: Seconds of control delay, added to every condition.
+        pitch: Rows by which the scene moves up, added to every condition.
+        speed: The most mph. Without this, 15 through a recording and 30 on a track.
+        coach: Let the coach rescue each model, and count its rescues.
+        video: Save the first run of every model in this MP4 file.
+        csv: Save the ranking as this CSV file.
+        trace: Save every run, frame by frame, in this folder.
     """
     look = track_options_of(track_options)
     replays, seeds = paths(replay), _seeds(tracks, look)

@@ -138,6 +138,9 @@ class Written(Printable):
     def __str__(self) -> str:
         return f"{self.verdict}\nSaved {self.path}.".strip()
 
+    def to_json(self) -> dict[str, Any]:
+        return self.scores
+
 
 @dataclass(frozen=True, repr=False)
 class Scored(Printable):
@@ -147,6 +150,9 @@ class Scored(Printable):
 
     def __str__(self) -> str:
         return "\n\n".join([*(table(*one) for one in self.tables), self.verdict])
+
+    def to_json(self) -> dict[str, Any]:
+        return self.scores
 
 
 def _heading(photo: str, signs: int, copy: Path | None) -> str:

@@ -1,7 +1,8 @@
 """copycar.signs.fit, fit_finder and sweep"""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from copycar.api.public import PathLike, check_range, check_seed, one_path, public
 from copycar.api.sign_results import Written
@@ -19,20 +20,32 @@ from training.signs.recipes import DEFAULT, FINDER_TUNING, RECIPES, STUDY, Finde
 if TYPE_CHECKING:
     from training.signs.layouts import Layout
 
+    RecipeName = Axis = str
+else:  # so that --help lists them
+    RecipeName, Axis = Literal[*RECIPES], Literal[*STUDY]
+
 
 @public
 def fit(
     data: PathLike,
     *,
     out: PathLike | None = None,
-    recipe: str = DEFAULT,
+    recipe: RecipeName = DEFAULT,
     scenes: PathLike | None = None,
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,
     **settings: Any,
 ) -> Written:
-    """Train a model that names signs. The arguments are the flags of `copycar signs fit`."""
+    """Train a model that names traffic signs. The test images are not touched.
+
+    Args:
+        data: GTSRB, a folder per class, photos with a CSV table, Udacity's pickles, or a zip.
+        out: The model file to write. Without one, a free name such as signs.keras.
+        recipe: zoom is our own, and zoom-long the slower one that is shipped. The others are
+            known baselines.
+        scenes: Photos with boxes, such as GTSDB. What lies outside the boxes teaches "no sign".
+    """
     job = _job(out, "signs.keras", seed, resume, overwrite)
     if recipe not in RECIPES:
         raise InputError(f"--recipe must be one of {', '.join(RECIPES)}.")
@@ -81,7 +94,15 @@ def fit_finder(
     overwrite: bool = False,
     **settings: Any,
 ) -> Written:
-    """Train a finder on photos with boxes. The arguments are `copycar signs fit-finder`'s flags."""
+    """Train the network that finds signs in whole photos. The test photos are not touched.
+
+    Args:
+        scenes: GTSDB, or photos with a CSV table of file, label, x1, y1, x2 and y2.
+        out: The model file to write. Without one, a free name such as finder.keras.
+        signs: GTSRB, whose training signs are set into the photos. Without it, their own are.
+        init: Start from this finder, which is left as it is. Without one, from the shipped one.
+        from_nothing: Start from random weights instead, which needs hundreds of photos.
+    """
     if init and from_nothing:
         raise InputError("--init and --from-nothing exclude each other. Give one.")
     start = None if from_nothing else store.resolve(one_path(init) if init else None, "finder")
@@ -113,7 +134,7 @@ def fit_finder(
 @public
 def sweep(
     data: PathLike,
-    axes: tuple[str, ...] | list[str] | str = (),
+    axes: Axis | Iterable[Axis] = (),
     *,
     epochs: int = 30,
     storage: str = "sqlite:///signs-sweep.db",
@@ -121,11 +142,21 @@ def sweep(
     seed: int = 0,
     overwrite: bool = False,
 ) -> Written:
-    """Vary one setting of lenet-clahe at a time. `scores` has the curves, by axis and by value."""
+    """Vary one setting of lenet-clahe at a time, and compare on held-out signs.
+
+    The result's `scores` has the curves, by axis and by value.
+
+    Args:
+        data: Any layout that `signs fit` takes.
+        axes: The settings to vary. Without any, all of them.
+        epochs: For each value.
+        storage: An Optuna database URL. SQLite serves one machine; several need a server.
+        out: The HTML file of plots. Without one, a free name such as sweep.html.
+    """
     saved = files.output(one_path(out) if out else None, "sweep.html", overwrite)
     check_range("--epochs", epochs, 1, 10_000)
     check_seed(seed)
-    axes = [axes] if isinstance(axes, str) else axes or list(STUDY)
+    axes = [axes] if isinstance(axes, str) else list(axes or STUDY)
     if not set(axes) <= set(STUDY):
         raise InputError(f"--axis must be among {', '.join(STUDY)}.")
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from numbers import Integral
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Union
 
 from copycar.api.public import PathLike, one_path, paths, public
 from copycar.api.sign_results import (
@@ -35,19 +35,24 @@ if TYPE_CHECKING:
     from training.signs.finder.search import Sighting
 
     Photo = Path | np.ndarray
-    Photos = PathLike | np.ndarray | Iterable[PathLike | np.ndarray]
 
+Photos = Union[PathLike, "np.ndarray", Iterable[Union[PathLike, "np.ndarray"]]]
 __all__ = ["classify", "find", "fit", "fit_finder", "report", "score", "sweep"]
 SCENE_PX = 100  # in a smaller photo, a sign is never far from filling it
 
 
 @public
 def classify(
-    photos: "Photos", *, model: PathLike | None = None, crop: Box | None = None
+    photos: Photos, *, model: PathLike | None = None, crop: Box | None = None
 ) -> Answers[Named]:
-    """Name the sign that fills each photo, or answer "unsure" or "no sign".
+    """Name the traffic sign that fills each photo, or say that there is none.
 
-    `photos` is a file, a folder, an RGB array, or a list of those.
+    A photo may also be an RGB array.
+
+    Args:
+        photos: Photos, or folders of them. For whole scenes, use `copycar signs find`.
+        model: Without one, the shipped model.
+        crop: The left, top, right and bottom of the sign, in pixels.
     """
     from training.signs import answers
     from training.signs.photos import ENDINGS, load_reduced, squared
@@ -70,15 +75,21 @@ def classify(
 
 @public
 def find(
-    photos: "Photos",
+    photos: Photos,
     *,
     model: PathLike | None = None,
     finder: PathLike | None = None,
     out: PathLike | None = None,
 ) -> Answers[Found | FoundInVideo]:
-    """Find and name every sign from 16 pixels up. With a folder `out`, draw them on copies there.
+    """Find and name the traffic signs in photos and videos, and draw them on copies.
 
-    `photos` is a photo, a video, a folder, an RGB array, or a list of those.
+    A photo may also be an RGB array. Without `out`, no copies are made.
+
+    Args:
+        photos: Photos, videos, or folders of them.
+        model: The model that names the signs. Without one, the shipped one.
+        finder: The model that finds them. Without one, the shipped one.
+        out: The folder for the copies. Nothing in it is replaced.
     """
     from training.signs.finder import marks
     from training.signs.finder.search import sightings
@@ -123,9 +134,13 @@ def score(
     finder: PathLike | None = None,
     find: bool = False,
 ) -> Scored:
-    """Measure a sign model on a data set's test images.
+    """Measure how well signs are named, or found, on a data set's test images.
 
-    With `find` or a `finder`, and on GTSDB, measure how well the signs in whole photos are found.
+    Args:
+        data: Any layout that `signs fit` or `signs fit-finder` takes.
+        model: Without one, the shipped model.
+        finder: Implies `find`, with this finder instead of the shipped one.
+        find: Look for the signs in the whole photos, instead of naming each box. GTSDB implies it.
     """
     from training.signs import evaluate
     from training.signs.data import SignSet
@@ -155,7 +170,14 @@ def report(
     out: PathLike | None = None,
     overwrite: bool = False,
 ) -> Written:
-    """Write one HTML file on a sign data set and a model, with its answers for new `photos`."""
+    """Write one HTML file on a sign data set and a model.
+
+    Args:
+        data: Any layout that `signs fit` takes.
+        model: Without one, the shipped model.
+        photos: New photos, or folders of them, to show the model's answers for.
+        out: The file to write. Without one, a free name such as signs.html.
+    """
     saved = files.output(one_path(out) if out else None, "signs.html", overwrite)
 
     from training.signs.data import SignSet

@@ -42,6 +42,9 @@ class Simulated(Printable, Laps):
             text += f"\nThe expert's first lap takes {self.expert_lap_s:.1f} s."
         return text
 
+    def to_json(self) -> dict[str, Any]:
+        return {"laps": len(self.lap_times_s), "departures": len(self.departures_m)} | vars(self)
+
 
 @dataclass(frozen=True, repr=False)
 class Collected(Printable):
@@ -71,10 +74,20 @@ def simulate(
     on_departure: Callable[[int], object] | None = None,
     **track_options: Unpack[TrackKeywords],
 ) -> Simulated:
-    """Connect the built-in simulator to a drive server, as Unity would, and drive some laps.
+    """Connect the built-in simulator to any drive server, as Unity would.
 
-    `on_departure` is told the metres along the track each time that the car leaves the road.
     Ctrl-C ends the drive, and returns the result so far.
+
+    Args:
+        track: The generated track's seed.
+        laps: How many to drive.
+        port: The server's.
+        host: The server's.
+        fast: Go as fast as the server answers, instead of in real time.
+        delay: Seconds before each command takes hold.
+        condition: Weather, with a strength from 1 to 5 if you like, such as rain or fog:5.
+        locale: Write and read numbers as a PC in that language does.
+        on_departure: Is told the metres along the track each time that the car leaves the road.
     """
     check_tracks([track])
     check_seed(seed)
@@ -126,7 +139,17 @@ def collect(
     seed: int = 0,
     **track_options: Unpack[TrackKeywords],
 ) -> Collected:
-    """Record the expert as an ordinary three-camera recording: each track in each weather."""
+    """Record the built-in simulator's expert as an ordinary three-camera recording.
+
+    Args:
+        folder: Where to record. Without one, a new folder in recordings/.
+        tracks: The generated tracks' seeds.
+        laps: On each track.
+        speed: In mph. The expert slows for corners that need it.
+        weave: Disturb the expert's line by up to this many metres, as a person's wanders.
+        recoveries: Add this many clips of driving back from the edge, on each track.
+        conditions: Record each track in each of these weathers, such as plain fog night:2.
+    """
     numbers = check_tracks(tracks)
     check_seed(seed)
     check_range("--laps", laps, 0.01, 1000)

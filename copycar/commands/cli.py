@@ -14,27 +14,27 @@ from copycar.host.console import listening, plain
 from copycar.host.errors import CannotSave, InputError, explained
 from copycar.terminal import Terminal
 
-COMMANDS = {
-    "demo": ("copycar.commands.demo", "watch a model drive the built-in simulator"),
-    "fit": ("copycar.commands.fit", "train or fine-tune a steering model"),
-    "drive": ("copycar.commands.serve", "steer the Udacity simulator"),
-    "score": ("copycar.commands.score", "find out whether a model drives"),
-    "simulate": ("copycar.commands.simulate", "connect the built-in simulator to a drive server"),
-    "collect": ("copycar.commands.collect", "record the built-in simulator's expert"),
-    "audit": ("copycar.commands.audit", "say what a recording holds"),
-    "report": ("copycar.commands.report", "write an HTML report on a recording and models"),
-    "video": ("copycar.commands.video", "make a video of a recording"),
-    "import": ("copycar.commands.importing", "bring in an old Keras model"),
-    "export": ("copycar.commands.export", "write a model as .h5, .tflite or .onnx"),
-    "fit-road": ("copycar.commands.fit_road", "train the road network that ships with copycar"),
-    "cache": ("copycar.commands.cache", "show or clear the cache"),
-    "signs fit": ("copycar.commands.signs_fit", "train a traffic sign model"),
-    "signs fit-finder": ("copycar.commands.signs_fit_finder", "train the network that finds signs"),
-    "signs score": ("copycar.commands.signs_score", "measure a sign model's accuracy"),
-    "signs classify": ("copycar.commands.signs_classify", "name the sign in a photo"),
-    "signs find": ("copycar.commands.signs_find", "find and name the signs in photos and video"),
-    "signs sweep": ("copycar.commands.signs_sweep", "compare training settings"),
-    "signs report": ("copycar.commands.signs_report", "write an HTML report on a sign model"),
+COMMANDS = {  # each one's module and function, and its job
+    "demo": ("demo.main", "watch a model drive the built-in simulator"),
+    "fit": ("fit.main", "train or fine-tune a steering model"),
+    "drive": ("serve.main", "steer the Udacity simulator"),
+    "score": ("score.main", "find out whether a model drives"),
+    "simulate": ("simulating.simulate", "connect the built-in simulator to a drive server"),
+    "collect": ("simulating.collect", "record the built-in simulator's expert"),
+    "audit": ("recordings.audit", "say what a recording holds"),
+    "report": ("recordings.report", "write an HTML report on a recording and models"),
+    "video": ("recordings.video", "make a video of a recording"),
+    "import": ("models.import_model", "bring in an old Keras model"),
+    "export": ("models.export", "write a model as .h5, .tflite or .onnx"),
+    "fit-road": ("fit_road.main", "train the road network that ships with copycar"),
+    "cache": ("cache.main", "show or clear the cache"),
+    "signs fit": ("signs.fit", "train a traffic sign model"),
+    "signs fit-finder": ("signs.fit_finder", "train the network that finds signs"),
+    "signs score": ("signs.score", "measure a sign model's accuracy"),
+    "signs classify": ("signs.classify", "name the sign in a photo"),
+    "signs find": ("signs.find", "find and name the signs in photos and video"),
+    "signs sweep": ("signs.sweep", "compare training settings"),
+    "signs report": ("signs.report", "write an HTML report on a sign model"),
 }
 RESUME = "Repeat the command with --resume to go on."
 
@@ -47,7 +47,7 @@ def main(*first_words: str) -> None:
     depth = 2 if group else 1
     name = " ".join(words[:depth])
     if name in COMMANDS:
-        run(importlib.import_module(COMMANDS[name][0]).main, name, words[depth:])
+        run(named(name), name, words[depth:])
     elif name == "--version":
         from importlib.metadata import version
 
@@ -57,6 +57,11 @@ def main(*first_words: str) -> None:
     else:
         print(f"error: there is no command {name!r}.\n\n{_usage(group)}", file=sys.stderr)
         sys.exit(2)
+
+
+def named(name: str) -> Command:
+    module, function = COMMANDS[name][0].split(".")
+    return getattr(importlib.import_module(f"copycar.commands.{module}"), function)
 
 
 def run(command: Command, name: str, words: Sequence[str]) -> None:

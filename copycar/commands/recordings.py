@@ -1,0 +1,33 @@
+"""copycar audit, report and video"""
+
+from pathlib import Path
+from typing import Any
+
+from copycar.api import recordings as api
+from copycar.api import reporting
+from copycar.commands.options import command
+from copycar.terminal import show, suggest
+
+
+@command(api.audit)
+def audit(recordings: tuple[Path, ...], /, json: bool = False, **options: Any) -> None:
+    found = api.audit(recordings, **options)
+    show(found, json)
+    if not json and all(one.trainable for one in found.recordings):
+        suggest("fit", *recordings)
+
+
+@command(reporting.report)
+def report(recording: Path, models: tuple[Path, ...], /, **options: Any) -> None:
+    result = reporting.report(recording, models, **options)
+    show(result)
+    if result.next_command:
+        suggest(*result.next_command)
+
+
+@command(reporting.video)
+def video(recording: Path, /, **options: Any) -> None:
+    result = reporting.video(recording, **options)
+    show(result)
+    if result.has_log:
+        suggest("report", recording, *filter(None, [options["model"]]))
