@@ -12,7 +12,7 @@ import numpy as np
 import tyro
 
 from copycar.host.console import table
-from drive.car import camera
+from drive.car.camera import image_from_ray
 from drive.car.pedals import GRAVITY_MPS2, RAMP_S
 from drive.car.state import Control
 from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPH
@@ -22,6 +22,7 @@ from drive.log.recording import Recording
 from drive.sim.car import Car
 from drive.sim.track import Track
 from model import frames
+from model.rig import CENTRE
 
 TURN_ROWS, SPEED_ROWS = 5, 20  # about half a second, and two seconds
 BEARINGS_RAD, RISES = np.linspace(-0.6, 0.6, 192), np.linspace(-0.33, -0.02, 48)
@@ -37,12 +38,13 @@ def level_car() -> Car:
 def seen_turns_rad(drive: Recording) -> np.ndarray:
     """From each row to the next, or NaN. On a cylinder, a turn is a plain shift."""
     bearings, rises = np.meshgrid(BEARINGS_RAD, RISES)
-    pixels = np.stack([np.sin(bearings), rises, np.cos(bearings)], -1) @ camera.IMAGE_FROM_RAY.T
+    camera = drive.rig.camera
+    pixels = np.stack([np.sin(bearings), rises, np.cos(bearings)], -1) @ image_from_ray(camera).T
     places = (pixels[..., :2] / pixels[..., 2:]).astype(np.float32)
     window = cv2.createHanningWindow(bearings.shape[::-1], cv2.CV_32F)
     turns, before = np.full(len(drive), np.nan), None
     for row in range(len(drive)):
-        frame, sky = frames.read_if_whole(drive.images[row, camera.CENTRE]), None
+        frame, sky = frames.read_if_whole(drive.images[row, CENTRE], camera), None
         if frame is not None:
             sky = cv2.remap(cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY), places, None, cv2.INTER_LINEAR)
         if sky is not None and before is not None:
@@ -56,7 +58,7 @@ def seen_turns_rad(drive: Recording) -> np.ndarray:
 def turning(drive: Recording) -> np.ndarray:
     """For each few rows: the yaw rate seen, the built-in car's, and the speed."""
     car, yaws_rad, waits_s = level_car(), [0.0], np.diff(drive.time_s)
-    speeds_mps = drive.speed_mph[:-1] * MPS_PER_MPH
+    speeds_mps = drive.speed_mps[:-1]
     for steering, speed_mps, dt_s in zip(drive.steering, speeds_mps, waits_s, strict=False):
         car.speed_mps = speed_mps
         car.drive(Control(steering), dt_s)
@@ -68,7 +70,7 @@ def turning(drive: Recording) -> np.ndarray:
 
 def speeding(part: Recording) -> tuple[float, float, float, float]:
     """Errors in mph at its end: with no model, on the level, and on the best grade, also given."""
-    car, speeds_mps = level_car(), part.speed_mph * MPS_PER_MPH
+    car, speeds_mps = level_car(), part.speed_mps
     car.speed_mps, errors_mps = speeds_mps[0], []
     for row, dt_s in enumerate(np.diff(part.time_s)):
         car.drive(Control(0.0, part.throttle[row] - part.brake[row]), dt_s)

@@ -18,18 +18,19 @@ import tyro
 
 from benchmarks.running import COPYCAR, copycar, scratch
 from copycar.host.console import table
+from drive.car.units import MPS_PER_MPH
 from drive.closed_loop import weather
 from drive.closed_loop.conditions import Condition
 from drive.closed_loop.loop import Run
 from drive.control import drivers
 from drive.control.coach import Coach
-from drive.control.drivers import Driver
+from drive.control.drivers import Driver, Observation
 from drive.control.lane_departure import NEAR_M
 from drive.control.pursuit import steer_along
 from drive.control.tally import Tally
 from drive.sim.scene import Scene
 from drive.sim.track_options import LightName, ThemeName, TrackOptions
-from drive.sim.world import STEP_S, Lap
+from drive.sim.world import Lap
 from model import runtime
 from model.prediction import STATIONS_M, Prediction
 
@@ -84,18 +85,17 @@ def f3(drives: Sequence[Drive], nominal: Sequence[Drive], ahead_s: int) -> float
 
 
 def driven(name: str, driver: Driver, lap: Lap, condition: Condition, steers: bool) -> Drive:
-    coach = Coach(runtime.load(None, "steering"))
+    coach = Coach(driver, drivers.shipped())
     drive = Drive(name, tally=coach.tally)
 
-    def coached(frame: np.ndarray, speed_mph: float) -> Prediction:
-        own, now = driver(frame, speed_mph), run.now
-        advice = coach.advise(frame, speed_mph, STEP_S, own)
+    def coached(seen: Observation) -> Prediction:
+        prediction, advice, now = coach(seen), coach.advice, run.now
         drive.times_s.append(now.time_s)
         drive.warned.append(advice.warning)
         drive.least_room_m = min(drive.least_room_m, now.room_m)
         if advice.offset_m is not None:
             drive.offset_errors_m.append(abs(advice.offset_m - now.offset_m))
-        return advice.prediction if steers else own
+        return prediction if steers else advice.own
 
     run = Run(lap, coached, condition)
     while not lap.finished and len(run.interventions) < MOST_FAILURES:
@@ -115,7 +115,8 @@ def drives_of(models: dict[str, Driver], tracks: range, steers: bool) -> Iterato
         for name, driver in models.items():
             kind = None if rng.random() < PLAIN_SHARE else str(rng.choice(list(weather.KINDS)))
             condition = Condition(DELAY_S, 0.0, kind, int(rng.integers(STRONGEST)) + 1, seed)
-            yield driven(name, driver, Lap(scene, rng.choice(SPEEDS_MPH)), condition, steers)
+            lap = Lap(scene, rng.choice(SPEEDS_MPH) * MPS_PER_MPH)
+            yield driven(name, driver, lap, condition, steers)
         print(f"Track {seed} is driven.", file=sys.stderr)
 
 
@@ -193,11 +194,11 @@ def rounds(seeds: tuple[int, ...] = (0, 1, 2), speed: float = 15, keep: Path | N
 
 
 def keeping_right(right_m: float) -> Driver:
-    network = runtime.load(None, "steering")
+    shipped = drivers.shipped()
 
-    def drive(frame: np.ndarray, speed_mph: float) -> Prediction:
-        road = replace(network.predict(frame).road, line_m=np.full(len(STATIONS_M), right_m))
-        return Prediction(steer_along(road, speed_mph), road=road)
+    def drive(seen: Observation) -> Prediction:
+        road = replace(shipped(seen).road, line_m=np.full(len(STATIONS_M), right_m))
+        return Prediction(steer_along(road, seen.speed_mps), road=road)
 
     return drive
 
@@ -237,7 +238,7 @@ def _cpu_s() -> float:
 
 def _departures(model: Path, theme: ThemeName, track: int, speed_mph: float, laps: int = 1) -> str:
     """With no coach."""
-    lap = Lap(Scene(track, TrackOptions(theme)), speed_mph, laps)
+    lap = Lap(Scene(track, TrackOptions(theme)), speed_mph * MPS_PER_MPH, laps)
     run = Run(lap, drivers.of_network(runtime.load(model, "steering")), Condition(DELAY_S))
     list(run.steps())
     return "stalled" if lap.stalled else str(len(run.interventions))

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import tyro
 
-from benchmarks.running import ask, connect, scratch, server
+from benchmarks.running import SPEED_MPS, ask, connect, scratch, server
 from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.wire.client import fragments
@@ -56,7 +56,7 @@ def first_steps(source: object, home: Path) -> dict[str, float]:
     frame, began = next(home.glob("recordings/*/IMG/center*")), time.perf_counter()
     with server(copycar, "drive", "model.keras", cwd=home) as (_, port):
         client = connect(port)
-        ask(client, fragments(client.message(Telemetry(frame.read_bytes(), 15))))
+        ask(client, fragments(client.message(Telemetry(frame.read_bytes(), SPEED_MPS))))
         seconds["drive, to the first command"] = time.perf_counter() - began
     seconds["signs classify"] = timed(copycar, "signs", "classify", frame, cwd=home)
     seconds["signs find"] = timed(copycar, "signs", "find", frame, cwd=home)

@@ -13,7 +13,7 @@ import psutil
 import requests
 import tyro
 
-from benchmarks.running import COPYCAR, ask, connect, copycar, scratch, server
+from benchmarks.running import COPYCAR, SPEED_MPS, ask, connect, copycar, scratch, server
 from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.log.reader import open_recordings
@@ -32,12 +32,12 @@ def measure(
     began = time.perf_counter()
     with server(*command, cwd=cwd) as (process, port):
         with contextlib.closing(connect(port)) as first:
-            ask(first, fragments(first.message(Telemetry(jpegs[0], 15))))
+            ask(first, fragments(first.message(Telemetry(jpegs[0], SPEED_MPS))))
         start_s, trips_ms = time.perf_counter() - began, []
         with beside(port), contextlib.closing(connect(port)) as client:
-            ask(client, fragments(client.message(Telemetry(jpegs[0], 15))))
+            ask(client, fragments(client.message(Telemetry(jpegs[0], SPEED_MPS))))
             for jpeg in jpegs:
-                message = fragments(client.message(Telemetry(jpeg, 15)))
+                message = fragments(client.message(Telemetry(jpeg, SPEED_MPS)))
                 began = time.perf_counter()
                 ask(client, message)
                 trips_ms.append(1000 * (time.perf_counter() - began))

@@ -16,10 +16,12 @@ import numpy as np
 from benchmarks.running import scratch
 from copycar.host.console import table
 from drive.closed_loop import weather
+from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.views import random_views
 from model import frames
+from model.rig import UNITY_TRAINING
 from model.view import View
 
 VIEW = View(top=20, bottom=132, height=56, width=160, shrink=2)
@@ -37,21 +39,27 @@ def per_second(work: Callable[[], object]) -> float:
     return COUNT / float(np.median(seconds))
 
 
+def frame_at(scene: Scene, along_m: float) -> np.ndarray:
+    return scene.view(Body(scene.track.pose_at(along_m), along_m))
+
+
 def lap_rate(scene: Scene) -> float:
     places_m = np.linspace(0, scene.track.length_m, COUNT)
-    return per_second(lambda: sum(len(scene.view(scene.track.pose_at(at), at)) for at in places_m))
+    return per_second(lambda: sum(len(frame_at(scene, at_m)) for at_m in places_m))
 
 
 def main() -> None:
     cv2.setNumThreads(1)
     scenes = {theme: Scene(1, TrackOptions(theme)) for theme in get_args(ThemeName)}
-    jpeg = frames.encode(scenes["jungle"].view(scenes["jungle"].track.pose_at(0), 0))
-    images, rng = random_views(0, COUNT, VIEW).images, np.random.default_rng(0)
+    jpeg = frames.encode(frame_at(scenes["jungle"], 0))
+    images, rng = random_views(0, COUNT, VIEW, UNITY_TRAINING).images, np.random.default_rng(0)
     baseline = per_second(lambda: sum(len(frames.decode(jpeg)) for _ in range(COUNT)))
     rates = {
         "Decoding a frame's JPEG": baseline,
         **{f"320x160 frames, {theme}": lap_rate(scene) for theme, scene in scenes.items()},
-        "160x56 views of fresh scenes": per_second(lambda: random_views(1, COUNT, VIEW)),
+        "160x56 views of fresh scenes": per_second(
+            lambda: random_views(1, COUNT, VIEW, UNITY_TRAINING)
+        ),
         "Weather on such a view": per_second(lambda: weather.at_random(images, VIEW, rng, 1)),
     }
     rows = [[name, f"{rate:,.0f}", f"{baseline / rate:.1f}"] for name, rate in rates.items()]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from benchmarks.running import scratch
 from copycar.host.console import table
 from drive.car.state import Control
 from drive.closed_loop.loop import Loop, Run
-from drive.control.drivers import Driver
+from drive.control.drivers import Driver, Observation
 from drive.labelling.road_labels import Labels, road_under
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
@@ -25,12 +26,13 @@ from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge_on
 from drive.scoring.results import ModelScore
-from drive.scoring.rules import QUICK, SERVER_MPH, Rules
+from drive.scoring.rules import QUICK, SERVER_MPS, Rules
 from drive.sim import expert
 from drive.sim.scene import Scene
 from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.world import Lap
 from model import frames, runtime
+from model.prediction import Prediction
 
 
 def recorded(
@@ -38,12 +40,12 @@ def recorded(
 ) -> tuple[Recording, Labels, int]:
     """The lap as the expert drives it, or as the server records a model. With the true labels,
     and the number of times that the car left the road."""
-    writer, car, track, truth = LogWriter(folder), lap.car, lap.scene.track, []
+    writer, car, track, truth = LogWriter(folder, lap.scene.rig), lap.car, lap.scene.track, []
     start = writer.resume_after(0)
 
     def write(views: Iterable[np.ndarray], control: Control, driver: str | None = None) -> None:
         taken = start + timedelta(seconds=car.time_s)
-        writer.write(list(map(frames.encode, views)), taken, control, car.speed_mph, driver)
+        writer.write(list(map(frames.encode, views)), taken, control, abs(car.speed_mps), driver)
         turn_rad = track.pose_at(car.along_m).yaw_rad - car.pose.yaw_rad
         half_width_m = track.ground_at(car.along_m, 0.0).half_width_m
         truth.append((car.offset_m, half_width_m, np.angle(np.exp(1j * turn_rad))))
@@ -56,8 +58,8 @@ def recorded(
         list(loop.steps())
     else:
         loop = Loop(lap)
-        for control in expert.Expert(track, lap.target_mph, weave_m).drive(lap, loop):
-            write((lap.scene.view(*car.viewpoint(which)) for which in range(3)), control)
+        for control in expert.Expert(track, lap.target_mps, weave_m, rig=lap.rig).drive(lap, loop):
+            write((lap.scene.view(car.body, one) for one in lap.scene.rig.cameras), control)
     (recording,) = open_recordings([writer.folder])
     return recording, Labels(*np.array(truth).T.copy()), len(loop.interventions)
 
@@ -68,9 +70,11 @@ def entrants(models: Iterable[Path], gains: Iterable[float]) -> Iterator[Entrant
         whole = Entrant.of_network(str(path), runtime.load(path, "steering"))
         yield whole
         for gain in gains:
-            yield Entrant.of_function(
-                f"{path} x {gain}", lambda *seen, g=gain, w=whole: g * w.driver(*seen).steering
-            )
+            yield Entrant(f"{path} x {gain}", partial(weakened, whole.driver, gain))
+
+
+def weakened(driver: Driver, gain: float, seen: Observation) -> Prediction:
+    return Prediction(gain * driver(seen).steering)
 
 
 def in_order(truly: list[ModelScore], judged: list[ModelScore], clear: bool) -> str:
@@ -114,7 +118,7 @@ def main(
     with scratch() as folder:
         for track_options in map(TrackOptions, themes):
             places["track"].append(
-                courses.of_track(seed, track_options, Rules(speed_mph=SERVER_MPH))
+                courses.of_track(seed, track_options, Rules(speed_mps=SERVER_MPS))
             )
             for weave_m in weaves_m:
                 name = f"{track_options.theme}, weaving {weave_m} m"

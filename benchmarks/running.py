@@ -11,9 +11,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from drive.car.units import MPS_PER_MPH
 from drive.wire.client import Client
 
 COPYCAR = [str(Path(sys.executable).with_name("copycar"))]
+SPEED_MPS = 15 * MPS_PER_MPH  # in the telemetry that they are sent
 
 
 def copycar(*words: object, check: bool = True) -> tuple[str, float]:

@@ -9,10 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import tyro
 
-from benchmarks.running import COPYCAR, ask, connect, scratch, server
+from benchmarks.running import COPYCAR, SPEED_MPS, ask, connect, scratch, server
 from copycar.host.console import table
 from drive.car.state import Telemetry
 from drive.log.reader import open_recordings
+from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from drive.wire.client import fragments
@@ -23,10 +24,10 @@ from tests.bad_messages import bad_messages
 def main(frames: int = 200_000, reconnects: int = 1000, malformed: int = 10_000) -> None:
     """It stops with an error if a frame goes unanswered or the steering ever changes."""
     scene, rows = Scene(0, TrackOptions()), []
-    jpeg = camera.encode(scene.view(scene.track.pose_at(50, 1.0), 50))
+    jpeg = camera.encode(scene.view(Body(scene.track.pose_at(50, 1.0), 50)))
     with scratch() as home, server(*COPYCAR, "drive", "--coach", cwd=home) as (process, port):
         healthy = connect(port)
-        message = fragments(healthy.message(Telemetry(jpeg, 15)))
+        message = fragments(healthy.message(Telemetry(jpeg, SPEED_MPS)))
         steering = ask(healthy, message)["steering_angle"]
 
         def drive(client, count: int) -> None:

@@ -65,7 +65,8 @@ class Slope:
         for _ in range(round(seconds / PHYSICS_STEP_S)):
             if car.time_s >= self._frames / self._hz:
                 self._frames += 1
-                decision = self.pilot.follow(prediction, self._told_mph(), car.time_s, target_mph)
+                told_mps, target_mps = self._told_mph() * MPS_PER_MPH, target_mph * MPS_PER_MPH
+                decision = self.pilot.follow(prediction, told_mps, car.time_s, target_mps)
                 self._sent.append((car.time_s + self._delay_s, decision.control))
             while len(self._sent) > 1 and self._sent[1][0] <= car.time_s:
                 self._sent.popleft()
@@ -83,7 +84,8 @@ class Slope:
 
     def _told_mph(self) -> float:
         jitter_mph = max(self._jitter_mph, 0.0 if self._gap_m else self._grinding_mph)
-        return round(abs(self.car.speed_mph + self._random.gauss(0, jitter_mph / 2)), 4)
+        speed_mph = abs(self.car.speed_mps) / MPS_PER_MPH
+        return round(abs(speed_mph + self._random.gauss(0, jitter_mph / 2)), 4)
 
     def _collide(self) -> None:
         car = self.car

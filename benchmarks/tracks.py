@@ -19,6 +19,7 @@ import tyro
 
 from copycar.host.console import table
 from copycar.host.cores import CORES
+from drive.car.units import MPS_PER_MPH
 from drive.closed_loop import weather
 from drive.closed_loop.conditions import Condition, condition_named
 from drive.closed_loop.loop import Run
@@ -29,6 +30,7 @@ from drive.sim.scene import Scene
 from drive.sim.track_options import ThemeName, TrackOptions
 from drive.sim.world import Lap
 from model import frames, runtime
+from model.prediction import Prediction
 
 LATE = Condition(delay_s=0.1)
 HEADER = "Model", "Condition", "mph", "Theme", "Clean laps", "Departures", "Offset m", "Worst m"
@@ -52,9 +54,15 @@ def laps(
     model: Path | None, scenes: Iterable[Scene], condition: Condition = LATE, speed_mph: float = 30
 ) -> list[Result]:
     driver, results = drivers.of_network(runtime.load(model, "steering")), []
+
+    def through_jpeg(seen: drivers.Observation) -> Prediction:
+        return driver(
+            replace(seen, frame=frames.decode(frames.encode(seen.frame), seen.rig.camera))
+        )
+
     for scene in scenes:
-        lap = Lap(scene, speed_mph)
-        run = Run(lap, lambda seen, mph: driver(frames.decode(frames.encode(seen)), mph), condition)
+        lap = Lap(scene, speed_mph * MPS_PER_MPH)
+        run = Run(lap, through_jpeg, condition)
         for _ in run.steps():
             pass
         results.append(Result())
@@ -69,7 +77,7 @@ def drive(trial: Trial, delay_s: float) -> Driven:
     condition = replace(condition, delay_s=condition.delay_s + delay_s)
     (result,) = laps(trial.model, [scene], condition, trial.speed_mph)
     lap_s = min(result.lap_times_s, default=float("inf"))
-    return Driven(trial, result, lap_s / reference_lap_s(scene, trial.speed_mph) - 1)
+    return Driven(trial, result, lap_s / reference_lap_s(scene, trial.speed_mph * MPS_PER_MPH) - 1)
 
 
 def row(drives: list[Driven], theme: str) -> list[str]:

@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks import car as against_logs
 from drive.car.state import Control
-from drive.car.units import MPS_PER_MPH
+from drive.car.units import MPS_PER_MPH, mph
 from drive.closed_loop.loop import Condition, Loop, Run
 from drive.control.pilot import Pilot
-from drive.control.plan import planned_mph
+from drive.control.plan import planned_mps
 from drive.control.pursuit import steer_along
 from drive.log.path import drives
 from drive.log.reader import open_recordings
@@ -24,6 +24,7 @@ from drive.sim.track import Track, blur, evenly
 from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap, Start
 from model.prediction import STATIONS_M, Prediction
+from model.rig import UNITY_TRAINING
 
 ALONG_M = np.arange(0, 300, 0.5)
 
@@ -39,21 +40,27 @@ def hairpin(radius_m=10.0):
 
 
 def undrawn(track):
-    return SimpleNamespace(track=track, track_options=TrackOptions(), view=lambda *_: None)
+    return SimpleNamespace(
+        track=track, track_options=TrackOptions(), rig=UNITY_TRAINING, view=lambda *_: None
+    )
 
 
 def seen_from(track, along_m):
     car = Car(track)
     car.place(along_m)
-    return road_seen(track, *car.viewpoint())
+    return road_seen(track, car.body, UNITY_TRAINING)
+
+
+def planned_mph(road, ceiling_mph, speed_mph, steering):
+    return mph(planned_mps(road, ceiling_mph * MPS_PER_MPH, speed_mph * MPS_PER_MPH, steering))
 
 
 def test_the_car_tops_out_brakes_and_then_reverses():
     car = Car(straight())
     car.drive(Control(0, 1), 5)
-    assert car.speed_mph == pytest.approx(30)
+    assert mph(abs(car.speed_mps)) == pytest.approx(30)
     car.drive(Control(0, -1), 1)
-    assert 30 - car.speed_mph == pytest.approx(16.4, abs=1)  # real logs show 7.35 m/s²
+    assert 30 - mph(abs(car.speed_mps)) == pytest.approx(16.4, abs=1)  # real logs show 7.35 m/s²
     car.drive(Control(0, -1), 4)
     assert car.speed_mps < -1
 
@@ -76,7 +83,7 @@ def test_a_stopped_car_rolls_back_and_the_brake_pedal_speeds_it_up():
         car.drive(Control(0, throttle), 2)
     assert free.speed_mps == pytest.approx(-3.5, abs=0.1)  # g sin(11.3°) for 2 s, less drag
     assert free.along_m < 197
-    assert braked.speed_mph > free.speed_mph + 5
+    assert mph(abs(braked.speed_mps)) > mph(abs(free.speed_mps)) + 5
 
 
 @pytest.mark.parametrize(("grade", "holds"), [(0.15, True), (0.18, False)])
@@ -115,7 +122,7 @@ def test_the_car_understeers_at_speed_more_so_on_the_brakes_or_a_crest_and_less_
 
 @pytest.mark.parametrize(("speed_mph", "leaves"), [(20, False), (30, True)])
 def test_too_fast_into_a_hairpin_leaves_the_road(speed_mph, leaves):
-    lap = Lap(undrawn(hairpin()), start=Start(speed_mph=speed_mph))
+    lap = Lap(undrawn(hairpin()), start=Start(speed_mps=speed_mph * MPS_PER_MPH))
     loop, expert = Loop(lap), Expert(lap.scene.track)
     while not lap.finished and not loop.interventions:
         loop.send(Control(expert.control(lap.car).steering, speed_mph / 120))
@@ -143,7 +150,7 @@ def test_the_mean_offset_leaves_out_the_time_that_the_car_stands():
 
 
 @pytest.mark.parametrize(
-    "scenery", [TrackOptions(hard=True), TrackOptions("jungle"), TrackOptions("mountain")]
+    "track_options", [TrackOptions(hard=True), TrackOptions("jungle"), TrackOptions("mountain")]
 )
 def test_the_expert_brakes_for_corners_and_holds_the_centre(track_options):
     lap = Lap(undrawn(make_track(2, track_options)))
@@ -186,7 +193,8 @@ def test_the_plan_slows_for_doubt_the_more_the_nearer_it_is():
 
 def test_only_a_driver_that_sees_the_road_is_slowed_ahead_of_a_corner():
     def wanted_mph(prediction):
-        return Pilot().follow(prediction, 30, 0, 30).control.wanted_mph
+        top_mps = 30 * MPS_PER_MPH
+        return mph(Pilot().follow(prediction, top_mps, 0, top_mps).control.wanted_mps)
 
     assert wanted_mph(Prediction(0.0, road=seen_from(hairpin(), 92))) < 25
     assert wanted_mph(Prediction(0.0)) == 30
@@ -196,9 +204,9 @@ def test_only_a_driver_that_sees_the_road_is_slowed_ahead_of_a_corner():
 def test_with_the_true_road_the_pilot_is_nearly_as_fast_as_the_expert(road):
     lap = Lap(undrawn(hairpin() if road == "hairpin" else make_track(5, TrackOptions("jungle"))))
 
-    def driver(frame, speed_mph):
-        road = road_seen(lap.scene.track, *lap.car.viewpoint())
-        return Prediction(steer_along(road, speed_mph), road=road)
+    def driver(seen):
+        road = road_seen(lap.scene.track, lap.car.body, UNITY_TRAINING)
+        return Prediction(steer_along(road, seen.speed_mps), road=road)
 
     run = Run(lap, driver, Condition(delay_s=0.1))
     list(run.steps())

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from drive.car.camera import AUTONOMOUS_ROWS_UP, BONNET_ROW
 from drive.car.state import Pose
 from drive.closed_loop.conditions import Condition
 from drive.closed_loop.loop import Loop, Run
@@ -21,8 +20,10 @@ from drive.scoring.entrants import Entrant
 from drive.scoring.rules import Rules
 from drive.scoring.runs import ScoredRun, score_world
 from model import runtime
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 
 PLAIN = Rules(("plain",), "line")
+BONNET_ROW = UNITY_TRAINING.camera.bonnet_row
 
 
 @pytest.fixture(scope="module")
@@ -62,10 +63,10 @@ def test_not_steering_fails_in_the_corner(replayable, course):
 
 def test_the_bonnet_gives_nothing_away(replayable, course):
     world = Replay(replayable)
-    centred = world.frame()
+    centred = world.frame(world.rig.camera)
     world.push(0.9)
-    assert (world.frame()[BONNET_ROW:] == centred[BONNET_ROW:]).all()
-    assert (world.frame()[:BONNET_ROW] != centred[:BONNET_ROW]).mean() > 0.3
+    assert (world.frame(world.rig.camera)[BONNET_ROW:] == centred[BONNET_ROW:]).all()
+    assert (world.frame(world.rig.camera)[:BONNET_ROW] != centred[:BONNET_ROW]).mean() > 0.3
     assert scored(lambda f, _: f[BONNET_ROW:, :160].mean() / 255, course).open_loop.corrects == 0
 
 
@@ -78,9 +79,9 @@ def test_a_model_sees_the_autonomous_camera_whichever_camera_recorded(replayable
         expected = (recorded[low : low + 120] + recorded[high : high + 120]) / 2
         return np.abs(Loop(Replay(replayable)).frame()[:120] - expected).mean()
 
-    served = Replayable(replace(replayable.recording, served=True))
-    assert error(replayable, AUTONOMOUS_ROWS_UP) < 0.6 < 3 < error(replayable, 0)
-    assert error(served, 0) < 0.6 < 3 < error(served, AUTONOMOUS_ROWS_UP)
+    served = Replayable(replace(replayable.recording, served=True, rig=UNITY_AUTONOMOUS))
+    assert error(replayable, 4.5) < 0.6 < 3 < error(replayable, 0)
+    assert error(served, 0) < 0.6 < 3 < error(served, 4.5)
 
 
 def test_a_real_model_corrects_and_settles(course, shipped):
@@ -95,7 +96,7 @@ def test_runs_on_several_threads_score_as_they_do_one_by_one(replayable, shipped
     course = of_replayable("part", Replayable(replayable.recording.take(slice(60, 260))))
     rules = Rules(("delay", "dark"), "line", delay_s=0.05)
     threaded = score_world(shipped, course, rules)
-    alone = scored(shipped.driver, course, rules)
+    alone = score_world(Entrant("function", shipped.driver), course, rules)
     assert threaded.settle_s
     assert replace(threaded, seen_share=0.0) == alone
 
@@ -111,7 +112,8 @@ def test_near_misses_are_those_of_a_whole_run_with_less_room(course):
 class Rail:
     """A world in which the steering is the sideways speed, and the frame is the offset."""
 
-    step_s, target_mph, stalled, has_engine = 0.1, 9, False, False
+    step_s, target_mps, stalled, has_engine = 0.1, 4, False, False
+    rig = UNITY_AUTONOMOUS
 
     def __init__(self):
         self.offset_m, self.applied = 0.0, ()
@@ -119,11 +121,11 @@ class Rail:
     @property
     def now(self):
         steps, room_m = len(self.applied), 2 - abs(self.offset_m)
-        return Moment(steps / 10, steps, self.offset_m, 9, 0, room_m, Pose())
+        return Moment(steps / 10, steps, self.offset_m, 4, 0, room_m, Pose())
 
     finished = property(lambda self: len(self.applied) >= 200)
 
-    def frame(self, rows_up=0.0):
+    def frame(self, camera):
         return np.array(self.offset_m)
 
     def step(self, control):

@@ -3,28 +3,33 @@
 import json
 import math
 from dataclasses import asdict, replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from benchmarks.coach import Drive, driven, f3, keeping_right
 from copycar.wording.laps import Coached
-from drive.car.camera import AHEAD_M
 from drive.car.state import Pose
+from drive.car.units import MPS_PER_MPH, mph
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.closed_loop.conditions import Condition
 from drive.control import drivers
 from drive.control.coach import GIVE_S, LONGEST_WAIT_S, TAKE_S, Coach
-from drive.control.lane_departure import WARY_S, Lookout, offsets_ahead_m
+from drive.control.drivers import Observation
+from drive.control.lane_departure import WARY_S, LaneDeparture, offsets_ahead_m
 from drive.control.pilot import Pilot
+from drive.control.pursuit import steer_along
 from drive.control.tally import Tally
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from drive.sim.world import STEP_S, Lap
 from model import runtime
 from model.prediction import STATIONS_M, Prediction, Road
+from model.rig import UNITY_TRAINING
 
 LATE = Condition(delay_s=0.1)
+CAR, AHEAD_M = UNITY_TRAINING.vehicle, UNITY_TRAINING.camera.ahead_m
 
 
 def straight(offset_m=0.0, error_m=0.1):
@@ -33,11 +38,22 @@ def straight(offset_m=0.0, error_m=0.1):
     return Road(centre_m, np.full(len(STATIONS_M), error_m), 0.0, 4.0, 0 * STATIONS_M)
 
 
-class Given:
-    """A network whose frames are roads already."""
+def given(seen):
+    """A road network whose frames are roads already."""
+    return Prediction(steer_along(seen.frame, seen.speed_mps), road=seen.frame)
 
-    def predict(self, road):
-        return Prediction(0.0, road=road)
+
+class Told(Coach):
+    """Around a driver whose answer is given with each frame."""
+
+    def __init__(self, guide):
+        super().__init__(lambda _: self.own, guide)
+
+    def advise(self, frame, speed_mph, dt_s, own, human=None):
+        self.own = own
+        prediction = self(Observation(frame, speed_mph * MPS_PER_MPH, dt_s, human=human))
+        advice = {name: getattr(self.advice, name) for name in self.advice.__slots__}
+        return SimpleNamespace(prediction=prediction, **advice)
 
 
 def advised(coach, road, steering, seconds, human=None, dt_s=STEP_S, speed_mph=20.0):
@@ -47,7 +63,7 @@ def advised(coach, road, steering, seconds, human=None, dt_s=STEP_S, speed_mph=2
 
 @pytest.fixture
 def coach():
-    return Coach(Given())
+    return Told(given)
 
 
 @pytest.fixture(scope="module")
@@ -57,8 +73,8 @@ def network():
 
 @pytest.mark.parametrize("steering", [-0.1, 0.0, 0.05])
 def test_the_forecast_is_where_the_car_would_go(steering):
-    curvature, start = curvature_from_steering(steering), Pose(1.0, -AHEAD_M)
-    camera = turn(start, curvature * 10, curvature, 10.0, 1.0)[0].moved(0, AHEAD_M)
+    curvature, start = curvature_from_steering(steering, CAR), Pose(1.0, -AHEAD_M)
+    camera = turn(start, curvature * 10, curvature, 10.0, 1.0, CAR)[0].moved(0, AHEAD_M)
     forecast_m = offsets_ahead_m(straight(1.0), steering)
     assert forecast_m[0] == pytest.approx(1.0, abs=0.01)
     assert np.interp(camera.y_m, STATIONS_M, forecast_m) == pytest.approx(camera.x_m, abs=0.05)
@@ -113,13 +129,13 @@ def test_a_drivers_fault_is_not_hidden(coach, own):
 
 
 def test_with_no_road_in_sight_it_slows_the_car_and_does_not_steer(network):
-    coach, grey = Coach(network), np.full((160, 320, 3), 128, np.uint8)
+    coach, grey = Told(drivers.of_network(network)), np.full((160, 320, 3), 128, np.uint8)
     for _ in range(30):
         advice = coach.advise(grey, 25.0, STEP_S, Prediction(0.1, throttle=1.0))
     assert (advice.road, advice.offset_m, advice.weight) == (None, None, 0.0)
-    control = Pilot().follow(advice.prediction, 25.0, 0.0, 30.0).control
+    control = Pilot().follow(advice.prediction, 25 * MPS_PER_MPH, 0.0, 30 * MPS_PER_MPH).control
     assert control.steering == 0.1
-    assert control.wanted_mph < 12
+    assert mph(control.wanted_mps) < 12
     assert "unsure of the road for 100.0% of the time" in str(Coached(**asdict(coach.tally)))
 
 
@@ -152,11 +168,12 @@ def test_tallies_add_up_and_a_brief_rescue_still_shows():
 
 
 def test_it_warns_of_a_careless_drivers_departures_and_saves_it_from_them(scene):
-    def careless(frame, speed_mph):
+    def careless(seen):
         return Prediction(0.0)
 
     alone, coached = (
-        driven("", careless, Lap(scene, 25.0, laps=0.4), LATE, steers) for steers in (False, True)
+        driven("", careless, Lap(scene, 25 * MPS_PER_MPH, laps=0.4), LATE, steers)
+        for steers in (False, True)
     )
     assert len(alone.failures_s) == 5
     assert set(alone.caught(1)) == {True}
@@ -170,7 +187,7 @@ def test_it_warns_of_a_careless_drivers_departures_and_saves_it_from_them(scene)
 def test_it_leaves_good_drivers_alone_in_the_jungle(network):
     scene = Scene(3, TrackOptions("jungle"))
     for driver in drivers.of_network(network), keeping_right(1.5):
-        drive = driven("", driver, Lap(scene, 20.0, laps=0.25), LATE, steers=True)
+        drive = driven("", driver, Lap(scene, 20 * MPS_PER_MPH, laps=0.25), LATE, steers=True)
         assert (drive.clean, drive.tally.warnings, drive.tally.share) == (True, 0, 0.0)
 
 
@@ -187,9 +204,9 @@ def test_the_benchmark_counts_as_the_manual_says():
 def test_being_wary_does_not_keep_it_wary():
     easing_out = replace(straight(2.1), heading_rad=-0.01)
     easing_out.centre_m[:, 0] -= 0.01 * STATIONS_M
-    lookout = Lookout()
-    assert not lookout.look(easing_out, 20, 1.0, 0.0).warning
-    assert lookout.look(straight(2.9), 20, 1.0, 0.0).danger
-    seen = [lookout.look(easing_out, 20, 1.0, 0.0) for _ in range(round(WARY_S) + 5)]
+    lane, speed_mps = LaneDeparture(), 20 * MPS_PER_MPH
+    assert not lane.look(easing_out, speed_mps, 1.0, 0.0).warning
+    assert lane.look(straight(2.9), speed_mps, 1.0, 0.0).danger
+    seen = [lane.look(easing_out, speed_mps, 1.0, 0.0) for _ in range(round(WARY_S) + 5)]
     assert seen[5].danger and seen[50].danger
     assert not seen[-1].warning

@@ -9,13 +9,15 @@ from hypothesis import strategies as st
 
 from benchmarks.stopping import JITTER_MPH, OBSTACLES, STOP, Slope, spare_throttle
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
-from drive.car.units import MPS_PER_MPH
+from drive.car.units import MPS_PER_MPH, mph
 from drive.control import drivers
 from drive.control.pilot import Pilot
 from drive.sim.camera_pose import road_seen
 from model.prediction import Prediction
+from model.rig import UNITY_TRAINING
 
 BROKEN = Prediction(math.nan)
+TEN, FIFTEEN = 10 * MPS_PER_MPH, 15 * MPS_PER_MPH
 GRINDING_MPH = [JITTER_MPH, 0.01, 0.2, 1.5]
 ORDERS = st.sampled_from(["stop", "fault"]) | st.floats(1, 8) | st.floats(8, 30)
 SECONDS = st.just(16.0) | st.floats(0.2, 5)
@@ -93,21 +95,21 @@ def test_stop_catches_a_car_that_comes_free_on_a_slope(obstacle, grade, grinding
 
 @pytest.mark.parametrize("bad", [math.nan, math.inf, -math.inf])
 def test_a_number_that_is_not_finite_never_becomes_a_command(bad):
-    def control(prediction=None, speed_mph=10, target_mph=15, human=None):
+    def control(prediction=None, speed_mps=TEN, target_mps=FIFTEEN, human=None):
         pilot = Pilot()
-        pilot.follow(Prediction(0.1), 10, 0, 15)
+        pilot.follow(Prediction(0.1), TEN, 0, FIFTEEN)
         return pilot.follow(
-            prediction or Prediction(0.1), speed_mph, 0.1, target_mph, human
+            prediction or Prediction(0.1), speed_mps, 0.1, target_mps, human
         ).control
 
     car = Slope().car
-    road = road_seen(car.track, *car.viewpoint())
+    road = road_seen(car.track, car.body, UNITY_TRAINING)
     road.centre_m[-1] = bad
     assert control(Prediction(0.5, road=road)) == Control(0.1, 0.0)
     assert control(Prediction(bad)) == control(Prediction(0.5, bad)) == Control(0.1, 0.0)
-    assert control(speed_mph=bad) == Control(0.1, 0.0)
+    assert control(speed_mps=bad) == Control(0.1, 0.0)
     assert control(human=bad).steering == 0.1
-    assert control(target_mph=bad) == control(target_mph=STOP)
+    assert control(target_mps=bad) == control(target_mps=STOP)
     assert clamp(math.nan) == 0
 
 
@@ -138,7 +140,7 @@ def test_the_brakes_are_locked_on_a_descent_that_reverse_cannot_hold(hz):
     slope.drive(5, 12)
     assert slope.park() < 10
     slope.car.drive(slope.pilot.parting(), 20)
-    assert slope.car.speed_mph == 0
+    assert slope.car.speed_mps == 0
 
 
 def test_reverse_is_not_eased_while_it_slowly_stops_the_car():
@@ -171,7 +173,7 @@ def test_the_parting_command_keeps_the_car_still(grade):
     parting = slope.pilot.parting()
     assert grade or parting.throttle == 0
     slope.car.drive(parting, 60)
-    assert slope.car.speed_mph < 1
+    assert abs(mph(slope.car.speed_mps)) < 1
 
 
 @pytest.mark.parametrize("hz", [8, 60])
@@ -191,7 +193,7 @@ def test_locked_brakes_are_freed():
     slope.car.speed_mps = 5.2 * MPS_PER_MPH
     slope.car.drive(Control(0, -1), 0.02)
     slope.car.drive(Control(0, 1), 3)
-    assert slope.car.speed_mph == 0
+    assert slope.car.speed_mps == 0
     assert slope.drive(10)[-1] > 12
 
 
@@ -206,11 +208,11 @@ def test_a_drivers_own_throttle_is_used_but_stop_and_faults_outrank_it():
 @pytest.mark.parametrize("fault", ["cut", "nan"])
 def test_a_fault_holds_the_wheel_and_coasts_before_it_brakes(jpeg, fault):
     pilot = Pilot()
-    pilot.follow(Prediction(0.1), 15, 0, 15)
+    pilot.follow(Prediction(0.1), FIFTEEN, 0, FIFTEEN)
     frame, steering = (jpeg[:500], 0.9) if fault == "cut" else (jpeg, math.nan)
     driver = drivers.of_function(lambda *_: steering)
     first, *_, last = (
-        pilot.decide(Telemetry(frame, 15), at / 10, driver, 15) for at in range(1, 9)
+        pilot.decide(Telemetry(frame, FIFTEEN), at / 10, driver, FIFTEEN) for at in range(1, 9)
     )
     assert first.control == Control(0.1, 0.0)
     assert last.control.steering == 0.1
@@ -220,7 +222,7 @@ def test_a_fault_holds_the_wheel_and_coasts_before_it_brakes(jpeg, fault):
 def test_without_a_speed_there_is_no_braking_as_it_could_be_reversing():
     pilot = Pilot()
     throttles = {
-        pilot.decide(BadTelemetry("x"), at / 10, None, 15).control.throttle for at in range(50)
+        pilot.decide(BadTelemetry("x"), at / 10, None, FIFTEEN).control.throttle for at in range(50)
     }
     assert throttles == {0.0}
 
@@ -229,8 +231,8 @@ def test_simulated_time_replaces_the_wall_clock(jpeg):
     def throttle(wall_step_s):
         pilot, driver = Pilot(), drivers.of_function(lambda *_: 0)
         for at in range(20):
-            telemetry = Telemetry(jpeg, 12 + at / 20, time_s=at / 10)
-            decision = pilot.decide(telemetry, at * wall_step_s, driver, 15)
+            telemetry = Telemetry(jpeg, (12 + at / 20) * MPS_PER_MPH, time_s=at / 10)
+            decision = pilot.decide(telemetry, at * wall_step_s, driver, FIFTEEN)
         return decision.control.throttle
 
     assert throttle(0.001) == pytest.approx(throttle(5))

@@ -10,6 +10,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import copycar
+from drive.car.units import mph
 from drive.closed_loop.conditions import condition_named
 from drive.closed_loop.loop import Run
 from drive.control import drivers
@@ -54,7 +55,7 @@ def test_it_is_the_loop_that_scores():
         run.step()
         assert (frame == seen[-1]).all()
         frame, *_, info = env.step((0.125, step % 2))
-    assert (info["offset_m"], info["speed_mph"]) == (run.now.offset_m, run.now.speed_mph)
+    assert (info["offset_m"], info["speed_mph"]) == (run.now.offset_m, mph(run.now.speed_mps))
 
 
 def test_an_episode_ends_at_a_departure_the_finish_or_a_stall():

@@ -1,6 +1,6 @@
 """Combining sightings of a road, where the simulator knows the truth."""
 
-from dataclasses import astuple, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,12 +11,18 @@ from drive.car.vehicle import curvature_from_steering, turn
 from drive.control.pursuit import steer_along
 from drive.labelling import road_fusion
 from drive.log.reader import open_recordings
-from drive.sim.camera_pose import road_seen
+from drive.sim.camera_pose import Body, road_seen
 from drive.sim.layouts import make_track
 from drive.sim.track_options import TrackOptions
 from model.prediction import ROAD, STATIONS_M, Road
+from model.rig import UNITY_TRAINING
 
 ROWS, MPH, STEP_S = 300, 20.0, 0.1
+RIG, MPS = UNITY_TRAINING, MPH * MPS_PER_MPH
+
+
+def numbers(road):
+    return tuple(getattr(road, name) for name in ROAD.names)
 
 
 @pytest.fixture(scope="module")
@@ -25,12 +31,12 @@ def driven(recording):
     track = make_track(3, TrackOptions(hard=True))
     pose, along_m, yaw_rate, steering, seen = track.pose_at(100), 102.6, 0.0, [], []
     for row in range(ROWS):
-        roads = [road_seen(track, pose, along_m, which) for which in range(3)]
-        seen.append([astuple(road) for road in roads])
+        roads = [road_seen(track, Body(pose, along_m), RIG, one) for one in RIG.cameras]
+        seen.append([numbers(road) for road in roads])
         line_m = np.full(len(STATIONS_M), 1.5 * np.sin(row / 15))
-        steering.append(steer_along(replace(roads[0], line_m=line_m), MPH))
-        curvature = curvature_from_steering(steering[-1])
-        pose, yaw_rate = turn(pose, yaw_rate, curvature, MPH * MPS_PER_MPH, STEP_S)
+        steering.append(steer_along(replace(roads[0], line_m=line_m), MPS))
+        curvature = curvature_from_steering(steering[-1], RIG.vehicle)
+        pose, yaw_rate = turn(pose, yaw_rate, curvature, MPS, STEP_S, RIG.vehicle)
         along_m, _ = track.locate(pose.moved(ahead_m=2.6), along_m)
     log = open_recordings([recording])[0].take(slice(ROWS))
     columns = {"time_s": np.arange(ROWS) * STEP_S, "speed_mph": np.full(ROWS, MPH)}
@@ -52,7 +58,9 @@ def test_a_moved_road_is_what_the_moved_camera_sees():
     track = make_track(3, TrackOptions(hard=True))
     pose = track.pose_at(200, 0.7).moved(yaw_rad=0.2)
     other = Pose.moved(pose, 1.0, 2.6, -0.15).moved(ahead_m=-2.6)
-    before, after = (np.array(astuple(road_seen(track, one, 202.6)), ROAD) for one in (pose, other))
+    before, after = (
+        np.array(numbers(road_seen(track, Body(one, 202.6), RIG)), ROAD) for one in (pose, other)
+    )
     found = road_fusion.moved(before, 1.0, -0.15)
     assert found["centre_m"] == pytest.approx(after["centre_m"], abs=0.05)
     assert road_fusion.offsets_m(found) == pytest.approx(Road.of(after[()]).offset_m, abs=0.03)
@@ -63,7 +71,7 @@ def test_cameras_and_mirrors_agree_and_a_missing_one_is_left_out(driven):
     seen = np.stack([truth, road_fusion.mirrored(truth)], axis=-1)
     seen["error_m"] = 0.1
     seen["centre_m"][:, 1], seen["error_m"][:, 1], seen["error_m"][0] = 0, np.inf, np.inf
-    roads = road_fusion.from_cameras(seen)
+    roads = road_fusion.from_cameras(seen, RIG)
     assert sideways_m(roads[1:], truth[1:, 0]).max() < 0.01
     assert roads["error_m"][1:] == pytest.approx(0.1, abs=0.01)
     assert np.isinf(roads["error_m"][0]).all()
@@ -72,7 +80,7 @@ def test_cameras_and_mirrors_agree_and_a_missing_one_is_left_out(driven):
 def test_cameras_that_disagree_make_the_error_larger(driven):
     seen = np.repeat(driven[1][:, :1, None], 3, axis=1).repeat(2, axis=2)  # one picture, six times
     seen["error_m"] = 0.05
-    assert road_fusion.from_cameras(seen)["error_m"][:, 0].min() > 10 * 0.05
+    assert road_fusion.from_cameras(seen, RIG)["error_m"][:, 0].min() > 10 * 0.05
 
 
 @pytest.mark.parametrize("overstated", [1.0, 1.25])

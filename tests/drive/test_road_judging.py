@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from benchmarks.replay import recorded
-from drive.car.annotation import YELLOW, ZOOM, annotated
-from drive.car.camera import AUTONOMOUS_ROWS_UP, HORIZON_ROW
+from drive.car.annotation import YELLOW, annotated
 from drive.car.outline import road_in_image
+from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
 from drive.labelling.road_labels import Labels
 from drive.replay.replayable import NothingToDrive, Replayable
@@ -16,14 +16,16 @@ from drive.scoring import courses
 from drive.scoring.entrants import Entrant
 from drive.scoring.rules import QUICK, Rules
 from drive.scoring.runs import score_world
-from drive.sim.camera_pose import road_seen
+from drive.sim.camera_pose import Body, road_seen
 from drive.sim.world import Lap, Start
 from model import runtime
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 
 
 def lap_through_corner(scene, speed_mph, length_m=300):
-    start = Start(scene.track.dirt_m[0] - 150, speed_mph=speed_mph)
-    return Lap(scene, speed_mph, length_m / scene.track.length_m, start, step_s=0.1)
+    speed_mps = speed_mph * MPS_PER_MPH
+    start = Start(scene.track.dirt_m[0] - 150, speed_mps=speed_mps)
+    return Lap(scene, speed_mps, length_m / scene.track.length_m, start, step_s=0.1)
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +52,8 @@ def good():
 
 def run_of(entrant, recording, labels, speed_mph=None):
     replayable = Replayable(recording, (lambda _: labels) if labels else None)
-    return score_world(entrant, courses.of_replayable("lap", replayable, speed_mph), QUICK).first
+    course = courses.of_replayable("lap", replayable, speed_mph and speed_mph * MPS_PER_MPH)
+    return score_world(entrant, course, QUICK).first
 
 
 def steering(value):
@@ -100,7 +103,9 @@ def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypa
     recording, truth = weaving
     offset_m = truth.offset_m.copy()
     offset_m[50:80], offset_m[120:125] = np.nan, 9.0
-    monkeypatch.setattr(courses.labels, "road_under", lambda _: replace(truth, offset_m=offset_m))
+    monkeypatch.setattr(
+        courses.road_labels, "road_under", lambda _: replace(truth, offset_m=offset_m)
+    )
     (course,), _ = courses.of_recordings([recording], Rules())
     assert course.replayable.left_out == 35
     assert not np.isin(course.replayable.rows, [*range(49, 80), *range(119, 125)]).any()
@@ -125,24 +130,27 @@ def test_a_models_own_line_is_refused_as_a_reference(blind_run):
 
 
 def test_a_recovery_clip_is_a_reference(scene, tmp_path, good):
-    lap = Lap(scene, 15, 60 / scene.track.length_m, Start(50, 2.2, 0.0, 15), step_s=0.1)
+    speed_mps = 15 * MPS_PER_MPH
+    lap = Lap(
+        scene, speed_mps, 60 / scene.track.length_m, Start(50, 2.2, 0.0, speed_mps), step_s=0.1
+    )
     recording, truth, _ = recorded(lap, tmp_path)
     assert run_of(good, recording, truth).interventions == 0
     assert run_of(steering(0.05), recording, truth).interventions > 0
 
 
-@pytest.mark.parametrize("rows_up", [0.0, AUTONOMOUS_ROWS_UP])
-def test_the_drawn_road_lies_where_the_camera_model_puts_it(scene, rows_up):
+@pytest.mark.parametrize("rig", [UNITY_TRAINING, UNITY_AUTONOMOUS])
+def test_the_drawn_road_lies_where_the_camera_model_puts_it(scene, rig):
     straightest = int(np.abs(np.convolve(scene.track.curvatures, np.ones(40), "valid")).argmin())
     along_m = straightest * scene.track.step_m + 5
-    road = road_seen(scene.track, scene.track.pose_at(along_m - 2.6), along_m, 0, rows_up)
+    road = road_seen(scene.track, Body(scene.track.pose_at(along_m - 2.6), along_m), rig)
     left, line, right = road_in_image(road)
-    below_px = left[-4, 1] - (HORIZON_ROW - rows_up)
+    below_px = left[-4, 1] - rig.camera.horizon_row
     # The camera is 1.27 m up, so each row below the horizon adds 1/1.27 pixels for each metre.
     assert right[-4, 0] - left[-4, 0] == pytest.approx(
         2 * road.half_width_m * below_px / 1.27, 0.06
     )
     assert line[-4, 0] == pytest.approx(160, abs=8)
-    image = annotated(np.zeros((160, 320, 3), np.uint8), 0.0, "", road=road, rows_up=rows_up)
-    x, y = ((right[-4] + 0.5) * ZOOM).astype(int)
+    image = annotated(np.zeros((160, 320, 3), np.uint8), rig, 0.0, "", road=road)
+    x, y = ((right[-4] + 0.5) * 2).astype(int)
     assert tuple(image[y, x]) == YELLOW

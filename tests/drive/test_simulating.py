@@ -14,11 +14,13 @@ import copycar
 from drive.car.state import Control
 from drive.log.reader import open_recordings
 from drive.sim import player
+from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from drive.wire.client import Client
 from drive.wire.messages import write_control
 from model import frames
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 from tests import commands
 
 
@@ -134,8 +136,10 @@ def test_collect_records_the_training_camera_in_each_weather(tmp_path):
     plain, dark = (frames.read(recording.images[rows.start, 0]) for rows in recording.stretches())
     scene = Scene(4, TrackOptions("jungle"))
     training, autonomous = (
-        np.abs(scene.view(scene.track.pose_at(-2.6), 0, rows_up=up) - plain.astype(int)).mean()
-        for up in (0, 4.5)
+        np.abs(
+            scene.view(Body(scene.track.pose_at(-2.6), 0), rig.camera) - plain.astype(int)
+        ).mean()
+        for rig in (UNITY_TRAINING, UNITY_AUTONOMOUS)
     )
     assert (len(recording), recording.tracks) == (done.rows, ["jungle 4"])
     assert training < autonomous / 2

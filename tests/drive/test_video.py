@@ -44,7 +44,7 @@ def test_a_phones_upright_video_is_read_upright(tmp_path):
 def test_one_process_never_loads_both_ffmpegs(tmp_path):
     script = f"""
 import sys, pathlib, numpy
-from drive.closed_loop import video
+from copycar.host import video
 from copycar.host.files import Output
 with video.encoding(Output(pathlib.Path({str(tmp_path / "a.mp4")!r}))) as add:
     add(numpy.zeros((16, 16, 3), "uint8"), 0)
