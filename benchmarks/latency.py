@@ -64,15 +64,15 @@ def _page_open(port: int) -> Iterator[None]:
 def _training(port: int) -> Iterator[None]:
     """From the page, on the recording `laps`, and past its first epoch."""
 
-    def lesson() -> dict:
-        return requests.post(f"http://127.0.0.1:{port}/api/tick", json={}).json()["lesson"]
+    def training() -> dict:
+        return requests.post(f"http://127.0.0.1:{port}/api/tick", json={}).json()["training"]
 
     asked = {"recordings": ["laps"], "from_nothing": True}
     requests.post(f"http://127.0.0.1:{port}/api/train", json=asked).raise_for_status()
-    while not lesson()["epoch"] and lesson()["stage"] == "running":
+    while not training()["epoch"] and training()["stage"] == "running":
         time.sleep(0.2)
     yield
-    if lesson()["stage"] != "running":
+    if training()["stage"] != "running":
         sys.exit("Training ended before the frames did. Give a longer recording.")
 
 

@@ -10,7 +10,6 @@ import threading
 from collections import deque
 
 from copycar.host.console import plain
-from copycar.terminal import command_line
 
 REFRESH_S = 0.1
 
@@ -29,9 +28,6 @@ class StatusLine:
 
     def say(self, line: str) -> None:
         self._lines.append(line)
-
-    def command_line(self, *words: object) -> str:
-        return command_line(*words)
 
     def close(self) -> None:
         self._closing.set()

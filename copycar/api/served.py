@@ -8,12 +8,14 @@ from copycar.api.public import Printable
 from copycar.host.console import counted
 from copycar.terminal import command_line
 from copycar.wording.laps import Coached, Laps
+from copycar.wording.server import ROLLING
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
 from model import store
 
 if TYPE_CHECKING:
-    from drive.server.state import Farewell, ServerState
+    from copycar.dashboard.app import Dashboard, Farewell
+    from drive.server.state import ServerState
 
 Suggestion = tuple[str, tuple[object, ...]]  # a purpose, and the words of its command
 
@@ -69,19 +71,20 @@ class Demo(Printable):
         return f"{self.laps}\n{self.served}"
 
 
-def of_drive(state: "ServerState") -> Served:
-    path = state.models.current.path
+def of_drive(dashboard: "Dashboard") -> Served:
+    path = dashboard.state.models.current.path
     score = ("Measure how well it drives:", ("score", path, "--track", 0))
-    return _served(state, [score] if path else [])
+    return _served(dashboard, [score] if path else [])
 
 
-def of_demo(state: "ServerState", laps: Result, track: int, track_options: TrackOptions) -> Demo:
-    return Demo(Laps(**vars(laps)), _served(state, _after_laps(state, laps, track, track_options)))
+def of_demo(dashboard: "Dashboard", laps: Result, track: int, track_options: TrackOptions) -> Demo:
+    steps = _after_laps(dashboard.state, laps, track, track_options)
+    return Demo(Laps(**vars(laps)), _served(dashboard, steps))
 
 
 def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
     """The result, as the page is left showing it."""
-    from drive.server.state import ROLLING, Farewell
+    from copycar.dashboard.app import Farewell
 
     to_try = [(why, command_line(*words)) for why, words in result.next_steps]
     if isinstance(result, Served):
@@ -90,11 +93,12 @@ def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
     return Farewell(_title(result, state), str(result).splitlines(), to_try, result.clean)
 
 
-def _served(state: "ServerState", otherwise: list[Suggestion]) -> Served:
+def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
+    state = dashboard.state
     timing, model = state.timing, state.models.current
     recorded = [recorder for recorder in state.recorders if recorder.frames]
-    done = [lesson for lesson in state.lessons if lesson.stage == "done"]
-    taught = {folder for lesson in done for folder in lesson.assignment.folders}
+    done = [one for one in dashboard.trainings if one.stage == "done"]
+    taught = {folder for one in done for folder in one.assignment.folders}
     corrected = dict.fromkeys(r.place for r in recorded if r.corrections and r.place not in taught)
     steps: list[Suggestion] = []
     if corrected and model.path:

@@ -23,13 +23,14 @@ from copycar.host.console import note
 from copycar.host.errors import InputError
 from copycar.host.files import check_folder
 from copycar.status_line import StatusLine
+from copycar.wording import server as wording
 from drive.car.units import TOP_SPEED_MPH
 from model import store
 
 if TYPE_CHECKING:
-    from drive.server.app import Server
+    from copycar.dashboard.app import Dashboard
     from drive.server.models import Choice
-    from drive.server.state import Farewell, ServerState
+    from drive.server.state import ServerState
     from drive.sim.player import Player
 
 SPEED_MPH, BUDGET_MS = 15.0, 10.0
@@ -66,16 +67,18 @@ def drive(
     if speed > TOP_SPEED_MPH:
         note(f"The car's top speed is {TOP_SPEED_MPH:g} mph, so that is the target.")
     finished = _ending(seconds, stop)
-    state = _state(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach)
-    state.folder = folder
+    line = StatusLine()
+    state = _state(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach, line)
 
+    from copycar.dashboard.app import Dashboard
     from drive.server.app import Server
     from drive.server.latch import Latch
 
-    state.latch = Latch(port) if port else None
-    server = Server(state, host, port)
-    server.run(finished, lambda: farewell(of_drive(state), state))
-    return of_drive(state)
+    state.folder, state.latch = folder, Latch(port) if port else None
+    state.stopped = bool(state.latch and state.latch.is_set())
+    dashboard = Dashboard(Server(state, host, port))
+    _serve(dashboard, line, finished, partial(of_drive, dashboard))
+    return of_drive(dashboard)
 
 
 @public
@@ -101,9 +104,10 @@ def demo(
     check_tracks([track])
     check_range("--speed", speed, 1, TOP_SPEED_MPH)
     setting, finished = track_options_of(track_options), _ending(seconds, stop)
-    state = _state(model, port, speed, BUDGET_MS, coach)
-    state.keep_driving, state.track = keep_driving, track_name(track, setting)
+    line = StatusLine()
+    state = _state(model, port, speed, BUDGET_MS, coach, line)
 
+    from copycar.dashboard.app import Dashboard
     from drive.server.app import Server
     from drive.sim.player import Player
     from drive.sim.scene import Scene
@@ -112,54 +116,91 @@ def demo(
     display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     watched = not fast and (display or keep_driving or sys.stderr.isatty())
     scene = Scene(track, setting)
-    state.rig = scene.rig.driving
+    state.rig, state.track = scene.rig.driving, track_name(track, setting)
     player = Player(
         scene,
-        lambda: Client(server.port),
+        lambda: Client(dashboard.server.port),
         fast=not watched,
         on_departure=lambda along_m: state.say(f"Left the road at {along_m:,} m."),
     )
-    server = Server(state, LOOPBACK, port)
+    dashboard = Dashboard(Server(state, LOOPBACK, port))
+    dashboard.keep_driving = keep_driving
     if watched and display and browser:
         import webbrowser
 
-        threading.Thread(target=webbrowser.open, args=(server.dashboard_url,), daemon=True).start()
+        threading.Thread(target=webbrowser.open, args=(dashboard.url,), daemon=True).start()
 
-    result = partial(of_demo, state, player.result, track, setting)
-    _play(server, player, finished, result)
+    result = partial(of_demo, dashboard, player.result, track, setting)
+    _play(dashboard, line, player, finished, result)
     return result()
 
 
 def _play(
-    server: "Server", player: "Player", finished: Callable[[], bool], result: Callable[[], Demo]
+    dashboard: "Dashboard",
+    line: StatusLine,
+    player: "Player",
+    finished: Callable[[], bool],
+    result: Callable[[], Demo],
 ) -> None:
+    from copycar.dashboard.app import LapProgress
     from drive.server.eventlet_support import started
-    from drive.server.state import LapProgress
 
     def lap() -> LapProgress:
         share = player.car.along_m / player.car.track.length_m % 1
         return LapProgress(share, player.result.lap_times_s, player.result.departures_m)
 
     def ended() -> bool:
-        player.laps = math.inf if state.keep_driving else 1
+        player.laps = math.inf if dashboard.keep_driving else 1
         return playing.done() or finished()
 
-    def last_words() -> "Farewell":
+    def last_result() -> Demo:
         player.stopping = True
         playing.result()
-        return farewell(result(), state)
+        return result()
 
-    state = server.state
-    state.lap = lap
-    playing = started(player.play, math.inf if state.keep_driving else 1)
+    dashboard.lap = lap
+    playing = started(player.play, math.inf if dashboard.keep_driving else 1)
     try:
-        server.run(ended, last_words)
+        _serve(dashboard, line, ended, last_result)
     finally:
         player.stopping = True
 
 
+def _serve(
+    dashboard: "Dashboard",
+    line: StatusLine,
+    finished: Callable[[], bool],
+    result: Callable[[], Served | Demo],
+) -> None:
+    server, state = dashboard.server, dashboard.state
+
+    def show_status() -> None:
+        now_s = time.perf_counter()
+        line.state, line.detail = wording.status(state, now_s)[1], wording.figures(state, now_s)
+
+    def on_parted() -> None:
+        dashboard.cancel_training()
+        dashboard.end_with(farewell(result(), state))
+
+    for sentence in wording.greeting(state, server.address, dashboard.url):
+        line.say(sentence)
+    line.open()
+    try:
+        server.run(dashboard, finished, show_status, on_parted)
+    finally:
+        dashboard.cancel_training()
+        if state.left_rolling:
+            line.say(wording.ROLLING)
+        line.close()
+
+
 def _state(
-    model: ModelOrDriver, port: int, speed_mph: float, budget_ms: float, coach: bool
+    model: ModelOrDriver,
+    port: int,
+    speed_mph: float,
+    budget_ms: float,
+    coach: bool,
+    line: StatusLine,
 ) -> "ServerState":
     check_range("--port", port, 0, 65_535)
     choice: Choice = Path(store.SHIPPED)
@@ -175,8 +216,7 @@ def _state(
     from drive.server.state import ServerState
     from drive.server.timing import Timing
 
-    display = StatusLine()
-    state = ServerState(Models(choice, display.say), speed_mph, Timing(budget_ms), display)
+    state = ServerState(Models(choice, line.say), speed_mph, Timing(budget_ms), line.say)
     state.coaching.switch(bool(coach))
     return state
 

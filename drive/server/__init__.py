@@ -1,1 +1,1 @@
-"""The drive server."""
+"""The link to the car: sockets, sessions, recording and the model that drives."""

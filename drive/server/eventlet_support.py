@@ -9,7 +9,7 @@ from concurrent.futures import Future
 from typing import Any, TypeVar
 
 NO_DNS = "EVENTLET_NO_GREENDNS"
-__all__ = ["eventlet", "in_thread", "started"]
+__all__ = ["GreenLock", "eventlet", "in_thread", "started"]
 
 Result = TypeVar("Result")
 
@@ -54,3 +54,4 @@ def _import_eventlet() -> Any:
 
 # eventlet runs `threading` afresh, after which the thread that imported it can never be joined.
 eventlet = started(_import_eventlet).result()
+GreenLock = eventlet.Semaphore  # cars are served while a request waits for it

@@ -1,4 +1,4 @@
-"""The model that drives, and the others that could take its place."""
+"""The model that drives, and its replacement by another while the car drives on."""
 
 import contextlib
 import os
@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from copycar.host.errors import InputError
-from copycar.host.folders import walk
 from drive.control import drivers
 from drive.server.deadline import WithDeadline
 from drive.server.eventlet_support import started
 from model import runtime, store
-from model.card import Card
 from model.rig import UNITY_AUTONOMOUS, Rig
 
 WATCH_EVERY_S = 0.5
@@ -40,7 +38,7 @@ class Models:
     """Loading happens in threads, and the car drives on with the old model until it succeeds."""
 
     def __init__(self, first: Choice, say: Callable[[str], None]) -> None:
-        self._first, self._say = first, say
+        self.first, self._say = first, say
         # Only the first can be a function. It keeps its one thread, whatever drives in between.
         self._function = WithDeadline(drivers.of_function(first)) if callable(first) else None
         self.current = self._loaded(first)
@@ -50,34 +48,6 @@ class Models:
         self._requests = 0
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._cards: dict[Path, tuple[Stamp, Card | None]] = {}
-
-    def choices(self) -> dict[str, Choice]:
-        """By name: those where `fit` saves, those beside the first model, and the shipped one."""
-        folders = [Path(), self._first.parent] if isinstance(self._first, Path) else [Path()]
-        found: list[Choice] = []
-        for top in folders:
-            with contextlib.suppress(OSError):
-                found += [
-                    folder / name
-                    for folder, names in walk(top, depth=0)
-                    for name in names
-                    if name.lower().endswith(store.ENDINGS) and not name.lower().endswith(".json")
-                ]
-        return {name_of(one): one for one in (*found, self._first, Path(store.SHIPPED))}
-
-    def card_of(self, choice: Choice) -> Card | None:
-        """None for a function, for another program's file, and for a damaged one."""
-        if not isinstance(choice, Path):
-            return None
-        stamp = _stamp_of_model(choice)
-        if choice not in self._cards or self._cards[choice][0] != stamp:
-            try:
-                stored = store.read(store.resolve(choice, "steering"))
-            except (InputError, OSError):
-                stored = None
-            self._cards[choice] = stamp, stored.card if stored else None
-        return self._cards[choice][1]
 
     def switch(self, choice: Choice) -> None:
         """Returns at once. The latest request wins, however long an earlier one takes."""
@@ -100,7 +70,7 @@ class Models:
         if not isinstance(choice, Path):
             assert self._function
             return ServedModel(name_of(choice), self._function, choice)
-        stamp = _stamp_of_model(choice)  # first, so that a change while it loads is noticed
+        stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
         return ServedModel(
             name_of(choice), drivers.of_network(network), choice, stamp, network.rig.driving
@@ -129,7 +99,7 @@ class Models:
         seen = tried = self.current.stamp
         while not self._closed.wait(WATCH_EVERY_S):
             requests, model = self._requests, self.current
-            before, seen = seen, _stamp_of_model(model.choice)
+            before, seen = seen, stamp_of_model(model.choice)
             # A file that changed a moment ago may still be being written.
             changed = seen and seen == before and seen not in (model.stamp, tried)
             if changed and not self.loading and requests == self._requests:
@@ -160,7 +130,7 @@ def stamp_of(paths: list[Path]) -> Stamp:
     return tuple(found)
 
 
-def _stamp_of_model(choice: Choice) -> Stamp:
+def stamp_of_model(choice: Choice) -> Stamp:
     if not isinstance(choice, Path):
         return ()
     try:

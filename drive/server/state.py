@@ -1,41 +1,24 @@
 """What every connection shares, and what the dashboard may change."""
 
-import math
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Protocol
+from typing import TYPE_CHECKING
 
 from drive.server.coaching import Coaching
 from drive.server.latch import Latch
 from drive.server.models import Models
 from drive.server.recorder import Recorder
 from drive.server.timing import Timing
-from drive.server.training_process import TrainingProcess
 from model.rig import Rig
+
+if TYPE_CHECKING:
+    from drive.server.session import Session
 
 RECORDINGS = Path("recordings")
 TAKEOVER_S = 0.5  # a page that says nothing for this long has lost control
-WATCHED_S = 1.5  # a page that asked for news this recently is still open
 MOST_FAULTS = 10  # that are kept for the summary
-ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
-
-
-class Display(Protocol):
-    """Where the server's words go. None of it may block."""
-
-    state: str
-    detail: str
-
-    def open(self) -> None: ...
-
-    def say(self, line: str) -> None: ...
-
-    def command_line(self, *words: object) -> str: ...
-
-    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -46,55 +29,38 @@ class Takeover:
     until_s: float
 
 
-@dataclass(frozen=True)
-class LapProgress:
-    """How the built-in simulator's car is doing, which only `demo` can know."""
-
-    share: float  # of the present lap
-    times_s: list[float]
-    departures_m: list[int]
-
-
-@dataclass(frozen=True)
-class Farewell:
-    """What the page is left showing."""
-
-    title: str
-    lines: list[str]
-    to_try: list[tuple[str, str]]  # a purpose, and its command
-    good: bool | None = None  # None where nothing was judged
-
-
 @dataclass
 class ServerState:
     models: Models
     target_mph: float
     timing: Timing
-    display: Display
+    say: Callable[[str], None]  # it must not block
     folder: Path | None = None  # where to record
-    lap: Callable[[], LapProgress] | None = None
     track: str = ""  # the demo's, so that `score` knows a model that has learnt from it
     rig: Rig | None = None  # the demo's. Any other simulator is taken to have the model's.
-    keep_driving: bool = True  # or else the demo ends with its lap
+    sessions: dict[str, "Session"] = field(default_factory=dict)  # by Engine.IO id, oldest first
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False
     latch: Latch | None = None  # where the car outlives the server
     parking: bool = False  # the server is about to end
     left_rolling: bool = False
     helped: bool = False  # a person has steered
-    farewell: Farewell | None = None
-    page_heard_s: float = -math.inf
     takeover: Takeover | None = None
-    lessons: list[TrainingProcess] = field(default_factory=list)
     recorders: list[Recorder] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
 
-    def say(self, line: str) -> None:
-        self.display.say(line)
+    @property
+    def built_in(self) -> bool:
+        """Whether the simulator is the demo's, which ends with the server."""
+        return self.rig is not None
 
     @property
     def wanted_mph(self) -> float:
         return 0.0 if self.stopped or self.parking else self.target_mph
+
+    def cars(self, now_s: float) -> list["Session"]:
+        """Those that are sending, oldest first."""
+        return [one for one in self.sessions.values() if one.live(now_s)]
 
     def set_pace(self, target_mph: float | None, stopped: bool | None) -> None:
         """None leaves one as it is."""
@@ -102,10 +68,6 @@ class ServerState:
         self.stopped = self.stopped if stopped is None else stopped
         if self.latch and (target_mph, stopped) != (None, None):
             self.latch.set(self.stopped or not self.target_mph)
-
-    @property
-    def lesson(self) -> TrainingProcess | None:
-        return self.lessons[-1] if self.lessons else None
 
     @property
     def recorder(self) -> Recorder | None:
@@ -157,23 +119,10 @@ class ServerState:
             self.faults.append(fault)
         return new
 
-    def watched(self) -> bool:
-        return time.perf_counter() - self.page_heard_s < WATCHED_S
-
     def open(self) -> None:
-        self.display.open()
-        if self.latch and self.latch.is_set():
-            self.stopped = True
-            self.say("The car was left stopped, so Stop is on. Click Go in the dashboard.")
         self.record(self.folder is not None)
         self.models.watch()
 
-    def stop_work(self) -> None:
+    def close(self) -> None:
         self.models.close()
         self.finish_recordings()
-        if self.lesson:
-            self.lesson.cancel()
-
-    def close(self) -> None:
-        self.stop_work()
-        self.display.close()

@@ -44,7 +44,7 @@ class SimulatorServer(socketio.Server):
         self.eio.start_background_task = self._start_task
         self._tasks: weakref.WeakSet[Any] = weakref.WeakSet()
         self.state = state
-        self.sessions: dict[str, Session] = {}  # by Engine.IO id, oldest first
+        self.sessions = state.sessions
         self._sockets: dict[str, FastSocket] = {}  # of those that have sent telemetry over one
         self._numbers = itertools.count(1)
         self.on("telemetry", self._on_telemetry)

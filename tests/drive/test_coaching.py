@@ -9,6 +9,7 @@ from drive.car.state import Control, Telemetry
 from drive.control.coach import AFTER_S, BEFORE_S
 from drive.log.reader import as_logged
 from drive.server.recorder import Recorder, ServedFrame
+from model.rig import UNITY_AUTONOMOUS
 from tests.commands import copycar as command
 from tests.commands import until
 from tests.stand_ins import fixed_model
@@ -22,9 +23,18 @@ def recorded(folder, jpeg, only_rescues):
     """A drive with one rescue. Each row's steering is its number, in thousandths."""
     recorder = Recorder(folder, lambda line: None, only_rescues)
     for row in range(ROWS):
-        telemetry, control = Telemetry(jpeg, 10, time_s=row * STEP_S), Control(row / 1000)
+        telemetry, control = Telemetry(jpeg, 4.5, time_s=row * STEP_S), Control(row / 1000)
         recorder.add(
-            ServedFrame(1, telemetry, control, row == BY_HAND, datetime.now(), True, row in RESCUE)
+            ServedFrame(
+                1,
+                UNITY_AUTONOMOUS,
+                telemetry,
+                control,
+                row == BY_HAND,
+                datetime.now(),
+                True,
+                row in RESCUE,
+            )
         )
     recorder.stop()
     recorder.join()
@@ -43,7 +53,11 @@ def test_the_seconds_around_a_rescue_are_the_coachs_but_for_a_persons(tmp_path, 
 def test_the_last_frames_of_a_car_that_has_gone_are_not_held_for_ever(tmp_path, jpeg):
     recorder = Recorder(tmp_path, lambda line: None, only_rescues=False)
     taken = datetime.now() - timedelta(seconds=BEFORE_S)
-    recorder.add(ServedFrame(1, Telemetry(jpeg, 10), Control(), False, taken, coached=True))
+    recorder.add(
+        ServedFrame(
+            1, UNITY_AUTONOMOUS, Telemetry(jpeg, 4.5), Control(), False, taken, coached=True
+        )
+    )
     try:
         until(lambda: recorder.frames == 1)
     finally:

@@ -11,9 +11,10 @@ import pytest
 import requests
 import socketio
 
+from copycar.dashboard.routes import ROUTES
 from copycar.status_line import StatusLine
 from drive.car.state import Telemetry
-from drive.server.dashboard import ROUTES
+from drive.car.units import MPS_PER_MPH
 from drive.wire.client import fragments
 from drive.wire.messages import write_telemetry
 from tests.commands import (
@@ -39,7 +40,10 @@ def server():
 @pytest.mark.parametrize("locale", ["en", "de", "fr"])
 def test_it_steers_a_client_that_never_joins_in_any_locale(server, views, locale):
     client = server.client(locale)
-    sent = [Telemetry(jpeg, 12.3456, time_s=0.1 * step) for step, (jpeg, _) in enumerate(views)]
+    sent = [
+        Telemetry(jpeg, 12.3456 * MPS_PER_MPH, time_s=0.1 * step)
+        for step, (jpeg, _) in enumerate(views)
+    ]
     assert answers(client, sent) == of_a_lone_pilot(sent)
 
 
@@ -63,7 +67,9 @@ def test_manual_mode_is_answered_with_manual(server, jpeg):
 
 def test_only_the_newest_of_a_queue_of_frames_is_answered(server, views):
     client = server.client()
-    stale, fresh = (fragments(client.message(Telemetry(jpeg, 10))) for jpeg, _ in views)
+    stale, fresh = (
+        fragments(client.message(Telemetry(jpeg, 10 * MPS_PER_MPH))) for jpeg, _ in views
+    )
     client.socket.sendall(b"".join(stale * 2 + fresh))
     assert steer_reply(client).steering == views[1][1]
     assert "steer" not in dict(quiet_events(client))
@@ -72,7 +78,10 @@ def test_only_the_newest_of_a_queue_of_frames_is_answered(server, views):
 def test_cars_are_independent_and_replies_go_to_the_sender_only(server, jpeg):
     stale, slow, fast = server.client(), server.client(), server.client()
     ask(stale, jpeg)
-    sent = [[Telemetry(jpeg, mph, time_s=step / 10) for step in range(30)] for mph in (3, 20)]
+    sent = [
+        [Telemetry(jpeg, mph * MPS_PER_MPH, time_s=step / 10) for step in range(30)]
+        for mph in (3, 20)
+    ]
     pairs = [
         answers(slow, [one]) + answers(fast, [other]) for one, other in zip(*sent, strict=True)
     ]
@@ -86,7 +95,7 @@ def test_current_socketio_clients_work(server, views, transports):
     jpeg, steering = views[0]
     with socketio.SimpleClient() as client:
         client.connect(f"http://127.0.0.1:{server.port}", transports=transports)
-        client.emit("telemetry", write_telemetry(Telemetry(jpeg, 10)))
+        client.emit("telemetry", write_telemetry(Telemetry(jpeg, 10 * MPS_PER_MPH)))
         fields = until(lambda: dict([client.receive(5)]).get("steer"))
     assert float(fields["steering_angle"]) == steering
 

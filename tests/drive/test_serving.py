@@ -21,14 +21,16 @@ from nbclient import NotebookClient
 
 import copycar
 from copycar.status_line import StatusLine
-from drive.car import camera
+from drive.car.outline import path_in_image
 from drive.car.state import Control, Telemetry
+from drive.car.units import mph
 from drive.server import app, process
 from drive.sim.player import Player
 from drive.wire import tuning
 from drive.wire.client import Client, fragments
 from drive.wire.fragments import PONG
 from model.prediction import Prediction
+from model.rig import UNITY_TRAINING
 from tests.commands import ask, steer_reply, until
 from tests.stand_ins import InThread, StillCar, api, fixed_model, free_port
 
@@ -45,11 +47,11 @@ def test_ctrl_c_brings_the_car_to_rest_and_it_stays_there(serve, scene):
     server = serve("--speed", 25)
     player = Player(scene, lambda: Client(server.port), fast=False)
     threading.Thread(target=player.play, args=(1,), daemon=True).start()
-    until(lambda: player.car.speed_mph > 8, 60)
+    until(lambda: mph(player.car.speed_mps) > 8, 60)
     server.process.send_signal(signal.SIGINT)
     assert server.process.wait(30) == 0
     player.stopping = True
-    assert player.car.speed_mph < 1
+    assert mph(player.car.speed_mps) < 1
     assert "Stopping the car" in server.log
 
 
@@ -77,7 +79,7 @@ def test_a_car_that_never_slows_cannot_keep_the_server_from_ending(jpeg, monkeyp
 @posix_only
 def test_ctrl_c_ends_a_server_whose_driver_hangs(jpeg, monkeypatch):
     monkeypatch.setattr(app, "PARKING_S", 0.0)
-    monkeypatch.setattr(app, "FAREWELL_S", 0.0)
+    monkeypatch.setattr(app, "ENDING_S", 0.0)
     frames, freed = iter(range(3)), threading.Event()
 
     def driver(frame, speed_mph):
@@ -339,7 +341,7 @@ def test_the_path_is_drawn_for_the_camera_of_autonomous_mode(jpeg):
     with InThread(lambda *_: 0.0) as server, contextlib.closing(Client(server.port)) as client:
         ask(client, jpeg)
         (left, _) = api(server, "tick")["frame"]["model"]
-    assert left[-1][1] == pytest.approx(camera.path_in_image(0.0)[0, -1, 1] - 4.5, abs=0.2)
+    assert left[-1][1] == pytest.approx(path_in_image(0.0, UNITY_TRAINING)[0, -1, 1] - 4.5, abs=0.2)
 
 
 @pytest.mark.parametrize("platform", ["win32", "darwin"])
@@ -388,7 +390,7 @@ def test_driving_by_hand_in_the_simulator_gives_no_rows_and_the_model_then_resum
         player = Player(scene, lambda: Client(server.port), fast=False)
         player.manual = Control(0.0, 1.0)
         threading.Thread(target=player.play, args=(1,), daemon=True).start()
-        until(lambda: player.car.speed_mph > 5)
+        until(lambda: mph(player.car.speed_mps) > 5)
         news = api(server, "tick")
         assert (news["state"], news["recording"]["frames"]) == ("manual", 0)
         player.manual = None
@@ -404,6 +406,6 @@ def test_stop_outlasts_the_patience_of_simulate(scene):
         threading.Thread(target=player.play, args=(1,), daemon=True).start()
         until(lambda: player.car.time_s > 25 or player.result.gave_up, 60)
         api(server, "control", stopped=False)
-        until(lambda: player.car.speed_mph > 5 or player.result.gave_up)
+        until(lambda: mph(player.car.speed_mps) > 5 or player.result.gave_up)
         player.stopping = True
     assert not player.result.gave_up

@@ -41,7 +41,7 @@ def test_only_listed_names_are_taken(here):
         api(server, "frame", 422, name="laps", row=10**6)
         for first, end in ((5, 5), (9, 2), (0, 10**6)):
             api(server, "skip", 422, name="laps", first=first, end=end)
-        assert api(server, "tick")["lesson"] is None
+        assert api(server, "tick")["training"] is None
     assert not list(here.parent.rglob("skip.txt"))
 
 
@@ -79,8 +79,8 @@ def test_what_fit_refuses_reaches_the_page(here):
     shutil.rmtree(here / "laps" / "IMG")
     with InThread() as server:
         api(server, "train", recordings=["laps"])
-        until(lambda: api(server, "tick")["lesson"]["stage"] == "failed", 120)
-        assert "image" in api(server, "tick")["lesson"]["problem"]
+        until(lambda: api(server, "tick")["training"]["stage"] == "failed", 120)
+        assert "image" in api(server, "tick")["training"]["problem"]
 
 
 def test_train_and_cancel_leave_other_runs_checkpoints_alone(here):
@@ -89,8 +89,8 @@ def test_train_and_cancel_leave_other_runs_checkpoints_alone(here):
         api(server, "train", recordings=["laps"])
         (here / "model-2.keras.resume").write_text("a later run's")
         api(server, "cancel")
-        lesson = api(server, "tick")["lesson"]
-    assert (lesson["stage"], lesson["model"]) == ("cancelled", "model-2.keras")
+        training = api(server, "tick")["training"]
+    assert (training["stage"], training["model"]) == ("cancelled", "model-2.keras")
     assert (here / "model.keras.resume").read_text() == "an earlier run's"
     assert (here / "model-2.keras.resume").read_text() == "a later run's"
 
@@ -102,8 +102,8 @@ def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve,
     api(server, "train", 409, recordings=["private"])
     assert trainer_of(server).nice() >= 10
     trainer_of(server).send_signal(signal.SIGKILL)
-    until(lambda: api(server, "tick")["lesson"]["stage"] == "failed")
-    assert "killed" in api(server, "tick")["lesson"]["problem"]
+    until(lambda: api(server, "tick")["training"]["stage"] == "failed")
+    assert "killed" in api(server, "tick")["training"]["problem"]
     assert ask(server.client(), jpeg)
 
     api(server, "train", recordings=["private"])

@@ -463,11 +463,11 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
     expect(page.locator("#command")).to_have_text(command)
     page.click("#train")
     page.click("#cancel")
-    expect(page.locator("#lesson-title")).to_have_text("Training was cancelled")
+    expect(page.locator("#training-title")).to_have_text("Training was cancelled")
     assert not list(tmp_path.glob("lake-2*"))
 
     page.click("#train")
-    expect(page.locator("#lesson-command")).to_have_text(command)
+    expect(page.locator("#training-command")).to_have_text(command)
     assert car.next_controls(10)
     expect(page.locator("#drive-new")).to_be_visible(timeout=400_000)
     expect(page.locator("#curves")).to_be_visible()

@@ -11,6 +11,7 @@ import psutil
 import pytest
 
 from drive.car.state import Telemetry
+from drive.car.units import MPS_PER_MPH
 from drive.log.reader import open_recordings
 from drive.wire.client import Client, fragments
 from model import frames
@@ -136,7 +137,10 @@ def test_each_of_eight_cars_has_its_own_controller_and_recording(serve, views, t
     server = serve("shipped", "run")
 
     sent = [
-        [Telemetry(views[number % 2][0], 15 - number / 2, time_s=step / 10) for step in range(20)]
+        [
+            Telemetry(views[number % 2][0], (15 - number / 2) * MPS_PER_MPH, time_s=step / 10)
+            for step in range(20)
+        ]
         for number in range(8)
     ]
     with ThreadPoolExecutor(8) as pool:

@@ -1,16 +1,56 @@
-"""What the page says of a model. A card is a user's file, so nothing in it is taken on trust."""
+"""The models that the page lists. A card is a user's file, so nothing in it is taken on trust."""
 
+import contextlib
+import functools
 import math
+from pathlib import Path
 from typing import Any
 
 from copycar.host.console import counted
+from copycar.host.errors import InputError
+from copycar.host.folders import walk
+from drive.server.models import Choice, Stamp, name_of, stamp_of_model
+from model import store
 from model.card import Card
 
 GRADES = ("good", "fair", "bad", "worse", "unjudged")
 TRAINED_ON = "new section"  # in a card that does not say so itself
 
 
-def described(card: Card | None) -> dict[str, Any]:
+def choices(first: Choice) -> dict[str, Choice]:
+    """By name: those where `fit` saves, those beside the first model, and the shipped one."""
+    found: list[Choice] = []
+    for top in [Path(), first.parent] if isinstance(first, Path) else [Path()]:
+        with contextlib.suppress(OSError):
+            found += [
+                folder / name
+                for folder, names in walk(top, depth=0)
+                for name in names
+                if name.lower().endswith(store.ENDINGS) and not name.lower().endswith(".json")
+            ]
+    return {name_of(one): one for one in (*found, first, Path(store.SHIPPED))}
+
+
+def listed(first: Choice) -> list[dict[str, Any]]:
+    found = []
+    for name, one in choices(first).items():
+        card = _card(one, stamp_of_model(one)) if isinstance(one, Path) else None
+        if card is None or card.kind == "steering":
+            found.append({"name": name, "is_file": isinstance(one, Path), **_described(card)})
+    return found
+
+
+@functools.lru_cache(1024)
+def _card(path: Path, _: Stamp) -> Card | None:
+    """None for another program's file, and for a damaged one."""
+    try:
+        stored = store.read(store.resolve(path, "steering"))
+    except (InputError, OSError):
+        return None
+    return stored.card if stored else None
+
+
+def _described(card: Card | None) -> dict[str, Any]:
     unknown = {"grade": "unjudged", "text": "", "trials": [], "facts": ""}
     if card is None:
         return unknown

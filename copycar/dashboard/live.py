@@ -4,17 +4,19 @@ import base64
 from dataclasses import asdict
 from typing import Any
 
-from drive.server import overlay, status
+from copycar.dashboard import overlay
+from copycar.dashboard.app import Dashboard
+from copycar.dashboard.training_process import TrainingProcess
+from copycar.terminal import command_line
+from copycar.wording.server import status
 from drive.server.models import name_of, short_name
 from drive.server.session import Session
 from drive.server.state import ServerState
-from drive.server.training_process import TrainingProcess
 
 
-def of_server(
-    state: ServerState, sessions: list[Session], page: str, now_s: float
-) -> dict[str, Any]:
-    keyword, sentence = status.describe(state, sessions, now_s, page)
+def of_server(dashboard: Dashboard, page: str, now_s: float) -> dict[str, Any]:
+    state = dashboard.state
+    keyword, sentence = status(state, now_s, page)
     models, timing, tally = state.models, state.timing, state.coaching.with_this_model
     return {
         "now": now_s,
@@ -32,10 +34,10 @@ def of_server(
         "rescues": _of_recorder(state, only_rescues=True),
         "coaching": state.coaching.on,
         "tally": asdict(tally) | {"share": tally.share} if tally else None,
-        "lesson": _of_lesson(state, state.lesson) if state.lesson else None,
-        "lap": asdict(state.lap()) if state.lap else None,
-        "keep_driving": state.keep_driving,
-        "farewell": asdict(state.farewell) if state.farewell else None,
+        "training": _of_training(dashboard.training) if dashboard.training else None,
+        "lap": asdict(dashboard.lap()) if dashboard.lap else None,
+        "keep_driving": dashboard.keep_driving,
+        "farewell": asdict(dashboard.farewell) if dashboard.farewell else None,
         "timing": [*timing.lately(now_s), timing.budget_ms, timing.over_budget],
     }
 
@@ -79,11 +81,10 @@ def _of_recorder(state: ServerState, only_rescues: bool) -> dict[str, Any] | Non
     }
 
 
-def _of_lesson(state: ServerState, lesson: TrainingProcess) -> dict[str, Any]:
-    shown = ("stage", "doing", "share", "epoch", "epochs", "history", "problem")
-    return {name: getattr(lesson, name) for name in shown} | {
-        "command": state.display.command_line(*lesson.assignment.words),
-        "note": lesson.note,
-        "recordings": [short_name(folder) for folder in lesson.assignment.folders],
-        "model": name_of(lesson.out),
+def _of_training(training: TrainingProcess) -> dict[str, Any]:
+    shown = ("stage", "doing", "share", "epoch", "epochs", "history", "problem", "note")
+    return {name: getattr(training, name) for name in shown} | {
+        "command": command_line(*training.assignment.words),
+        "recordings": [short_name(folder) for folder in training.assignment.folders],
+        "model": name_of(training.out),
     }

@@ -1,23 +1,31 @@
 """The server's state in plain words, for the terminal and the dashboard."""
 
-from drive.server.session import Session
-from drive.server.state import ServerState
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `--help` loads no server
+    from drive.server.state import ServerState
+
+LEFT_STOPPED = "The car was left stopped, so Stop is on. Click Go in the dashboard."
+ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
 
 
-def describe(
-    state: ServerState, sessions: list[Session], now_s: float, page: str | None = None
-) -> tuple[str, str]:
+def greeting(state: "ServerState", address: str, url: str) -> list[str]:
+    serving = f"Serving the model {state.models.current.name!r} on {address}. Ctrl-C stops."
+    return [serving, f"Dashboard: {url}", *([LEFT_STOPPED] if state.stopped else [])]
+
+
+def status(state: "ServerState", now_s: float, page: str | None = None) -> tuple[str, str]:
     """A keyword and a sentence, for the `page` that asks or for the terminal."""
-    cars = [one for one in sessions if one.live(now_s)]
+    cars = state.cars(now_s)
     if state.parking and any(one.manual for one in cars):
         return "manual", "Let go of W or S, so that the car can be stopped before quitting."
     if state.parking and any(one.moving(now_s) for one in cars):
         return "stopped", "Stopping the car before quitting. A second Ctrl-C quits at once."
     if state.parking:
         return "stopped", ""
-    if state.lap and not cars:
+    if state.built_in and not cars:
         return "waiting", "Waiting for the built-in simulator."
-    if not sessions:
+    if not state.sessions:
         return "waiting", "Waiting: open the simulator, pick a track, click AUTONOMOUS MODE."
     if not cars:
         return "waiting", "Connected, but no frames come: in the menu, click AUTONOMOUS MODE."
@@ -42,7 +50,7 @@ def describe(
     return "driving", "Connected: driving" + (f" {len(cars)} cars." if len(cars) > 1 else ".")
 
 
-def figures(state: ServerState, now_s: float) -> str:
+def figures(state: "ServerState", now_s: float) -> str:
     timing = state.timing
     rate, latency_ms = timing.lately(now_s)
     if not rate:

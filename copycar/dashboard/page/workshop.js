@@ -20,11 +20,11 @@ const chosen = new Set();
 const offered = new Set(); // recordings of this server's, which start out chosen
 
 export function showWorkshop(latest) {
-  if (news?.lesson?.stage === "running" && latest.lesson?.stage === "done") {
-    for (const name of latest.lesson.recordings) chosen.delete(name); // the next round is for new ones
+  if (news?.training?.stage === "running" && latest.training?.stage === "done") {
+    for (const name of latest.training.recordings) chosen.delete(name); // the next round is for new ones
   }
   news = latest;
-  const events = JSON.stringify([news.run, news.recording?.running, news.recording?.names, news.rescues?.names, news.lesson?.stage, news.model]);
+  const events = JSON.stringify([news.run, news.recording?.running, news.recording?.names, news.rescues?.names, news.training?.stage, news.model]);
   if (!refreshing && (events !== lastEvents || performance.now() - refreshedMs > REFRESH_MS)) {
     lastEvents = events;
     refresh();
@@ -35,7 +35,7 @@ export function showWorkshop(latest) {
   }
   showRecordings();
   showAssignment();
-  showLesson(news.lesson);
+  showTraining(news.training);
   showModels();
 }
 
@@ -93,43 +93,43 @@ function assignment() {
 }
 
 async function showAssignment() {
-  $("assignment").hidden = news.lesson?.stage === "running";
+  $("assignment").hidden = news.training?.stage === "running";
   $("start-tune").disabled = models.some((one) => one.name === news.model.name && !one.is_file);
   if ($("start-tune").disabled && $("start-tune").checked) $("start-new").checked = true;
   write("start-tune-name", `Fine-tune ${news.model.name}.`);
   const names = chosenNames();
-  write("chosen", names.length ? `${news.lesson ? "Train again" : "Train"} on ${names.join(", ")}.` : "First tick a recording under Recordings.");
+  write("chosen", names.length ? `${news.training ? "Train again" : "Train"} on ${names.join(", ")}.` : "First tick a recording under Recordings.");
   $("train").disabled = !names.length;
-  const key = JSON.stringify([assignment(), models.length, news.run, news.lesson?.stage]);
+  const key = JSON.stringify([assignment(), models.length, news.run, news.training?.stage]);
   if (key === lastAssignment) return;
   lastAssignment = key;
   const answer = names.length ? await attempt("train-problem", "command", assignment()) : null;
   if (key === lastAssignment) sayCommand("command", answer?.command);
 }
 
-function showLesson(lesson) {
-  $("lesson").hidden = !lesson;
-  const running = lesson?.stage === "running";
+function showTraining(training) {
+  $("training").hidden = !training;
+  const running = training?.stage === "running";
   $("tab-train").classList.toggle("busy", running);
-  if (!lesson) return;
-  const made = lesson.stage === "done" && models.find((one) => one.name === lesson.model);
-  const titles = { running: lesson.doing, done: lesson.model, failed: "Training failed", cancelled: "Training was cancelled" };
-  write("lesson-title", titles[lesson.stage]);
-  say("lesson-grade", made && GRADES[made.grade]);
-  $("lesson-grade").className = `grade ${made?.grade}`;
-  $("cancel").hidden = $("lesson-share").hidden = !running;
-  if (lesson.share === null) $("lesson-share").removeAttribute("value");
-  else $("lesson-share").value = lesson.share;
-  say("lesson-note", running && lesson.note);
-  say("lesson-problem", lesson.stage === "failed" && capitalised(lesson.problem));
-  sayCommand("lesson-command", lesson.command);
+  if (!training) return;
+  const made = training.stage === "done" && models.find((one) => one.name === training.model);
+  const titles = { running: training.doing, done: training.model, failed: "Training failed", cancelled: "Training was cancelled" };
+  write("training-title", titles[training.stage]);
+  say("training-grade", made && GRADES[made.grade]);
+  $("training-grade").className = `grade ${made?.grade}`;
+  $("cancel").hidden = $("training-share").hidden = !running;
+  if (training.share === null) $("training-share").removeAttribute("value");
+  else $("training-share").value = training.share;
+  say("training-note", running && training.note);
+  say("training-problem", training.stage === "failed" && capitalised(training.problem));
+  sayCommand("training-command", training.command);
   rebuild("verdict", made, () => (made ? verdictOf(made) : []));
-  showSwitch(lesson, made);
-  showCurves(lesson);
+  showSwitch(training, made);
+  showCurves(training);
 }
 
-function showSwitch(lesson, made) {
-  const driving = news.model.name === lesson.model;
+function showSwitch(training, made) {
+  const driving = news.model.name === training.model;
   const poor = ["worse", "bad"].includes(made?.grade);
   say("drive-new", made && (driving ? "Driving it now" : `Drive it${poor ? " anyway" : ""}`));
   $("drive-new").disabled = driving;
@@ -173,5 +173,5 @@ $("to-train").onclick = () => {
 };
 $("train").onclick = () => attempt("train-problem", "train", assignment());
 $("cancel").onclick = () => attempt("problem", "cancel");
-$("drive-new").onclick = () => drive(news.lesson.model);
+$("drive-new").onclick = () => drive(news.training.model);
 $("drive-old").onclick = () => drive(news.model.previous);

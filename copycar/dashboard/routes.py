@@ -13,15 +13,15 @@ from typing import Any, TypeVar
 from flask import Flask, Response, abort, jsonify, request
 from werkzeug.exceptions import HTTPException
 
+from copycar.dashboard import live, models
+from copycar.dashboard.app import Dashboard
+from copycar.dashboard.recordings import Recordings, as_arguments
+from copycar.dashboard.training_process import Assignment, TrainingProcess, free_name
 from copycar.host.errors import InputError
+from copycar.terminal import command_line
 from drive.car.units import TOP_SPEED_MPH
-from drive.server import cards, dashboard_state
-from drive.server.eventlet_support import eventlet, in_thread
-from drive.server.models import short_name
-from drive.server.recordings import Recordings, as_arguments
-from drive.server.session import Session
-from drive.server.state import ServerState
-from drive.server.training_process import Assignment, TrainingProcess, free_name
+from drive.server.eventlet_support import GreenLock, in_thread
+from drive.server.models import Choice, short_name
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; frame-ancestors 'none'",
@@ -40,12 +40,12 @@ MOST_ROWS = 10**9
 Listed = TypeVar("Listed")
 
 
-class Dashboard:
-    def __init__(self, state: ServerState, sessions: dict[str, Session], token: str) -> None:
-        self._state, self._sessions, self._token = state, sessions, token
-        self._recordings = Recordings(state)
+class Routes:
+    def __init__(self, dashboard: Dashboard) -> None:
+        self._dashboard, self._state = dashboard, dashboard.state
+        self._recordings = Recordings(self._state)
         self._run = secrets.token_hex(4)  # by which a page can tell that the server is another
-        self._changing = eventlet.Semaphore()  # changes that wait for the disk keep their order
+        self._changing = GreenLock()  # changes that wait for the disk keep their order
         app = self.app = Flask(__name__, static_folder="page", static_url_path="/page")
         app.config["MAX_CONTENT_LENGTH"] = 65_536
         app.logger.disabled = True  # it would write to the console, which can block
@@ -62,16 +62,15 @@ class Dashboard:
     def tick(self) -> dict[str, Any]:
         """Take the user's steering, if any, and give what happened since `since`."""
         state, now_s, page = self._state, time.perf_counter(), str(_body().get("page", ""))
-        sessions = list(self._sessions.values())
-        car = next((one for one in reversed(sessions) if one.live(now_s)), None)
+        car = next(reversed(state.cars(now_s)), None)
         steering, since_s = _number("steering", -1, 1), _number("since", 0, math.inf) or 0.0
         if car and steering is not None:
             state.take_over(car.number, page, steering, now_s)
         else:
             state.hand_back(page)
-        state.page_heard_s = now_s
-        told = {"run": self._run, **dashboard_state.of_server(state, sessions, page, now_s)}
-        return told | dashboard_state.of_car(car, since_s) if car else told
+        self._dashboard.heard_s = now_s
+        told = {"run": self._run, **live.of_server(self._dashboard, page, now_s)}
+        return told | live.of_car(car, since_s) if car else told
 
     def control(self) -> dict[str, Any]:
         state = self._state
@@ -85,25 +84,14 @@ class Dashboard:
                 self._check_open()
                 state.record(state.recording)
         if recording or _flag("keep_driving"):
-            state.keep_driving = True
+            self._dashboard.keep_driving = True
         if "model" in _body():
             with self._changing:
-                choices = in_thread(state.models.choices)
-                state.models.switch(_listed(_body()["model"], choices))
+                state.models.switch(self._model(_body()["model"]))
         return {}
 
     def models(self) -> dict[str, Any]:
-        models = self._state.models
-
-        def listed() -> list[dict[str, Any]]:
-            found = [(name, one, models.card_of(one)) for name, one in models.choices().items()]
-            return [
-                {"name": name, "is_file": isinstance(one, Path), **cards.described(card)}
-                for name, one, card in found
-                if card is None or card.kind == "steering"
-            ]
-
-        return {"models": in_thread(listed)}
+        return {"models": in_thread(models.listed, self._state.models.first)}
 
     def recordings(self) -> dict[str, Any]:
         return {"recordings": in_thread(self._recordings.listed)}
@@ -122,26 +110,25 @@ class Dashboard:
 
     def command(self) -> dict[str, Any]:
         """The command that `train` would run."""
-        return {"command": self._state.display.command_line(*self._assignment().words)}
+        return {"command": command_line(*self._assignment().words)}
 
     def train(self) -> dict[str, Any]:
         state = self._state
         with self._changing:
-            if state.lesson and state.lesson.stage == "running":
+            if (last := self._dashboard.training) and last.stage == "running":
                 abort(409, "A model is being trained already. Wait for it, or cancel it.")
             assignment, names = self._assignment(), _body()["recordings"]
             if any(short_name(folder) in names for folder in state.growing()):
                 in_thread(state.finish_recordings)
             self._check_open()
             state.record(state.recording)  # the coach's next rescues go into a new one
-            state.lessons.append(TrainingProcess(assignment, state.say))
-            state.keep_driving = True
-        state.say(f"Training: {state.display.command_line(*assignment.words)}")
+            self._dashboard.trainings.append(TrainingProcess(assignment, state.say))
+            self._dashboard.keep_driving = True
+        state.say(f"Training: {command_line(*assignment.words)}")
         return {}
 
     def cancel(self) -> dict[str, Any]:
-        if lesson := self._state.lesson:
-            in_thread(lesson.cancel)
+        in_thread(self._dashboard.cancel_training)
         return {}
 
     def _assignment(self) -> Assignment:
@@ -156,10 +143,13 @@ class Dashboard:
     def _init(self) -> Path | None:
         if (name := _body().get("init")) is None:
             return None
-        choice = _listed(name, in_thread(self._state.models.choices))
+        choice = self._model(name)
         if not isinstance(choice, Path):
             abort(422, "A function cannot be fine-tuned. Train a new model instead.")
         return choice
+
+    def _model(self, name: Any) -> Choice:
+        return _listed(name, in_thread(models.choices, self._state.models.first))
 
     def _log(self) -> Path:
         return _listed(_body().get("name"), in_thread(self._recordings.logs))
@@ -171,8 +161,8 @@ class Dashboard:
     def _check_request(self) -> None:
         if not request.path.startswith("/api/"):
             return
-        given = request.headers.get("X-Token", "")
-        if self._token and not secrets.compare_digest(given.encode(), self._token.encode()):
+        token, given = self._dashboard.token, request.headers.get("X-Token", "")
+        if token and not secrets.compare_digest(given.encode(), token.encode()):
             abort(401, "Open the dashboard by the whole address that the server printed.")
         _body()  # even a route that needs none: a form on another site cannot send JSON
 

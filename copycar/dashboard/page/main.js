@@ -33,7 +33,7 @@ async function afterRestart(before, after) {
     "The server was restarted.",
     stopped && "Stop is on.",
     before.recording?.running && "The recording that was running has ended.",
-    before.lesson?.stage === "running" && "The training that was running is no longer followed.",
+    before.training?.stage === "running" && "The training that was running is no longer followed.",
     ...changes,
   ].filter(Boolean).join(" "));
   return { ...after, now: 0, stopped };

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from copycar.dashboard import overlay
 from copycar.host.errors import InputError
 from drive.log import sidecars
 from drive.log.finding import logs_under
 from drive.log.reader import as_logged
 from drive.log.recording import Recording
 from drive.log.udacity import schema
-from drive.server import overlay
 from drive.server.models import Stamp, short_name, stamp_of
 from drive.server.state import RECORDINGS, ServerState
 from model import frames
