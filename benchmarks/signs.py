@@ -14,7 +14,7 @@ from training.signs.augment import Placement, reframe
 from training.signs.data import SignSet
 from training.signs.evaluate import evaluate
 from training.signs.layouts import find_layout
-from training.signs.photos import load_photo, photos_in
+from training.signs.photos import load_reduced, photos_in, squared
 
 # One fault at a time, on every fourth test image.
 FRAMINGS = {
@@ -46,7 +46,7 @@ def main(
         right = evaluate(network, SignSet(find_layout(photos), data.classes)).right
         began = time.perf_counter()
         for file in files * 10:
-            network(load_photo(file, size))
+            network(squared(load_reduced(file, size)[0], size))
         each_ms = 100 * (time.perf_counter() - began) / len(files)
         first_s = np.median(
             [copycar("signs", "classify", files[0], "--model", path)[1] for _ in range(3)]

@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from copycar import import_isolation, registry
+from copycar.host.errors import InputError as Error
 
 if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.fitting import batches as batches
@@ -20,9 +21,6 @@ if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.serving import drive as drive
     from copycar.api.simulating import collect as collect
     from copycar.api.simulating import simulate as simulate
-    from copycar.host.errors import InputError
-
-    Error = InputError
 
 # Each is imported on first use, so that `import copycar` costs next to nothing.
 _HOMES = {
@@ -48,10 +46,6 @@ registry.register()
 
 def __getattr__(name: str) -> Any:
     with import_isolation.ours():
-        if name == "Error":
-            from copycar.host.errors import InputError
-
-            return InputError
         if name == "signs":
             return importlib.import_module("copycar.api.signs")
         if name in _HOMES:

@@ -1,5 +1,8 @@
 """Signs, data sets and street scenes that tests draw for themselves."""
 
+import contextlib
+import random
+
 import cv2
 import numpy as np
 from PIL import Image
@@ -64,3 +67,12 @@ def street(signs, size=(640, 360), seed=0):
         sign = np.asarray(drawn(label, None, side + 2 * margin))
         photo[top - margin :, left - margin :][: len(sign), : len(sign)] = sign
     return photo, [(left, top, left + side, top + side) for _, left, top, side in signs]
+
+
+@contextlib.contextmanager
+def generators_untouched():
+    random.seed(41)
+    np.random.seed(42)
+    yield
+    assert random.random() == random.Random(41).random()
+    assert np.random.random() == np.random.RandomState(42).random()

@@ -7,12 +7,12 @@ from typing import Any, Unpack
 import gymnasium
 import numpy as np
 
+from copycar.host.errors import InputError
 from copycar.import_isolation import ours
 
 with ours():  # Gymnasium imports this module itself, perhaps beside a user's model.py
     from copycar.api.public import check_range, public
     from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
-    from copycar.host.errors import InputError
     from drive.car.units import mph
     from drive.closed_loop.conditions import condition_named
     from drive.closed_loop.loop import Run
@@ -24,10 +24,6 @@ with ours():  # Gymnasium imports this module itself, perhaps beside a user's mo
 
 DEPARTURE_COST_M = 20.0
 Info = dict[str, Any]
-
-
-class Misuse(InputError):
-    """A vector environment pickles its workers' errors, and this module's name is safe for that."""
 
 
 class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
@@ -59,15 +55,10 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         weather = condition_named(condition)
         self._condition = replace(weather, delay_s=weather.delay_s + delay)
         self._track = None if track is None else _one_track(track)
-        self._laps, self._track_options, self.render_mode = (
-            laps,
-            track_options_of(track_options),
-            render_mode,
-        )
+        self._laps, self.render_mode = laps, render_mode
+        self._track_options = track_options_of(track_options)
         self._guide, self._action = drivers.shipped() if coach else None, Prediction(0.0)
-        self._begin(
-            Scene(self._track or 0, self._track_options), 0
-        )  # so a bad road is refused here
+        self._begin(Scene(self._track or 0, self._track_options), 0)  # refuses a bad road now
         self.observation_space = gymnasium.spaces.Box(0, 255, self._lap.rig.camera.shape, np.uint8)
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,), np.float32)
 
@@ -81,11 +72,9 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         options = dict(options or {})
         track = _one_track(options.pop("track", drawn if self._track is None else self._track))
         if options:
-            raise Misuse(f"reset has no option {next(iter(options))!r}. It takes 'track'.")
-        scene = self._lap.scene
-        self._begin(
-            scene if scene.seed == track else Scene(track, self._track_options), weather_seed
-        )
+            raise InputError(f"reset has no option {next(iter(options))!r}. It takes 'track'.")
+        same = self._lap.scene.seed == track
+        self._begin(self._lap.scene if same else Scene(track, self._track_options), weather_seed)
         return self._loop.frame().copy(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
@@ -130,7 +119,7 @@ def _one_track(track: Any) -> int:
     try:
         return check_tracks([track])[0]
     except InputError:
-        raise Misuse(f"a track is a whole number from 0 up, not {track!r}.") from None
+        raise InputError(f"a track is a whole number from 0 up, not {track!r}.") from None
 
 
 def _prediction(action: Any) -> Prediction:
@@ -139,5 +128,5 @@ def _prediction(action: Any) -> Prediction:
     except (TypeError, ValueError):
         steering = throttle = math.nan
     if not math.isfinite(steering + throttle):
-        raise Misuse(f"an action is two finite numbers, steering and throttle, not {action!r}.")
+        raise InputError(f"an action is two finite numbers, steering and throttle, not {action!r}.")
     return Prediction(steering, throttle)

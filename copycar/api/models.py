@@ -8,7 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from copycar.api.public import PathLike, Printable, check_range, one_path, public
+from copycar.api.public import (
+    PathLike,
+    Printable,
+    check_range,
+    one_path,
+    path_or_none,
+    public,
+)
 from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.files import output
@@ -75,14 +82,17 @@ class Exported(Printable):
 
 @public
 def load(model: PathLike | None = None) -> Model:
-    """Open a steering model: .keras, .h5, .tflite or .onnx. Without a name, the shipped one.
+    """Open a steering model without TensorFlow.
 
-    TensorFlow is not loaded. Somebody else's Keras file is converted once, in another process.
+    Somebody else's Keras file is converted once, in another process.
+
+    Args:
+        model: A .keras, .h5, .tflite or .onnx file. Without one, the shipped model.
     """
     from drive.control import drivers
     from model import runtime, weights
 
-    path = store.resolve(None if model is None else one_path(model), "steering")
+    path = store.resolve(path_or_none(model), "steering")
     network = runtime.load(path, "steering")
     parameters = network.card.parameters or weights.measure(network).parameters
     return Model(path, network.card, parameters, drivers.as_function(network))
@@ -105,7 +115,7 @@ def export(
         check_on: A recording whose frames to compare the two on, as well as on made-up ones.
     """
     path = store.resolve(one_path(model), "steering")
-    stored, given = store.read(path), None if out is None else one_path(out)
+    stored, given = store.read(path), path_or_none(out)
     ending = given.suffix if given else EXPORT_ENDINGS[0]
     if ending not in EXPORT_ENDINGS:
         raise InputError(f"{given} must end in .h5, .tflite or .onnx.")
@@ -170,7 +180,7 @@ def import_model(
         steering_output: Which of several outputs steers: its name, or its place from 0.
         bins: That output scores bins from left to right. A softmax is known without this.
     """
-    path, given = one_path(old), None if out is None else one_path(out)
+    path, given = one_path(old), path_or_none(out)
     is_onnx = store.format_of(path) == "onnx"
     if is_onnx and given and given.suffix != ".onnx":
         raise InputError(f"an ONNX model stays ONNX, so {given} must end in .onnx.")

@@ -13,6 +13,7 @@ from typing import ParamSpec, TypeVar
 
 from copycar.host.console import listening, plain, someone_listens
 from copycar.host.errors import InputError, explained
+from copycar.host.files import check_folder
 from copycar.host.folders import expanded
 from copycar.import_isolation import ours
 from copycar.terminal import Terminal
@@ -84,6 +85,25 @@ def one_path(given: PathLike) -> Path:
     if len(found) != 1:
         raise InputError(f"{given} means {len(found)} files. Name one.")
     return found[0]
+
+
+def path_or_none(given: PathLike | None) -> Path | None:
+    return one_path(given) if given else None
+
+
+def output_folder(
+    flag: str, given: PathLike | None, overwrite: bool = False, **patterns: str
+) -> Path | None:
+    """A folder to write into. `patterns` match what would be replaced, each under its name."""
+    if folder := path_or_none(given):
+        if folder.is_file():
+            raise InputError(f"{flag} takes a folder, and {folder} is a file.")
+        for what, pattern in patterns.items():
+            if not overwrite and any(folder.glob(pattern)):
+                remedy = f"Choose another {flag}, or add --overwrite."
+                raise InputError(f"{folder} holds {what}. {remedy}")
+        check_folder(folder)
+    return folder
 
 
 def check_range(name: str, value: float | None, lowest: float, highest: float) -> None:

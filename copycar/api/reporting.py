@@ -5,7 +5,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
+from copycar.api.public import (
+    PathLike,
+    Printable,
+    check_range,
+    one_path,
+    output_folder,
+    path_or_none,
+    paths,
+    public,
+)
 from copycar.host import files
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
@@ -66,11 +75,10 @@ def report(
         against: Count departures from the road, or from the recorded driver's line.
         sweep: Try the weather on every row, and not only on one sharp corner. It is slow.
     """
-    saved = files.output(one_path(out) if out else None, "report.html", overwrite)
+    saved = files.output(path_or_none(out), "report.html", overwrite)
     if against not in ("road", "line"):
         raise InputError(f"--against is road or line, not {against!r}.")
-    if folder := one_path(figures) if figures else None:
-        _check_figures(folder, overwrite)
+    folder = output_folder("--figures", figures, overwrite, figures="*.svg")
     if not (typed := paths(recording)):
         raise InputError("give a recording.")
     for path in typed:
@@ -117,28 +125,20 @@ def video(
         out: The file to write instead.
     """
     check_range("--fps", fps, 1, 240)
-    source, model_file = one_path(recording), one_path(model) if model else None
+    source, model_file = one_path(recording), path_or_none(model)
     if model_file:
         store.read(store.resolve(model_file, "steering"))
     if not source.is_dir():
         find_logs(source)
     named = source.resolve()
     name = named.stem if named.is_file() else named.name.replace(":", "-")
-    target = one_path(out) if out else named.parent / f"{name}.mp4"
+    target = path_or_none(out) or named.parent / f"{name}.mp4"
     saved = files.output(target, "video.mp4", overwrite)
 
     from copycar.reports.video import write_video
 
     written = write_video(source, saved, fps, model_file)
     return Video(saved.path, *written)
-
-
-def _check_figures(folder: Path, overwrite: bool) -> None:
-    if folder.is_file():
-        raise InputError(f"--figures takes a folder, and {folder} is a file.")
-    if not overwrite and any(folder.glob("*.svg")):
-        raise InputError(f"{folder} holds figures. Choose another --figures, or add --overwrite.")
-    files.check_folder(folder)
 
 
 def _named(typed: list[Path]) -> dict[str, Path]:

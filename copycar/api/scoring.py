@@ -8,7 +8,15 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
-from copycar.api.public import PathLike, Printable, check_range, one_path, paths, public
+from copycar.api.public import (
+    PathLike,
+    Printable,
+    check_range,
+    one_path,
+    output_folder,
+    paths,
+    public,
+)
 from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
 from copycar.host import files
 from copycar.host.console import note
@@ -106,7 +114,7 @@ def score(
         find_logs(path)
     film = files.output(one_path(video), "run.mp4", overwrite) if video else None
     sheet = files.output(one_path(csv), "scores.csv", overwrite) if csv else None
-    folder = _for_traces(one_path(trace), overwrite) if trace else None
+    folder = output_folder("--trace", trace, overwrite, traces="*_*_*.csv")
     others = {"delay_s": delay, "pitch_rows": pitch, "speed_mps": speed and speed * MPS_PER_MPH}
     rules = _rules(against, conditions, sweep, coach=bool(coach), **others)
 
@@ -164,15 +172,6 @@ def _rules(
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys([given] if isinstance(given, str) else map(str, given)))
-
-
-def _for_traces(folder: Path, overwrite: bool) -> Path:
-    if folder.is_file():
-        raise InputError(f"--trace takes a folder, and {folder} is a file.")
-    if not overwrite and any(folder.glob("*_*_*.csv")):
-        raise InputError(f"{folder} holds traces. Choose another --trace, or add --overwrite.")
-    files.check_folder(folder)
-    return folder
 
 
 def _named(models: Model | Iterable[Model] | Mapping[str, Model] | None) -> Named:

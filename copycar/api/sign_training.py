@@ -1,10 +1,17 @@
 """copycar.signs.fit, fit_finder and sweep"""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from copycar.api.public import PathLike, check_range, check_seed, one_path, public
+from copycar.api.public import (
+    PathLike,
+    check_range,
+    check_seed,
+    one_path,
+    path_or_none,
+    public,
+    random_states_kept,
+)
 from copycar.api.sign_results import Written
 from copycar.host import files
 from copycar.host.console import counted, table
@@ -46,7 +53,8 @@ def fit(
             known baselines.
         scenes: Photos with boxes, such as GTSDB. What lies outside the boxes teaches "no sign".
     """
-    job = _job(out, "signs.keras", seed, resume, overwrite)
+    check_seed(seed)
+    job = Job(files.output(path_or_none(out), "signs.keras", overwrite), seed, resume)
     if recipe not in RECIPES:
         raise InputError(f"--recipe must be one of {', '.join(RECIPES)}.")
     chosen = adjusted(RECIPES[recipe], settings)
@@ -70,7 +78,8 @@ def fit(
 
     from training.signs.train import train_signs
 
-    saved = train_signs(split, recipe, chosen, job, sources, pieces)
+    with random_states_kept():
+        saved = train_signs(split, recipe, chosen, job, sources, pieces)
     scores = saved.card.scores
     verdict = f"The model has {scores['parameters']:,} parameters. "
     if "val_accuracy" in scores:
@@ -105,8 +114,9 @@ def fit_finder(
     """
     if init and from_nothing:
         raise InputError("--init and --from-nothing exclude each other. Give one.")
-    start = None if from_nothing else store.resolve(one_path(init) if init else None, "finder")
-    job = _job(out, "finder.keras", seed, resume, overwrite, start)
+    start = None if from_nothing else store.resolve(path_or_none(init), "finder")
+    check_seed(seed)
+    job = Job(files.output(path_or_none(out), "finder.keras", overwrite, start), seed, resume)
     recipe = adjusted(FinderRecipe() if from_nothing else FINDER_TUNING, settings)
 
     from model import runtime
@@ -127,7 +137,8 @@ def fit_finder(
 
     from training.signs.finder.train import train_finder
 
-    saved = train_finder(training, validation, cutouts, parent, recipe, job, sources)
+    with random_states_kept():
+        saved = train_finder(training, validation, cutouts, parent, recipe, job, sources)
     return Written(saved.path, _finder_verdict(saved.card.scores, from_nothing), saved.card.scores)
 
 
@@ -153,7 +164,7 @@ def sweep(
         storage: An Optuna database URL. SQLite serves one machine; several need a server.
         out: The HTML file of plots. Without one, a free name such as sweep.html.
     """
-    saved = files.output(one_path(out) if out else None, "sweep.html", overwrite)
+    saved = files.output(path_or_none(out), "sweep.html", overwrite)
     check_range("--epochs", epochs, 1, 10_000)
     check_seed(seed)
     axes = [axes] if isinstance(axes, str) else list(axes or STUDY)
@@ -169,22 +180,11 @@ def sweep(
     from training.signs.sweep import Sweep
 
     study = Sweep(dataset, storage, epochs, seed)
-    results = {axis: study.run(axis) for axis in axes}
+    with random_states_kept():
+        results = {axis: study.run(axis) for axis in axes}
     study_page(results, study.split, _name(data), epochs, seed).save(saved)
     rows = [row for axis, curves in results.items() for row in as_rows(axis, curves)]
     return Written(saved.path, table(HEADER, rows), results)
-
-
-def _job(
-    out: PathLike | None,
-    usual: str,
-    seed: int,
-    resume: bool,
-    overwrite: bool,
-    source: Path | None = None,
-) -> Job:
-    check_seed(seed)
-    return Job(files.output(one_path(out) if out else None, usual, overwrite, source), seed, resume)
 
 
 def _name(data: PathLike) -> str:

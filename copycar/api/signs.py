@@ -7,7 +7,14 @@ from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Union
 
-from copycar.api.public import PathLike, one_path, paths, public
+from copycar.api.public import (
+    PathLike,
+    one_path,
+    output_folder,
+    path_or_none,
+    paths,
+    public,
+)
 from copycar.api.sign_results import (
     Answer,
     Answers,
@@ -23,7 +30,7 @@ from copycar.api.sign_results import (
 )
 from copycar.api.sign_training import fit, fit_finder, sweep
 from copycar.host import files
-from copycar.host.console import note, progress
+from copycar.host.console import note, with_progress
 from copycar.host.errors import InputError
 from model import store
 from model.card import Kind
@@ -95,10 +102,7 @@ def find(
     from training.signs.finder.search import sightings
     from training.signs.photos import ENDINGS, VIDEO_ENDINGS, load_whole
 
-    if folder := one_path(out) if out else None:
-        if folder.is_file():
-            raise InputError(f"--out takes a folder, and {folder} is a file.")
-        files.check_folder(folder)
+    folder = output_folder("--out", out)
     given = _photos(photos, ENDINGS + VIDEO_ENDINGS)
     pair = _network(finder, "finder"), _network(model, "signs")
     classes = pair[1].card.settings["classes"]
@@ -178,7 +182,7 @@ def report(
         photos: New photos, or folders of them, to show the model's answers for.
         out: The file to write. Without one, a free name such as signs.html.
     """
-    saved = files.output(one_path(out) if out else None, "signs.html", overwrite)
+    saved = files.output(path_or_none(out), "signs.html", overwrite)
 
     from training.signs.data import SignSet
     from training.signs.evaluate import evaluate, headline
@@ -220,16 +224,14 @@ def _each(
     """One bad file does not stop the rest. It is an error only if there is no good one."""
     answers: list[Answer] = []
     errors: list[str] = []
-    with progress("Looking", len(given)) as show:
-        for at, (name, photo) in enumerate(given):
-            try:
-                answers.append(answer(name, photo))
-            except InputError as error:
-                if len(errors) + 1 == len(given):
-                    raise
-                errors.append(str(error))
-                note(f"error: {error}")
-            show(at)
+    for name, photo in with_progress("Looking", given):
+        try:
+            answers.append(answer(name, photo))
+        except InputError as error:
+            if len(errors) + 1 == len(given):
+                raise
+            errors.append(str(error))
+            note(f"error: {error}")
     return Answers(answers, errors)
 
 
@@ -241,7 +243,7 @@ def _network(path: PathLike | None, kind: Kind) -> "Network":
     """A loop over photos loads it once."""
     from copycar.host.cache import stamp
 
-    file = store.resolve(one_path(path) if path else None, kind)
+    file = store.resolve(path_or_none(path), kind)
     return _loaded(file, kind, stamp(file))
 
 

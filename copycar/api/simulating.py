@@ -168,6 +168,7 @@ def collect(
     from drive.sim.world import Start
 
     weathers, start, writer = _weathers(conditions, seed), Start.of(chosen), None
+    mps = speed * MPS_PER_MPH
     for number in numbers:
         scene = Scene(number, chosen)  # first, so that a bad centre line leaves no empty recording
         writer = writer or LogWriter(place, scene.rig)
@@ -178,15 +179,7 @@ def collect(
         clips += expert.recoveries(scene, int(recoveries), np.random.default_rng([seed, number]))
         for name, weather in weathers.items():
             with progress(f"Track {number}, {name}", sum(c.to_m - c.from_m for c in clips)) as show:
-                expert.record(
-                    scene,
-                    clips,
-                    writer,
-                    speed * MPS_PER_MPH,
-                    weave,
-                    advanced=show,
-                    condition=weather,
-                )
+                expert.record(scene, clips, writer, mps, weave, advanced=show, condition=weather)
     assert writer
     return Collected(writer.folder, writer.rows)
 
@@ -211,11 +204,8 @@ def track_name(number: int, track_options: TrackOptions) -> str:
     """As its recordings name it. A road of the user's own has no name."""
     from drive.log.udacity import schema
 
-    return (
-        ""
-        if track_options.centre_line
-        else schema.track_name(track_options.theme, number, track_options.hard)
-    )
+    name = schema.track_name(track_options.theme, number, track_options.hard)
+    return "" if track_options.centre_line else name
 
 
 def check_tracks(tracks: int | Iterable[int]) -> list[int]:

@@ -10,6 +10,7 @@ KINDS = {
     "roads": "generated roads",
     "labels": "road labels",
     "signs": "decoded signs",
+    "scenes": "decoded street photos",
 }
 
 

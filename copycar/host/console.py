@@ -4,9 +4,11 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import TypeVar
 
+Item = TypeVar("Item")
 Advanced = Callable[[float], object]  # takes the count done so far
 
 
@@ -43,6 +45,13 @@ def note(text: str) -> None:
 
 def progress(title: str, total: float) -> AbstractContextManager[Advanced]:
     return _listeners[-1].progress(title, total)
+
+
+def with_progress(title: str, items: Collection[Item]) -> Iterator[Item]:
+    with progress(title, len(items)) as show:
+        for at, item in enumerate(items, 1):
+            yield item
+            show(at)
 
 
 def plain(text: str) -> str:

@@ -20,21 +20,12 @@ from model.runtime import check_same, made_up_images
 from model.steps import parse_steps
 
 ABOUT_DATA = ("tracks", "earlier_data_unknown")  # among a card's settings
-_MISDESCRIBED = (
-    ValueError,
-    LookupError,
-    TypeError,
-    AttributeError,
-    ArithmeticError,
-    RecursionError,
-)
+_MISDESCRIBED = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
 
 
 def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
-    inputs, samples = (
-        [keras.Input(UNITY_TRAINING.camera.shape, name="frame")],
-        made_up_images(UNITY_TRAINING.camera.shape),
-    )
+    shape = UNITY_TRAINING.camera.shape
+    inputs, samples = [keras.Input(shape, name="frame")], made_up_images(shape)
     image = apply_steps(inputs[0], parse_steps(script.preprocess), eight_bit=True)
     try:
         own_code = script.explained or any(keras_config.with_own_code(archive.config))

@@ -9,7 +9,6 @@ import numpy as np
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
-from model.rig import UNITY_TRAINING
 from model.steps import Step, parse_steps, usual_steps
 
 FEWEST_BINS = 3
@@ -109,11 +108,7 @@ def misfit(wanted: tuple[int | None, ...], given: tuple, old: Path, script: Scri
     if len(wanted) not in (2, 3) or None in wanted:
         return InputError(f"{old} takes {wanted}, which is not one image.")
     shape = tuple(int(size or 0) for size in (*wanted, 1)[:3])
-    source = (
-        f"--preprocess gives {given}"
-        if script.preprocess
-        else f"a raw frame is {UNITY_TRAINING.camera.shape}"
-    )
+    source = f"--preprocess gives {given}" if script.preprocess else f"a raw frame is {given}"
     ending = ".onnx" if old.suffix.lower() == ".onnx" else ".keras"
     commands = "".join(
         f'\n  copycar import OLD --out new{ending} --preprocess "{steps}"'

@@ -27,10 +27,8 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
     if script.explained:
         raise InputError(f"{old} holds no code, so leave out --layer.")
     script.check_speed(engine.takes_speed, old)
-    frame, samples = (
-        keras.Input(UNITY_TRAINING.camera.shape),
-        runtime.made_up_images(UNITY_TRAINING.camera.shape),
-    )
+    shape = UNITY_TRAINING.camera.shape
+    frame, samples = keras.Input(shape), runtime.made_up_images(shape)
     image = layers.Identity()(apply_steps(frame, parse_steps(script.preprocess), eight_bit=True))
     given = tuple(image.shape[1:])
     if any(size not in (None, g) for size, g in zip(engine.declared_shape, given, strict=True)):
@@ -99,11 +97,9 @@ def _glue(
     order = "0, 3, 1, 2" if engine.channels_first else "0, 1, 2, 3"
     names = {"image": image, "to_image": THEIRS + engine.image_input.name}
     names["answer"] = THEIRS + engine.output_names[choice.output]
-    speed, before = (
-        "",
-        f"""laid_out = Transpose <perm = [{order}]> (image)
-        to_image = Cast <to = {types[names["to_image"]]}> (laid_out)""",
-    )
+    speed = ""
+    before = f"""laid_out = Transpose <perm = [{order}]> (image)
+        to_image = Cast <to = {types[names["to_image"]]}> (laid_out)"""
     if engine.speed_input:
         names["to_speed"], speed = THEIRS + engine.speed_input.name, "float[1, 1] speed_mph"
         rank = len(engine.speed_input.shape)

@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 
 import copycar
 from copycar.host.files import Output
+from drive.sim.camera_pose import Body
 from model import frames, runtime, store, weights
 from model.card import Card
 from model.nets import export, keras, road, steering, tf
@@ -82,7 +83,7 @@ NETWORKS = {
 
 @pytest.fixture(scope="module")
 def pictures(scene):
-    return np.stack([scene.view(scene.track.pose_at(at, at / 200), at) for at in (50, 300)])
+    return np.stack([scene.view(Body(scene.track.pose_at(at, at / 200), at)) for at in (50, 300)])
 
 
 @pytest.fixture(scope="module")

@@ -1,19 +1,26 @@
 """audit, and what all commands share."""
 
+import inspect
 import json
 import os
+import re
 import shlex
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import pytest
 
+import copycar as api
+from copycar.api.public import PathLike, public
 from copycar.commands import cli
 from copycar.commands.cli import COMMANDS
+from copycar.commands.options import command
 from copycar.terminal import command_line
 from drive.log.reader import open_recordings
+from drive.sim.track_options import TrackOptions
 from tests.commands import copycar
 
 
@@ -30,6 +37,47 @@ print({"tensorflow", "numpy", "cv2", "matplotlib"} & set(sys.modules))
     printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout
     assert all(f"usage: copycar {name}" in printed for name in COMMANDS)
     assert printed.endswith("set()\n")
+
+
+def test_help_describes_every_argument_of_every_function():
+    for home in (api, api.signs):
+        for function in filter(inspect.isfunction, (getattr(home, name) for name in home.__all__)):
+            described = re.findall(r"^    (\w+): ", function.__doc__, re.MULTILINE)
+            assert sorted(described) == sorted(inspect.signature(function).parameters), function
+
+
+def test_a_functions_arguments_become_flags(monkeypatch, capsys):
+    @public
+    def work(
+        folder: PathLike,
+        tracks: int | Iterable[int] = (1, 2),
+        *,
+        names: str | Iterable[str] = "plain",
+        out: PathLike | None = None,
+        seed: int = 7,
+        told: Callable | None = None,
+        **track_options,
+    ):
+        """Work.
+
+        Args:
+            tracks: Which ones.
+        """
+
+    @command(work, without=["told"], loud="Shout.")
+    def main(folder: Path, /, loud: bool = False, **options):
+        given.update(options, folder=folder, loud=loud)
+
+    given = {}
+    monkeypatch.setattr(sys, "unraisablehook", sys.unraisablehook)
+    for words in ("--help", "here --track 3 --out there --theme desert"):
+        with pytest.raises(SystemExit):
+            cli.run(main, "work", words.split())
+    printed = capsys.readouterr().out
+    assert all(text in printed for text in ("Work.", "Which ones.", "Shout.", "same seed"))
+    chosen = {"folder": Path("here"), "tracks": (3,), "out": Path("there")}
+    usual = {"names": ("plain",), "seed": 7, "loud": False}
+    assert given == chosen | usual | vars(TrackOptions("desert"))
 
 
 @pytest.mark.parametrize(

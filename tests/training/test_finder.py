@@ -12,7 +12,7 @@ from copycar.host.files import Output
 from copycar.host.video import decoding, encoding
 from model import runtime
 from tests.commands import copycar
-from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, street
+from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, generators_untouched, street
 from training.signs.finder import grid, measure
 from training.signs.finder.marks import MARK
 from training.signs.finder.search import Sighting, places
@@ -161,7 +161,8 @@ def test_a_table_of_boxes_is_scored(tmp_path):
 def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
     scenes = with_boxes(tmp_path / "Users" / "Alex" / "streets", 8, paint=barrier_board)
     quick = {"epochs": 4, "batch_size": 8, "validation_share": 0.25}
-    fitted = api.signs.fit_finder(scenes, out=tmp_path / "mine.keras", **quick)
+    with generators_untouched():
+        fitted = api.signs.fit_finder(scenes, out=tmp_path / "mine.keras", **quick)
     _, probabilities = places(
         np.asarray(Image.open(scenes / "0.png")), runtime.load(None, "finder")
     )

@@ -17,8 +17,12 @@ from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, drawn, lay_
 from training.signs import data as sign_data
 from training.signs.data import SignSet
 from training.signs.layouts import find_layout
-from training.signs.photos import load_photo, load_whole
+from training.signs.photos import load_reduced, load_whole, squared
 from training.signs.pickles import read_pickle
+
+
+def load_photo(path, size):
+    return squared(load_reduced(path, size)[0], size)
 
 
 def opened(path):

@@ -15,7 +15,7 @@ from copycar.reports.sweep import as_rows
 from model import runtime
 from model.nets import signs as networks
 from tests.commands import copycar
-from tests.drawn_signs import NO_ENTRY, YIELD, drawn, lay_out, save, street
+from tests.drawn_signs import NO_ENTRY, YIELD, drawn, generators_untouched, lay_out, save, street
 from tests.pages import check_readable, plot_texts
 from training.signs import sweep
 from training.signs.augment import augment
@@ -45,7 +45,8 @@ def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     quick = {"epochs": 9, "batch_size": 12, "learning_rate": 1e-3, "validation_share": 0}
     if name == "zoom-long":
         quick |= {"width": 0.25, "learning_rate": 5e-3}
-    fitted = api.signs.fit(kaggle, recipe=name, out=tmp_path / "s.keras", **quick)
+    with generators_untouched():
+        fitted = api.signs.fit(kaggle, recipe=name, out=tmp_path / "s.keras", **quick)
     scores = api.signs.score(kaggle, model=fitted).scores
     assert (scores["accuracy"], scores["leaked_images"]) == (1, 1)
     assert fitted.scores["parameters"] < 1e6

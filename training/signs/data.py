@@ -10,7 +10,7 @@ import numpy as np
 from PIL import Image
 
 from copycar.host import cache
-from copycar.host.console import counted, note, progress
+from copycar.host.console import counted, note, with_progress
 from copycar.host.errors import InputError
 from training.signs.layouts import PICKLES, Layout, Photo, left_out
 from training.signs.names import DOWNLOAD, GTSRB
@@ -181,11 +181,9 @@ def _decoded(photos: list[Photo], size: int) -> tuple[np.ndarray, np.ndarray]:
     def decode(folder: Path) -> None:
         note(f"Decoding {counted(len(photos), 'image')}, once.")
         images, sides_px = np.empty((len(photos), size, size, 3), np.uint8), np.empty(len(photos))
-        with progress("Decoding", len(photos)) as show:
-            for at, photo in enumerate(photos):
-                reduced, sides_px[at] = load_reduced(photo.path, size, photo.box)
-                images[at] = squared(reduced, size)
-                show(at)
+        for at, photo in enumerate(with_progress("Decoding", photos)):
+            reduced, sides_px[at] = load_reduced(photo.path, size, photo.box)
+            images[at] = squared(reduced, size)
         np.save(folder / "images.npy", images)
         np.save(folder / "sides.npy", sides_px)
 

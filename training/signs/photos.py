@@ -22,11 +22,6 @@ STRIP_PIXELS = 4_000_000  # converted at a time, so that a huge photo is never h
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in the upright photo
 
 
-def load_photo(path: Path | str, size: int, box: Box | None = None) -> np.ndarray:
-    """The photo, or that box of it, as a square."""
-    return squared(load_reduced(path, size, box)[0], size)
-
-
 def load_reduced(
     path: Path | str | np.ndarray, size: int, box: Box | None = None
 ) -> tuple[Image.Image, float]:

@@ -32,12 +32,8 @@ class _Unpickler(pickle.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if (module, name) == ("_codecs", "encode"):  # how protocol 2 stores bytes
             return _latin_1
-        if module.split(".")[0] == "numpy" and name in (
-            "_reconstruct",
-            "_frombuffer",
-            "ndarray",
-            "dtype",
-        ):
+        parts = "_reconstruct", "_frombuffer", "ndarray", "dtype"
+        if module.split(".")[0] == "numpy" and name in parts:
             return _Stand
         raise pickle.UnpicklingError(f"it asks for {module}.{name}")
 

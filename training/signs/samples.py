@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from copycar.host.console import progress
+from copycar.host.console import with_progress
 from training.signs import backgrounds
 from training.signs.augment import augment
 from training.signs.data import Signs
@@ -20,9 +20,7 @@ class Others:
 
     def __init__(self, signs: Signs, pieces: Sequence[np.ndarray], gtsrb: bool, seed: int) -> None:
         self.count = int(np.clip(2 * len(signs), FEWEST_OTHERS, MOST_OTHERS))
-        self.plain = (
-            2 * self.count // 5 if gtsrb else self.count
-        )  # the first ones show no sign at all
+        self.plain = 2 * self.count // 5 if gtsrb else self.count  # these show no sign at all
         self._signs, self._pieces, self._seed = signs, pieces, seed
         self._strangers = Strangers(signs) if gtsrb else None
 
@@ -34,11 +32,8 @@ class Others:
         return background, NO_SIGN
 
     def all(self) -> Signs:
-        made = []
-        with progress("Drawing pictures without a sign", self.count) as show:
-            for number in range(self.count):
-                made.append(self[number])
-                show(number)
+        numbers = with_progress("Drawing pictures without a sign", range(self.count))
+        made = [self[number] for number in numbers]
         images, labels = map(np.array, zip(*made, strict=True))
         return Signs(images, labels, np.arange(self.count), np.full(self.count, 2 * CLEAR_PX))
 

@@ -5,7 +5,7 @@ from itertools import compress
 
 import numpy as np
 
-from copycar.host.console import note, progress
+from copycar.host.console import note, with_progress
 from copycar.host.errors import InputError
 from model.runtime import Network
 from training.signs import backgrounds
@@ -68,12 +68,10 @@ def for_training(layout: Layout, part: str = "train") -> list[StreetPhoto]:
 def pieces_without_signs(scenes: list[StreetPhoto], finder: Network, size: int) -> list[np.ndarray]:
     """Some at random, and those that the finder would most nearly take for a sign."""
     pieces, rng = [], np.random.default_rng(0)
-    with progress("Cutting backgrounds", len(scenes)) as show:
-        for at, scene in enumerate(scenes):
-            photo = scene.load()
-            pieces += backgrounds.pieces(photo, scene.boxes, size, rng)
-            pieces += [cut(photo, with_margin(box), size) for box in _doubles(photo, scene, finder)]
-            show(at)
+    for scene in with_progress("Cutting backgrounds", scenes):
+        photo = scene.load()
+        pieces += backgrounds.pieces(photo, scene.boxes, size, rng)
+        pieces += [cut(photo, with_margin(box), size) for box in _doubles(photo, scene, finder)]
     return pieces
 
 

@@ -77,9 +77,9 @@ class Sweep:
         from training.signs.train import prepare
 
         recipe = replace(self._recipe, **{axis.replace("-", "_"): value})
-        lesson, _ = prepare(self.split, recipe, self._seed)
+        task, _ = prepare(self.split, recipe, self._seed)
         try:
-            _, history = train(**vars(lesson))
+            _, history = train(**vars(task))
         except Diverged:
             history = {}
         trial.set_user_attr("history", history)

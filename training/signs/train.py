@@ -39,7 +39,7 @@ def train_signs(
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
     settings = asdict(recipe) | {"seed": job.seed, "classes": split.classes}
     settings |= {"boxed": split.boxed, "no_sign": recipe.augment}
-    lesson, front = prepare(split, recipe, job.seed, pieces)
+    task, front = prepare(split, recipe, job.seed, pieces)
     scores: dict[str, Any] = {}
 
     def finish(inner: keras.Model) -> keras.Model:
@@ -56,7 +56,7 @@ def train_signs(
 
     samples = training.images[:: len(training) // 16 + 1]
     card = Card("signs", name, sources, settings)
-    return train_check_save(lesson, card, job, finish, judge, samples)
+    return train_check_save(task, card, job, finish, judge, samples)
 
 
 def prepare(

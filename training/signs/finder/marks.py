@@ -29,11 +29,8 @@ def draw(photo: np.ndarray, found: Iterable[Sighting], classes: list[str]) -> No
         frame[:line] = frame[-line:] = frame[:, :line] = frame[:, -line:] = MARK
         label = _label(classes[one.class_id], max(11, 8 * line))
         height, width, _ = label.shape
-        x = (
-            right
-            if right + width <= photo.shape[1] or left < photo.shape[1] - right
-            else left - width
-        )
+        on_right = right + width <= photo.shape[1] or left < photo.shape[1] - right
+        x = right if on_right else left - width
         x, y = max(0, min(x, photo.shape[1] - width)), top
         for other_left, other_top, other_right, other_bottom in taken:
             if x < other_right and other_left < x + width and other_top - height < y < other_bottom:

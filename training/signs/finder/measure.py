@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from copycar.host.console import counted, progress
+from copycar.host.console import counted, with_progress
 from copycar.host.errors import InputError
 from model.runtime import Network
 from training.signs.data import numbered
@@ -26,16 +26,9 @@ def measure(layout: Layout, finder: Network, namer: Network) -> dict[str, Any]:
     if bare := next((scene for scene in scenes if "" in scene.labels), None):
         raise InputError(f"a box in {bare.path} has no class, so its name cannot be judged.")
     truths = [(scene.boxes, numbered(scene.labels, classes, layout.root)) for scene in scenes]
-    found = []
-    with progress("Finding", len(scenes)) as show:
-        for at, scene in enumerate(scenes):
-            found.append(sightings(scene.load(), finder, namer))
-            show(at)
-    return {
-        "part": part,
-        **summary(truths, found, classes),
-        "missing": layout.missing.get(part, []),
-    }
+    found = [sightings(scene.load(), finder, namer) for scene in with_progress("Finding", scenes)]
+    missing = layout.missing.get(part, [])
+    return {"part": part, **summary(truths, found, classes), "missing": missing}
 
 
 def summary(truths: list[Truth], found: list[list[Sighting]], classes: list[str]) -> dict[str, Any]:

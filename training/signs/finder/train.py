@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from copycar.host import cache
-from copycar.host.console import counted, note, progress
+from copycar.host.console import counted, note, with_progress
 from copycar.host.errors import InputError
 from model.card import Card, Source
 from model.nets import export, keras
@@ -48,7 +48,7 @@ def train_finder(
     note(f"Training on {signs} in {counted(len(taught), 'photo')}, with {len(held):,} held out.")
     cutouts = gtsrb_signs or _cutouts(taught)
     weights = export.load(init.path).get_weights() if init else None
-    lesson = prepare(taught, held, cutouts, gtsrb_signs is not None, recipe, job.seed, weights)
+    task = prepare(taught, held, cutouts, gtsrb_signs is not None, recipe, job.seed, weights)
 
     def judge(trained: keras.Model, network: Network) -> dict[str, Any]:
         return {"parameters": trained.count_params(), **_found(held, network)}
@@ -57,7 +57,7 @@ def train_finder(
     card = Card("finder", "finder", sources, settings, parent=init.path.name if init else "")
     samples = np.array([cv2.resize(stage.levels[0], grid.TILE[::-1]) for stage in stages[:2]])
     return train_check_save(
-        lesson, card, job, lambda small: _built(grid.TILE, small.get_weights()), judge, samples
+        task, card, job, lambda small: _built(grid.TILE, small.get_weights()), judge, samples
     )
 
 
@@ -123,15 +123,14 @@ def _staged(scenes: list[StreetPhoto]) -> list[Stage]:
     def decode(folder: Path) -> None:
         note(f"Decoding {counted(len(scenes), 'photo')}, once.")
         sizes = []
-        with (folder / "pixels").open("wb") as file, progress("Decoding", len(scenes)) as show:
-            for at, scene in enumerate(scenes):
+        with (folder / "pixels").open("wb") as file:
+            for scene in with_progress("Decoding", scenes):
                 photo = scene.load()
                 smallest_px = (scene.boxes[:, 2:] - scene.boxes[:, :2]).min(initial=10**6)
                 scale = min(1, max(LONGEST_PX / max(photo.shape), 24 / smallest_px))
                 photo = cv2.resize(photo, None, None, scale, scale, cv2.INTER_AREA)
                 file.write(photo.data)
                 sizes.append((*photo.shape[:2], scale))
-                show(at)
         np.save(folder / "sizes.npy", sizes)
 
     made_from = CACHE_FORMAT, [(cache.stamp(one.path), one.boxes.tolist()) for one in scenes]
