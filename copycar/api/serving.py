@@ -52,12 +52,21 @@ def drive(
     seconds: float | None = None,
     stop: threading.Event | None = None,
 ) -> Served:
-    """Steer the Udacity simulator, and serve the dashboard on the same port.
+    """Steer the Udacity simulator, and serve a dashboard on the same port.
 
-    `model` is a file, or a function from `(frame, speed_mph)` to steering, or to steering and
-    throttle. The run is recorded into `folder`, if there is one. It ends on Ctrl-C or a notebook's
-    interrupt, after `seconds`, or when `stop` is set, and brings the car to rest first. The `coach`
-    takes over when the car is about to leave the road, and records each rescue.
+    `model` may also be a function from `(frame, speed_mph)` to steering, or to steering and
+    throttle. Ctrl-C or a notebook's interrupt ends it, and brings the car to rest first.
+
+    Args:
+        model: A Keras, LiteRT or ONNX model that steers. Without one, or as `shipped`, ours.
+        folder: Record the run here. Nothing in it is changed or deleted.
+        port: The simulator always calls 4567.
+        host: 0.0.0.0 lets the simulator in from outside Docker or WSL.
+        speed: In mph, up to 30. The car slows for corners.
+        coach: Take over when the car is about to leave the road, and record each rescue.
+        budget_ms: Frames that take longer than this are counted.
+        seconds: End after this long.
+        stop: End when this is set.
     """
     check_range("--speed", speed, 0, 100)
     check_range("--budget-ms", budget_ms, 0, 60_000)
@@ -98,8 +107,17 @@ def demo(
 ) -> Demo:
     """Start the server and the built-in simulator, and drive a lap.
 
-    `model`, `coach`, `seconds` and `stop` are as for `drive`. It also takes `theme`, `light` and
-    the other flags that choose a track. With `keep_driving`, it goes on after the lap.
+    Args:
+        model: Any that `drive` takes. Without one, the shipped model.
+        track: The generated track's seed.
+        speed: The most to drive at, in mph.
+        coach: Take over when the car is about to leave the road, and record each rescue.
+        keep_driving: Go on until Ctrl-C, to try the dashboard.
+        fast: Do not wait for real time. That is the default with no display and no terminal.
+        browser: Open the dashboard.
+        port: 0 takes any free one, which leaves 4567 to Unity.
+        seconds: End after this long.
+        stop: End when this is set.
     """
     check_tracks([track])
     check_range("--speed", speed, 1, TOP_SPEED_MPH)

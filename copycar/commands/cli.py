@@ -15,9 +15,9 @@ from copycar.host.errors import CannotSave, InputError, explained
 from copycar.terminal import Terminal
 
 COMMANDS = {  # each one's module and function, and its job
-    "demo": ("demo.main", "watch a model drive the built-in simulator"),
+    "demo": ("serving.demo", "watch a model drive the built-in simulator"),
     "fit": ("fit.main", "train or fine-tune a steering model"),
-    "drive": ("serve.main", "steer the Udacity simulator"),
+    "drive": ("serving.drive", "steer the Udacity simulator"),
     "score": ("score.main", "find out whether a model drives"),
     "simulate": ("simulating.simulate", "connect the built-in simulator to a drive server"),
     "collect": ("simulating.collect", "record the built-in simulator's expert"),

@@ -19,13 +19,10 @@ JSON_HELP = "Print the result as JSON."
 SINGULAR = {"tracks": "track", "axes": "axis", "layers": "layer"}  # as flags
 AS_VALUE = tyro.conf.FlagConversionOff  # --cosine False: a recipe may default to either
 
-Json = Annotated[bool, tyro.conf.arg(help=JSON_HELP)]
 Overwrite = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["overwrite"])]
 Seed = Annotated[int, tyro.conf.arg(help=SHARED_HELP["seed"])]
 Resume = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["resume"])]
 TrackFlags = Annotated[TrackOptions, tyro.conf.arg(name="")]
-USUAL_TRACK = TrackOptions()
-OptionalPath = Optional[Path]  # noqa: UP045
 
 
 def command(
