@@ -161,7 +161,14 @@ def batches(
 ) -> Data:
     """The labelled, augmented samples that `fit` trains on, for a `model.fit` of your own.
 
-    `workers` is the number of threads that make batches. The other arguments are as for `fit`.
+    Args:
+        recordings: As for `fit`.
+        crop: The top and bottom row of each image.
+        size: The height and width to which that is resized.
+        raw: Give whole frames instead.
+        model_rows: Include rows that a model drove.
+        workers: The number of threads that make batches.
+        settings: Any setting of `fit` that shapes the samples, such as batch_size=32.
     """
     check_seed(seed)
     check_range("workers", workers, 1, 64)
@@ -181,7 +188,13 @@ def batches(
 
 @public
 def save(model: Any, out: PathLike | None, data: Data, *, overwrite: bool = False) -> Fitted:
-    """Save a Keras model that you trained on `data`, with its preprocessing and a verdict."""
+    """Save a Keras model that you trained, with its preprocessing and a verdict.
+
+    Args:
+        model: The Keras model.
+        out: The model file to write. With None, a free name such as model.keras.
+        data: What `batches` returned, which the model was trained on.
+    """
     if not isinstance(data, Data):
         raise InputError("save needs what `copycar.batches` returned, to know what the model sees.")
     saved = _output(out, overwrite)
