@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,15 +25,17 @@ from drive.log.finding import find_logs
 from model import store
 from model.steps import parse_steps
 from training.loop.job import History, Job, OnEpoch
-from training.loop.tunables import adjusted, given
-from training.steering import choices
-from training.steering.choices import Framing
-from training.steering.recipes import Recipe
+from training.loop.tunables import given
+from training.steering import fitting
+from training.steering.data.dataset import Dataset, prepare
+from training.steering.framing import Framing
+from training.steering.recipes.recipe import OWN
+from training.steering.starts import FitOptions, Start, for_own_network
 
 if TYPE_CHECKING:
     from training.loop.task import Saved
-    from training.steering.data.dataset import Dataset
 
+OPTIMISER_SETTINGS = ("epochs", "learning_rate", "cosine")
 Recordings = PathLike | Iterable[PathLike]
 
 
@@ -76,7 +79,7 @@ class Data(Printable):
     train: Any  # fresh samples in every epoch
     validation: Any  # the same ones in every epoch; None if no rows are held out
     shape: tuple[int, int, int]
-    _dataset: "Dataset" = field(kw_only=True)
+    _dataset: Dataset = field(kw_only=True)
 
     def __str__(self) -> str:
         return (
@@ -111,18 +114,18 @@ def fit(
     Args:
         recordings: Folders, logs or zips. NAME@FIRST:END takes those rows.
         out: The model file to write. Without one, a free name such as model.keras.
-        recipe: One of those in docs/training.md.
+        recipe: How to train from nothing: pursuit, compact, pilotnet or dave2.
         network: Your own: a function from an image to steering, a Keras model, or "FILE[:NAME]".
         crop: The top and bottom row of what the network sees.
         size: The height and width to which that is resized.
-        raw: Give your network the whole frame instead.
-        preprocess: What your network expects to be done to a frame, in `import_model`'s steps.
-        init: A model to fine-tune, which is left as it is.
+        raw: Give your own network the whole frame instead.
+        preprocess: What your own network expects to be done to a frame, in the steps of `copycar
+            import`, as in crop=60:135 linear=200x66 yuv divide=255.
+        init: A model to fine-tune, which is left as it is. `shipped` names the road network.
         model_rows: Learn from rows that a model drove, too.
         on_epoch: Called after each epoch with the curves so far and the number of epochs in all.
         own_process: Nothing else in this process uses TensorFlow, so its threads may be set to
             suit our small networks.
-        settings: Any flag of `copycar fit`, such as epochs=3 or learning_rate=0.001.
     """
     network_file.stop_if_loading()
     start = None if init is None else one_path(init)
@@ -130,21 +133,14 @@ def fit(
     check_seed(seed)
     if not isinstance(preprocess, str):
         raise InputError(f'preprocess takes text such as "yuv divide=255", not {preprocess!r}.')
-    if preprocess and network is None:
-        raise InputError("--preprocess is for a network of your own. Add --network.")
-    framing = Framing(crop, size, raw).preprocessed(parse_steps(preprocess))
-    settings = given(settings)
-    adjusted(Recipe(), settings)  # checks them
-    wishes = choices.FitOptions(recipe, network is not None, start, framing, settings)
+    framing = Framing(crop, size, raw, parse_steps(preprocess))
+    options = FitOptions(recipe, network is not None, start, framing, given(settings), own_process)
     if start:
         store.read(store.resolve(start, "steering"))
     typed = _recordings(recordings)
-    own = None if network is None else network_file.resolved(network)
-
-    from training.steering import fitting
-
     with random_states_kept():
-        return _fitted(fitting.fit(typed, wishes, own, model_rows, job, own_process))
+        own = None if network is None else network_file.resolved(network, seed)
+        return _fitted(fitting.fit(typed, options, own, model_rows, job))
 
 
 @public
@@ -173,17 +169,18 @@ def batches(
     check_seed(seed)
     check_range("workers", workers, 1, 64)
     settings = given(settings)
-    if theirs := [name for name in choices.OPTIMISER_SETTINGS if name in settings]:
+    if theirs := [name for name in OPTIMISER_SETTINGS if name in settings]:
         raise InputError(f"{theirs[0]} belongs to your own compile and fit, so leave it out here.")
-    recipe = choices.for_own(Framing(crop, size, raw), settings)
-    typed = _recordings(recordings)
+    options = FitOptions(own_network=True, framing=Framing(crop, size, raw), settings=settings)
+    found = fitting.opened(_recordings(recordings), model_rows)
+    rig = fitting.rig_of(found)
+    recipe, _ = for_own_network(options, rig)
+    dataset = prepare(found, recipe, rig)
 
-    from training.steering import fitting, train
-    from training.steering.data.dataset import prepare
+    from training.steering import runner
 
-    dataset = prepare(fitting.opened(typed, model_rows), recipe)
     shape = recipe.view.height, recipe.view.width, 3
-    return Data(*train.for_keras(dataset, seed, int(workers)), shape, _dataset=dataset)
+    return Data(*runner.for_keras(dataset, seed, int(workers)), shape, _dataset=dataset)
 
 
 @public
@@ -197,16 +194,14 @@ def save(model: Any, out: PathLike | None, data: Data, *, overwrite: bool = Fals
     """
     if not isinstance(data, Data):
         raise InputError("save needs what `copycar.batches` returned, to know what the model sees.")
-    saved = _output(out, overwrite)
+    job = Job(_output(out, overwrite), data.train.seed, describe=describe)
 
-    from training.steering import own, train
+    from training.steering import own_network, runner
 
-    inner = own.inner(own.trained(model, data.shape[:2]), data._dataset.training.recipe.view)
-    return _fitted(
-        train.save_trained(
-            inner, data._dataset, Job(saved, data.train.seed, describe=describe), own.curves(model)
-        )
-    )
+    samples, model = data._dataset.training, own_network.trained(model, data.shape[:2])
+    build = partial(own_network.inner, model, samples.recipe.view)
+    start = Start(OWN, samples.recipe, samples.rig, build)
+    return _fitted(runner.save_trained(start, data._dataset, job, own_network.curves(model)))
 
 
 def _output(out: PathLike | None, overwrite: bool, source: Path | None = None) -> Output:

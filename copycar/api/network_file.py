@@ -28,12 +28,12 @@ def stop_if_loading() -> None:
         raise _ReachedFit
 
 
-def resolved(network: Any) -> Callable[..., Any]:
+def resolved(network: Any, seed: int = 0) -> Callable[..., Any]:
     """A Keras model, or a function that can import the files beside its own."""
     folder = None
     if isinstance(network, str | os.PathLike):
         path, name = _parts(os.fspath(network))
-        network, folder = _member(path, name), path.resolve().parent
+        network, folder = _member(path, name, seed), path.resolve().parent
     if not callable(network):
         raise InputError(f"the network must be a function or a Keras model, not {network!r}.")
     if hasattr(network, "weights") and not isinstance(network, type):  # a Keras model already
@@ -62,10 +62,12 @@ def _parts(typed: str) -> tuple[Path, str]:
     return path, name
 
 
-def _member(path: Path, name: str) -> Any:
+def _member(path: Path, name: str, seed: int) -> Any:
     # Before the file imports Keras, so that TensorFlow is quiet.
+    from model.nets import keras
     from training.steering.advice import is_network, stride_warning
 
+    keras.utils.set_random_seed(seed)  # the file may build its model as it runs
     members = _run(path)
     if name in members:
         if doubt := stride_warning(path):

@@ -6,77 +6,43 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import tyro
 
 from copycar.api.fitting import Fitted, fit
-from copycar.commands.options import Overwrite, Resume, Seed, flags_for
+from copycar.commands.options import command
 from copycar.host.console import Advanced, Listener, listening, note
 from copycar.terminal import show, show_json, suggest
 from training.loop.job import Failed, History
-from training.steering.recipes import Recipe
+from training.steering.recipes import Settings
 
-NO_FLAGS = flags_for(Recipe)
 REPORT_EVERY_S = 0.2
 
 
+@command(
+    fit,
+    without=("on_epoch", "own_process"),
+    settings=Settings,
+    network="Train your own: the function `network`, or NAME, in this Python file.",
+    json="Print the result as JSON, and the progress as one JSON object a line.",
+)
 def main(
     recordings: tuple[Path, ...] = (),
     /,
-    out: Path | None = None,
-    recipe: Literal["line", "retrain", "pursuit", "compact", "pilotnet", "dave2"] | None = None,
     network: Annotated[str | None, tyro.conf.arg(metavar="FILE[:NAME]")] = None,
     crop: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="TOP BOTTOM")] = None,
     size: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="HEIGHT WIDTH")] = None,
-    raw: bool = False,
     preprocess: tuple[str, ...] = (),
-    init: Path | None = None,
-    model_rows: bool = False,
-    seed: Seed = 0,
-    resume: Resume = False,
-    overwrite: Overwrite = False,
     json: bool = False,
-    settings: Any = NO_FLAGS,
+    **options: Any,
 ) -> int:
-    """Train a steering model, or fine-tune one with --init.
-
-    Args:
-        recordings: Folders, logs or zips; recordings/ without any. NAME@FIRST:END takes those rows.
-        out: The model file to write. Without one, a free name such as model.keras.
-        recipe: Without one, line or retrain, which start from the shipped road network. The others
-            train from nothing.
-        network: Train your own: the function `network`, or NAME, in this Python file.
-        crop: The rows of the frame that the network sees.
-        size: What that crop is resized to.
-        raw: Give your own network the whole frame.
-        preprocess: What your own network expects to be done to a frame, in the steps of `copycar
-            import`, as in crop=60:135 linear=200x66 yuv divide=255.
-        init: Start from this model, which is left as it is. `shipped` names the shipped one.
-        model_rows: Learn from rows that a model drove, too.
-        json: Print the result as JSON, and the progress as one JSON object a line.
-    """
     recordings = recordings or (Path("recordings"),)
+    options |= {"network": network, "crop": crop, "size": size, "preprocess": " ".join(preprocess)}
     with listening(_JsonLines()) if json else nullcontext():
         try:
-            fitted = fit(
-                recordings,
-                out=out,
-                recipe=recipe,
-                network=network,
-                crop=crop,
-                size=size,
-                raw=raw,
-                preprocess=" ".join(preprocess),
-                init=init,
-                model_rows=model_rows,
-                seed=seed,
-                resume=resume,
-                overwrite=overwrite,
-                on_epoch=_epoch_as_json if json else None,
-                own_process=True,
-                **vars(settings),
-            )
+            on_epoch = _epoch_as_json if json else None
+            fitted = fit(recordings, on_epoch=on_epoch, own_process=True, **options)
         except Failed as failure:
             if json:
                 _say(error=str(failure))
@@ -87,7 +53,7 @@ def main(
         show_json(fitted.to_json())
     else:
         show(fitted)
-        suggest(*_next(fitted, init, recordings))
+        suggest(*_next(fitted, options["init"], recordings))
     return 0
 
 

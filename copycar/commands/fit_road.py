@@ -34,7 +34,7 @@ def main(
 
     from model.nets.road import VIEW
     from training.loop.job import Job
-    from training.road.train import train_road
+    from training.road.making import train_road
     from training.steering.data.decoded import cached
 
     made = train_road(cached(found, VIEW.shrink), Job(saved, seed, resume), length)

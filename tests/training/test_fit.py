@@ -9,6 +9,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from training.steering.choices import Framing
 
 import copycar
 from drive.log.reader import open_recordings
@@ -16,7 +17,6 @@ from model import frames, runtime
 from model.nets import export, keras, steering, tf
 from model.nets.stock import stock
 from model.view import View
-from training.steering.choices import Framing
 from training.steering.recipes import Recipe
 
 layers = keras.layers

@@ -19,7 +19,7 @@ from model.nets import export, road
 from model.prediction import ROAD, Road, as_numbers, as_roads
 from tests.commands import copycar
 from training.road import samples
-from training.road.train import errors
+from training.road.making import errors
 from training.steering.data.decoded import cached
 
 

@@ -10,9 +10,12 @@ from copycar.host.errors import InputError
 Settings = TypeVar("Settings")
 
 
-def tunable(default: Any, help: str, within: tuple[float, float] | None = None) -> Any:
-    """A recipe field that users may set. A pair of numbers is a range."""
-    return dataclasses.field(default=default, metadata={"help": help, "within": within})
+def tunable(
+    default: Any, help: str, within: tuple[float, float] | None = None, only: str = ""
+) -> Any:
+    """A recipe field that users may set, `within` a range. `only` says when it has any effect."""
+    about = {"help": f"{help} Only {only}." if only else help, "within": within, "only": only}
+    return dataclasses.field(default=default, metadata=about)
 
 
 def given(flags: Any) -> dict[str, Any]:

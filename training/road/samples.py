@@ -14,7 +14,7 @@ from drive.log.recording import Recording
 from drive.sim.views import random_views
 from model.nets.road import VIEW
 from model.prediction import ROAD, as_numbers, as_roads
-from model.rig import CENTRE, FULL_SIZE_M, UNITY_TRAINING
+from model.rig import CENTRE, FULL_SIZE_M, UNITY_TRAINING, Rig
 from training.loop.lighting import relight
 
 RIG = UNITY_TRAINING  # of the shipped network, whose camera `VIEW` has
@@ -88,25 +88,36 @@ def _generated(count: int, rng: np.random.Generator) -> Views:
 def recorded(labelled: Labelled, count: int, rng: np.random.Generator) -> Views:
     """From any camera, moved, turned and pitched at random."""
     frames, rows = labelled.frames, rng.choice(labelled.rows, count)
-    rig, level_row = frames.recording.rig.full_size, VIEW.camera.horizon_row
+    rig = frames.recording.rig.full_size
     cameras = rng.integers(len(rig.cameras), size=count)
     cameras *= frames.usable[rows, cameras]  # the centre stands in for a missing side
-    roads = road_fusion.moved(
-        labelled.roads[rows], np.array([one.right_m for one in rig.cameras])[cameras], 0.0
-    )
+    right_m = np.array([one.right_m for one in rig.cameras])[cameras]
+    shift_m, yaw_rad, horizon_row, roads = moved(levelled(labelled.roads[rows], rig), right_m, rng)
+    sources = list(map(frames.frame, rows.tolist(), cameras.tolist()))
+    return warp(sources, [rig.camera] * count, VIEW, shift_m, yaw_rad, horizon_row), roads
+
+
+def levelled(roads: np.ndarray, rig: Rig) -> np.ndarray:
+    """Unity's frames are labelled as they are, and any others as `RIG` would have seen them."""
+    return _tilted(roads, rig.camera.horizon_row - VIEW.camera.horizon_row if rig.is_unity else 0)
+
+
+def moved(
+    roads: np.ndarray, right_m: np.ndarray, rng: np.random.Generator, pitch_rows: float = PITCH_ROWS
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """A shift, a turn and a horizon for cameras that far right, and the roads as then seen."""
+    roads = road_fusion.moved(roads, right_m, 0.0)
+    count, level_row = len(roads), VIEW.camera.horizon_row
     # A third stay as they were taken, as a warp is a little blurred and leans what stands upright.
     warped = rng.random(count) < 2 / 3
     offset_m, reach_m = road_fusion.offsets_m(roads), roads["half_width_m"] + 0.5
     wanted_m = offset_m + rng.laplace(0, SHIFT_M, count).clip(-3, 3)
     shift_m = warped * (wanted_m.clip(-reach_m, reach_m) - offset_m)
     yaw_rad = warped * rng.normal(0, YAW_RAD, count)
-    rows_up = rng.normal((level_row - RIG.driving.camera.horizon_row) / 2, PITCH_ROWS, count)
+    rows_up = rng.normal((level_row - RIG.driving.camera.horizon_row) / 2, pitch_rows, count)
     rows_up = np.where(warped, rows_up, VIEW.shrink * np.round(rows_up / VIEW.shrink))
-    sources = list(map(frames.frame, rows.tolist(), cameras.tolist()))
-    # Unity's frames are labelled as they are, and any others as `RIG` would have seen them.
-    taken_up = level_row - rig.camera.horizon_row if rig.is_unity else 0.0
-    images = warp(sources, [rig.camera] * count, VIEW, shift_m, yaw_rad, level_row - rows_up)
-    return images, _tilted(_as_warped(_tilted(roads, -taken_up), shift_m, yaw_rad), rows_up)
+    seen = _tilted(_as_warped(roads, shift_m, yaw_rad), rows_up)
+    return shift_m, yaw_rad, level_row - rows_up, seen
 
 
 def _as_warped(roads: np.ndarray, shift_m: np.ndarray, yaw_rad: np.ndarray) -> np.ndarray:

@@ -9,8 +9,9 @@ import json
 import re
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import platformdirs
@@ -21,9 +22,10 @@ from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import Card, Source
 from model.runtime import Network
-from training.loop.job import Job
 from training.steering.data.split import Split, distinct, row_keys
-from training.steering.recipes import Recipe
+
+if TYPE_CHECKING:
+    from model.nets import keras
 
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")  # starts a path in a card of format 1
@@ -40,10 +42,9 @@ def described(split: Split, folder: Path) -> list[Source]:
     ]
 
 
-def tracks(recordings: Sequence[Recording], parent: Card | None = None) -> list[str]:
+def tracks(recordings: Sequence[Recording]) -> list[str]:
     """The generated tracks that a model will have seen."""
-    earlier = parent.settings.get("tracks", []) if parent else []
-    return sorted({*earlier, *(track for one in recordings for track in one.tracks)})
+    return sorted({track for one in recordings for track in one.tracks})
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,8 @@ class Past:
         keys = {key for source in self.sources for key in source.held_out}
         return Split.as_listed(recordings, keys) if recordings else None
 
-    def followed_by(self, new: Split, folder: Path) -> list[Source]:
-        """For the card of a child that will lie in `folder`."""
-        added = described(new, folder)
+    def followed_by(self, new: Split, added: list[Source], folder: Path) -> list[Source]:
+        """For the card of a child that will lie in `folder`. `added` describes the new rows."""
         trained = {key for one in new.taken(new.training) for key in row_keys(one).tolist()}
         kept = []
         for source, found in zip(self.sources, self.found, strict=True):
@@ -99,23 +99,29 @@ class Parent:
     network: Network
     name: str
     past: Past
+    teacher: "keras.Model"  # a copy of what is trained, which stays as it is
 
     @staticmethod
-    def of(network: Network, path: Path) -> "Parent":
-        return Parent(network, path.name, Past.of(network.card, path.resolve().parent))
+    def of(network: Network, path: Path, teacher: "keras.Model") -> "Parent":
+        return Parent(network, path.name, Past.of(network.card, path.resolve().parent), teacher)
 
-    def child_card(self, name: str, recipe: Recipe, split: Split, job: Job) -> Card:
-        parent = self.network.card
+    @property
+    def data_unknown(self) -> bool:
+        card = self.network.card
+        return not card.data or bool(card.settings.get("earlier_data_unknown"))
+
+    def passed_on(self, child: Card, new: Split, folder: Path) -> Card:
+        """A card that so far tells only of the new rows, with all that came before them."""
         more = {
-            "seed": job.seed,
-            "tracks": tracks(split.recordings, parent),
+            "tracks": sorted(
+                {*self.network.card.settings.get("tracks", ()), *tracks(new.recordings)}
+            ),
             # --resume must not go on from another model that has taken the parent's name.
             "parent_checksum": zlib.crc32(self.network.path.read_bytes()),
-            "earlier_data_unknown": not parent.data or parent.settings.get("earlier_data_unknown"),
+            "earlier_data_unknown": self.data_unknown,
         }
-        data = self.past.followed_by(split, job.out.path.parent)
-        settings = asdict(recipe) | more
-        return Card("steering", name, data, settings, parent=self.name, outputs=parent.outputs)
+        data = self.past.followed_by(new, child.data, folder)
+        return replace(child, data=data, settings=child.settings | more, parent=self.name)
 
 
 def _with_first_split(card: Card, found: list[list[Recording]]) -> list[Source]:

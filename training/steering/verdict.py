@@ -70,16 +70,21 @@ class Outcome:
 
 
 def check_steers(network: Network, frames: np.ndarray) -> None:
-    driver = drivers.as_function(network)
-    steering = [clamp(driver(frame, 15.0).steering) for frame in (*frames, *frames[:, :, ::-1])]
-    diverged = min(map(abs, steering)) == 1  # it may still swing from one lock to the other
-    if diverged or np.ptp(steering) < CONSTANT:
-        how = "at full lock" if diverged else f"{steering[0]:+.3f}"
-        raise Failed(
-            f"the model steers {how} whatever it sees, so it was not saved. Look at "
-            "the recording with `copycar audit`, or try a lower --learning-rate. A network of "
-            "your own must scale its input, which runs from 0 to 255."
-        )
+    driver, views = drivers.as_function(network), (*frames, *frames[:, :, ::-1])
+    steering = [clamp(driver(frame, 15.0).steering) for frame in views]
+    if not all(np.isfinite(network(frame)).all() for frame in views):
+        how = "gives no finite number for some frames"
+    elif min(map(abs, steering)) == 1:  # it may still swing from one lock to the other
+        how = "steers at full lock whatever it sees"
+    elif np.ptp(steering) < CONSTANT:
+        how = f"steers {steering[0]:+.3f} whatever it sees"
+    else:
+        return
+    raise Failed(
+        f"the model {how}, so it was not saved. Look at the recording with `copycar audit`, or try "
+        "a lower --learning-rate. A network of your own must scale its input, which runs from 0 "
+        "to 255."
+    )
 
 
 def scores(

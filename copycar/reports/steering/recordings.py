@@ -13,8 +13,9 @@ from copycar.reports.steering.shared import MOST_RECORDINGS, cuts
 from copycar.reports.steering.study import Study
 from drive.log.audit import HISTOGRAM_EDGES, Audit, facts
 from drive.log.recording import Recording
+from training.steering import recipes
 from training.steering.data.preview import preview
-from training.steering.recipes import Recipe
+from training.steering.fitting import rig_of
 
 
 def add(page: Page, found: Study) -> None:
@@ -68,14 +69,15 @@ def _counts(one: Audit) -> list[str]:
 
 def _steering(page: Page, found: Study) -> None:
     logged = np.sum([one.histogram for one in found.audits.values()], axis=0)
-    whose, recipe = "`fit --recipe pursuit`", Recipe()
+    rig = rig_of(found.recordings)
+    whose, recipe = "`fit`", recipes.RECIPES[recipes.DEFAULT].through(rig)
     for name in reversed(found.featured):
-        if own := Recipe.from_card(found.networks[name].card.settings):
-            whose, recipe = f"the recipe of {name}", own
+        if own := recipes.of_card(found.networks[name].card):
+            whose, recipe, rig = f"the recipe of {name}", own, found.networks[name].rig
     shown = None
     if any(one.trainable for one in found.audits.values()):
         with contextlib.suppress(InputError):  # there are too few rows, as the advice says
-            shown = preview(found.recordings, recipe)
+            shown = preview(found.recordings, recipe, rig)
     page.subsection("Steering before and after augmentation" if shown else "Steering")
     if shown:
         page.text(

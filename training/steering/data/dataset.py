@@ -10,11 +10,12 @@ from drive.car.warp import as_seen_by
 from drive.log.faults import check_images
 from drive.log.recording import Recording
 from model import frames
-from model.rig import UNITY_TRAINING, Camera, Rig
-from training.steering.data.decoded import Cached, cached
+from model.rig import UNITY_TRAINING, Rig
+from model.view import View
+from training.steering.data.decoded import Cached, cached, shrink_for
 from training.steering.data.samples import Samples
 from training.steering.data.split import Split
-from training.steering.recipes import Recipe
+from training.steering.recipes.recipe import Recipe
 
 FEWEST_ROWS = 8
 
@@ -27,19 +28,20 @@ class Dataset:
     test: Samples
 
     @staticmethod
-    def of(split: Split, recipe: Recipe, rig: Rig = UNITY_TRAINING) -> "Dataset":
-        where = Samples.of(decoded(split.recordings, recipe.view.shrink), recipe, rig).where
+    def of(split: Split, recipe: Recipe, rig: Rig) -> "Dataset":
+        where = Samples.of(decoded(split.recordings, recipe.view), recipe, rig).where
         dataset = Dataset(split, where(split.training), where(split.validation), where(split.test))
         check_enough(len(dataset.training), split)
         return dataset
 
 
-def prepare(recordings: Sequence[Recording], recipe: Recipe) -> Dataset:
-    return Dataset.of(Split.afresh(recordings, recipe.validation_share, recipe.test_share), recipe)
+def prepare(recordings: Sequence[Recording], recipe: Recipe, rig: Rig = UNITY_TRAINING) -> Dataset:
+    split = Split.afresh(recordings, recipe.validation_share, recipe.test_share)
+    return Dataset.of(split, recipe, rig)
 
 
-def decoded(recordings: Sequence[Recording], shrink: int) -> list[Cached]:
-    sources = cached(recordings, shrink)
+def decoded(recordings: Sequence[Recording], view: View) -> list[Cached]:
+    sources = cached(recordings, [shrink_for(view, one) for one in recordings])
     for source in sources:
         check_images(source.recording, source.faults)
     return sources
@@ -53,8 +55,9 @@ def check_enough(usable_rows: int, split: Split) -> None:
         )
 
 
-def raw_frames(recordings: Sequence[Recording], camera: Camera, count: int = 16) -> np.ndarray:
-    """Whole centre frames from all along the recordings, to check a model of that camera on."""
+def raw_frames(recordings: Sequence[Recording], rig: Rig, count: int = 16) -> np.ndarray:
+    """Whole centre frames from all along the recordings, to check a model of that rig on."""
+    camera = rig.camera
     places = [
         (path, one.rig.camera)
         for one in recordings

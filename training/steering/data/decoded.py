@@ -23,6 +23,7 @@ from copycar.host.errors import InputError
 from drive.log.recording import Recording
 from model import frames
 from model.rig import Camera
+from model.view import View
 
 CHUNK_ROWS = 2048
 PIXELS, FAULTS = "pixels", "faults.json"
@@ -67,13 +68,21 @@ class _Chunk:
         return math.prod(self.shape)
 
 
-def cached(recordings: Sequence[Recording], shrink: int) -> list[Cached]:
-    plans = [_chunks(recording, shrink) for recording in recordings]
+def shrink_for(view: View, recording: Recording) -> int:
+    """How far its frames can be reduced and still hold the view."""
+    camera = recording.rig.camera
+    return (view if camera.shape == view.camera.shape else view.through(camera)).shrink
+
+
+def cached(recordings: Sequence[Recording], shrink: int | Sequence[int]) -> list[Cached]:
+    """`shrink` is for all of the recordings, or for each."""
+    shrinks = np.broadcast_to(shrink, len(recordings)).tolist()
+    plans = list(map(_chunks, recordings, shrinks))
     entries = iter(_entries([chunk for plan in plans for chunk in plan]))
     _allow_many_open_files()
     return [
         _open(recording, shrink, [(chunk, next(entries)) for chunk in plan])
-        for recording, plan in zip(recordings, plans, strict=True)
+        for recording, shrink, plan in zip(recordings, shrinks, plans, strict=True)
     ]
 
 

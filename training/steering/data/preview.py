@@ -8,12 +8,12 @@ import numpy as np
 from copycar.host.errors import InputError
 from drive.log.recording import Recording
 from model import frames
-from model.rig import UNITY_TRAINING
+from model.rig import UNITY_TRAINING, Rig
 from training.steering.data.dataset import check_enough
-from training.steering.data.decoded import CHUNK_ROWS, Cached
+from training.steering.data.decoded import CHUNK_ROWS, Cached, shrink_for
 from training.steering.data.samples import Samples
 from training.steering.data.split import Split
-from training.steering.recipes import Recipe
+from training.steering.recipes.recipe import Recipe
 
 LABELS, PICTURES, TRIES = 4000, 8, 40
 
@@ -25,20 +25,26 @@ class Preview:
     steering: np.ndarray  # their labels
 
 
-def preview(recordings: Sequence[Recording], recipe: Recipe) -> Preview:
+def preview(recordings: Sequence[Recording], recipe: Recipe, rig: Rig = UNITY_TRAINING) -> Preview:
     sources = [
-        Cached(one, recipe.view.shrink, [None] * (len(one) // CHUNK_ROWS + 1), one.has_image, {})
+        Cached(
+            one,
+            shrink_for(recipe.view, one),
+            [None] * (len(one) // CHUNK_ROWS + 1),
+            one.has_image,
+            {},
+        )
         for one in recordings
     ]
     split, rng = Split.afresh(recordings, 0), np.random.default_rng(0)
-    samples = Samples.of(sources, recipe, UNITY_TRAINING).where(split.training)
+    samples = Samples.of(sources, recipe, rig).where(split.training)
     check_enough(len(samples), split)
     whole = [at for at in rng.permutation(samples.spread(TRIES)) if _is_whole(samples, at)]
     if not whole:
         raise InputError(f"{recordings[0].path} has too few whole images to show.")
-    images, steering = samples.batch(np.sort(whole[:PICTURES]), rng)
-    taught = samples.draw(rng.integers(len(samples), size=LABELS), rng).steering
-    return Preview(taught, images, steering[:, 0])
+    images, targets = samples.batch(np.sort(whole[:PICTURES]), rng)
+    taught = samples.draw(rng.integers(len(samples), size=LABELS), rng)[1].targets
+    return Preview(recipe.steering_of(taught), images, recipe.steering_of(targets))
 
 
 def _is_whole(samples: Samples, at: int) -> bool:

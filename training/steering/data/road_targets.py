@@ -4,14 +4,12 @@ Where the shipped network makes the road out and the driven path agrees, that ro
 Elsewhere the driver is right: the road is laid along the path.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from copycar.host.console import listed
 from drive.labelling import road_fusion, road_labels
-from drive.log.path import drives, runs
+from drive.log.path import drives
 from drive.log.recording import Recording
 from model.prediction import STATIONS_M
 from model.rig import FULL_SIZE_M
@@ -23,8 +21,6 @@ CHECKED = int(np.searchsorted(STATIONS_M, 10))  # the station at which path and 
 AGREE_M, AGREE_SHARE = 1.5, 0.4
 FURTHEST = int(np.searchsorted(STATIONS_M, 17))  # beyond this station, dead reckoning drifts
 PATH_NEEDED_M = 6.0  # beyond the camera
-OFTEN = 0.15  # of the rows
-LONG_M = 15.0  # a car gets through a shorter doubt on what it saw before
 
 
 @dataclass(frozen=True)
@@ -34,12 +30,11 @@ class Driven:
     roads: np.ndarray  # a ROAD, whose line is the driver's
     usable: np.ndarray  # the car drives forwards, and enough of its path is known
     misread: np.ndarray  # the network was unsure of the road, or wrong
-    lost: list[slice]  # the long stretches in which it was
 
     @staticmethod
     def of(recording: Recording, smoothing_s: float) -> "Driven":
         roads = road_labels.roads_ahead(recording)
-        usable, misread, lost = *np.zeros((2, len(recording)), bool), []
+        usable, misread = np.zeros((2, len(recording)), bool)
         for rows in drives(recording):
             path = DrivenPath.of(recording.take(rows).full_size, smoothing_s)
             usable[rows] = path.along_m + path.axle_m + PATH_NEEDED_M <= path.along_m[-1]
@@ -47,26 +42,7 @@ class Driven:
             # The coach's clips begin with the steering that it put right: their path is no guide.
             usable[rows] = np.where(recording.by_coach[rows], ~misread[rows], usable[rows])
             roads[rows] = _as_driven(roads[rows], path, misread[rows], recording.by_coach[rows])
-            for run in runs((misread & usable)[rows]):
-                if np.ptp(path.along_m[run]) >= LONG_M:
-                    lost.append(slice(rows.start + run.start, rows.start + run.stop))
-        return Driven(roads, usable, misread & usable, lost)
-
-
-def misread_places(recordings: Sequence[Recording], driven: Sequence[Driven]) -> str:
-    """In words, where the network has to learn the road itself. Nothing, if it knows it."""
-    places = [
-        f"{recording.name} rows {recording.rows[rows.start]}:{recording.rows[rows.stop - 1] + 1}"
-        for recording, one in zip(recordings, driven, strict=True)
-        for rows in one.lost
-    ]
-    misread, usable = (
-        sum(one.misread.sum() for one in driven),
-        sum(one.usable.sum() for one in driven),
-    )
-    if places:
-        return listed(places, 3)
-    return f"{misread / usable:.0%} of the rows" if misread > OFTEN * usable else ""
+        return Driven(roads, usable, misread & usable)
 
 
 def _misread(roads: np.ndarray, path: DrivenPath) -> np.ndarray:

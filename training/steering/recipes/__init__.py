@@ -1,0 +1,91 @@
+"""The steering recipes by name. benchmarks/ingredients.py shows what our own defaults are worth."""
+
+from copy import copy
+from dataclasses import fields, make_dataclass, replace
+from typing import Any
+
+from copycar.host.errors import InputError
+from model.card import Card
+from model.view import View
+from training.loop.tunables import adjusted, flag
+from training.steering.recipes.direct import Logged, Pursuit
+from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
+
+CLASSES: dict[str, type[Recipe]] = {"pursuit": Pursuit, "logged": Logged}  # by their `labels`
+
+_PLAIN = Logged(
+    labels="logged",
+    epoch_samples=0,
+    cosine=False,
+    side_cameras=False,
+    mirror=0.0,
+    pitch_rows=0.0,
+    brightness=(1.0, 1.0),
+    shadows=0.0,
+    tint=0.0,
+)
+_NVIDIA = replace(
+    _PLAIN,
+    view=View(top=60, bottom=134, height=66, width=200, shrink=2),
+    batch_size=128,
+    learning_rate=1e-4,
+)
+DEFAULT = "pursuit"
+RECIPES: dict[str, Recipe] = {
+    "pursuit": Pursuit(),
+    "compact": replace(
+        _PLAIN,
+        network="compact",
+        view=View(top=30, bottom=130, height=64, width=64, shrink=2),
+        epochs=3,
+        batch_size=32,
+        learning_rate=1e-3,
+        side_cameras=True,
+        mirror=0.5,
+        brightness=(0.4, 1.25),
+    ),
+    "pilotnet": replace(
+        _NVIDIA, network="pilotnet", epochs=2, dropout=0.4, validation_share=0.075, test_share=0.025
+    ),
+    "dave2": replace(_NVIDIA, network="dave2", epochs=5, side_cameras=True),
+}
+# Nothing is known of a user's network, and a deep or a badly scaled one dies at our own rate.
+FOR_OWN_NETWORK = Pursuit(network=OWN, learning_rate=1e-3)
+
+_TUNABLES = {one.name: one for kind in CLASSES.values() for one in fields(kind) if one.metadata}
+# Every setting of any recipe, for the command's flags.
+Settings = make_dataclass(
+    "Settings", [(name, one.type, copy(one)) for name, one in _TUNABLES.items()]
+)
+
+
+def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:
+    """A setting that would have no effect is refused, not ignored."""
+    if "labels" in settings and recipe.has("labels"):
+        recipe = _of_class(vars(recipe) | {"labels": settings["labels"]})
+    changed = adjusted(
+        recipe, {name: one for name, one in settings.items() if name in vars(recipe)}
+    )
+    for name in settings:
+        if getattr(recipe, name, None) is None or not changed.has(name):
+            only = _TUNABLES[name].metadata["only"] or "for other recipes"
+            raise InputError(f"{flag(name)} would have no effect, as it is only {only}.")
+    return changed
+
+
+def of_card(card: Card) -> Recipe | None:
+    """How a model was trained. None for one that was imported, and for a road network."""
+    settings = card.settings
+    if "view" not in settings or settings.get("network") in (None, IMPORTED, "road"):
+        return None
+    rows = [settings["view"][name] for name in ("top", "bottom", "height", "width", "shrink")]
+    view = View(*rows, camera=card.rig.camera)  # type: ignore[misc]
+    # Format 1 gave a fine-tuned import the default network's name, and the whole frame.
+    if view.is_whole and settings["network"] != OWN:
+        return None
+    return _of_class(settings | {"view": view, "brightness": tuple(settings["brightness"])})
+
+
+def _of_class(settings: dict[str, Any]) -> Recipe:
+    kind = CLASSES[settings["labels"]]
+    return kind(**{one.name: settings[one.name] for one in fields(kind) if one.name in settings})

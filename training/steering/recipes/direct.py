@@ -1,0 +1,121 @@
+"""Recipes whose network gives the steering itself: `pursuit`, the baselines, and a user's own."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+import numpy as np
+
+from copycar.host.errors import InputError
+from drive.car.vehicle import curvature_from_steering, steering_from_curvature
+from drive.log.recording import Recording
+from model.rig import Rig
+from training.loop.tunables import tunable
+from training.steering.data.labels import aims, aims_at_road, steering_towards
+from training.steering.recipes.recipe import IMPORTED, Draw, Recipe
+
+if TYPE_CHECKING:
+    from model.nets import keras
+
+YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
+PURSUING = "for labels that follow the path, as with --labels pursuit"
+
+
+@dataclass(frozen=True)
+class Direct(Recipe):
+    labels: Literal["pursuit", "logged"] = tunable(
+        "pursuit",
+        "Pursue the recorded path, or copy the logged steering.",
+        only="for a network that gives the steering itself, as with --recipe pursuit",
+    )
+
+    def build(self) -> "keras.Model":
+        from model.nets import steering
+
+        try:
+            return steering.build(self.network, self.view, self.dropout or 0.0)
+        except ValueError as error:
+            raise InputError(
+                f"an image of {self.view.height} by {self.view.width} is too small for this "
+                "recipe's network. Choose a larger --size."
+            ) from error
+
+    def with_raw_input(self, trained: "keras.Model", rig: Rig) -> "keras.Model":
+        from model.nets import steering
+        from model.nets.stock import stock
+
+        if self.network == IMPORTED:  # the whole file is then the network
+            return trained
+        return steering.with_raw_input(stock(trained), self.view)
+
+    def _drawn(
+        self,
+        steering: np.ndarray,
+        shift_m: np.ndarray,
+        yaw_rad: np.ndarray,
+        rig: Rig,
+        rng: np.random.Generator,
+    ) -> Draw:
+        mirrored = rng.random(len(steering)) < self.mirror
+        # Labels may pass full lock. Cut off there, their mean would understeer in every hairpin.
+        targets = np.where(mirrored, -steering, steering).astype(np.float32)[:, None]
+        return Draw(shift_m, yaw_rad, self.horizons(rig, len(steering), rng), mirrored, targets)
+
+
+@dataclass(frozen=True)
+class Pursuit(Direct):
+    """Moved and turned views, each with the steering that leads back to the driven path."""
+
+    lookahead_s: float = tunable(1.0, "How far ahead to aim.", (0.2, 5), "with --labels pursuit")
+    damping: float = tunable(0.3, "Extra response to the heading.", (0, 2), "with --labels pursuit")
+    smoothing_s: float = tunable(0.5, "How much weaving to iron out.", (0, 5), PURSUING)
+    shift_m: float = tunable(0.8, "How far views move from each camera.", (0, 3), PURSUING)
+    yaw_deg: float = tunable(3.5, "The deviation of views' headings.", (0, 15), PURSUING)
+
+    def label(self, recording: Recording, rig: Rig) -> np.ndarray:
+        found = aims(recording.full_size, self.lookahead_s, self.smoothing_s)
+        if (rescues := recording.by_coach).any():
+            found[rescues] = aims_at_road(recording.take(rescues).full_size, self.lookahead_s)
+        return found
+
+    def draw(
+        self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
+    ) -> Draw:
+        shift_m = rng.uniform(-self.shift_m, self.shift_m, len(labels))
+        # Slow roads twist more, and a car's heading strays further on them.
+        wider = (YAW_REFERENCE_M / np.hypot(*labels[:, :2].T)).clip(1, 2.5)
+        yaw_rad = np.radians(rng.normal(0, self.yaw_deg * wider))
+        steering = steering_towards(labels, right_m + shift_m, yaw_rad, self.damping, rig.full_size)
+        return self._drawn(steering, shift_m, yaw_rad, rig, rng)
+
+
+@dataclass(frozen=True)
+class Logged(Direct):
+    """Each camera's own view, with the steering in the log."""
+
+    side_correction: float = tunable(
+        0.23,
+        "Steering added for a side camera.",
+        (0, 1),
+        only="with --labels logged and --side-cameras True",
+    )
+
+    def has(self, setting: str) -> bool:
+        return super().has(setting) and (self.side_cameras or setting != "side_correction")
+
+    def label(self, recording: Recording, rig: Rig) -> np.ndarray:
+        recording, rig = recording.full_size, rig.full_size
+        steering = recording.steering.copy()
+        if recording.rig.vehicle != rig.vehicle:
+            curvature = curvature_from_steering(steering, recording.rig.vehicle)
+            steering[:] = steering_from_curvature(curvature, rig.vehicle)
+        if (rescues := recording.by_coach).any():
+            aim = aims_at_road(recording.take(rescues), Pursuit.lookahead_s)
+            still = np.zeros(len(aim))
+            steering[rescues] = steering_towards(aim, still, still, Pursuit.damping, rig)
+        return steering[:, None]
+
+    def draw(
+        self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
+    ) -> Draw:
+        steering = labels[:, 0] - self.side_correction * np.sign(right_m)
+        return self._drawn(steering, np.zeros(len(labels)), np.zeros(len(labels)), rig, rng)
