@@ -102,6 +102,7 @@ def fit(
     preprocess: str = "",
     init: PathLike | None = None,
     model_rows: bool = False,
+    experiment: bool = False,
     seed: int = 0,
     resume: bool = False,
     overwrite: bool = False,
@@ -123,6 +124,8 @@ def fit(
             import`, as in crop=60:135 linear=200x66 yuv divide=255.
         init: A model to fine-tune, which is left as it is. `shipped` names the road network.
         model_rows: Learn from rows that a model drove, too.
+        experiment: Use the labels as they are, even where the frames contradict them or the car
+            crashed.
         on_epoch: Called after each epoch with the curves so far and the number of epochs in all.
         own_process: Nothing else in this process uses TensorFlow, so its threads may be set to
             suit our small networks.
@@ -140,7 +143,7 @@ def fit(
     typed = _recordings(recordings)
     with random_states_kept():
         own = None if network is None else network_file.resolved(network, seed)
-        return _fitted(fitting.fit(typed, options, own, model_rows, job))
+        return _fitted(fitting.fit(typed, options, own, model_rows, experiment, job))
 
 
 @public
@@ -151,6 +154,7 @@ def batches(
     size: Sequence[int] | None = None,
     raw: bool = False,
     model_rows: bool = False,
+    experiment: bool = False,
     workers: int = 1,
     seed: int = 0,
     **settings: Any,
@@ -163,6 +167,7 @@ def batches(
         size: The height and width to which that is resized.
         raw: Give whole frames instead.
         model_rows: Include rows that a model drove.
+        experiment: As for `fit`.
         workers: The number of threads that make batches.
         settings: Any setting of `fit` that shapes the samples, such as batch_size=32.
     """
@@ -172,7 +177,7 @@ def batches(
     if theirs := [name for name in OPTIMISER_SETTINGS if name in settings]:
         raise InputError(f"{theirs[0]} belongs to your own compile and fit, so leave it out here.")
     options = FitOptions(own_network=True, framing=Framing(crop, size, raw), settings=settings)
-    found = fitting.opened(_recordings(recordings), model_rows)
+    found = fitting.opened(_recordings(recordings), model_rows, experiment)
     rig = fitting.rig_of(found)
     recipe, _ = for_own_network(options, rig)
     dataset = prepare(found, recipe, rig)

@@ -1,4 +1,4 @@
-"""Say what recordings hold."""
+"""Say what recordings hold, and how good they are."""
 
 from __future__ import annotations
 
@@ -10,15 +10,15 @@ from copycar.api.public import PathLike, Printable, paths, public
 from copycar.host.errors import InputError
 
 if TYPE_CHECKING:
-    from drive.log.audit import Audit
+    from copycar.wording.recordings import Graded
 
-COUNTS = ("rows", "missing_images", "broken_images", "duplicate_images")
+COUNTS = ("rows", "usable_rows", "missing_images", "broken_images", "duplicate_images")
 MEANS = ("steering_mean", "speed_mean_mph")
 
 
 @dataclass(frozen=True, repr=False)
 class Audited(Printable):
-    """Totals over all the rows as logged, and each recording's own figures and advice."""
+    """Totals over all the rows as logged, a grade for them together, and each one's own."""
 
     rows: int
     missing_images: int
@@ -26,19 +26,24 @@ class Audited(Printable):
     duplicate_images: int
     steering_mean: float
     speed_mean_mph: float
-    recordings: list[Audit]
+    grade: str  # "good", "fair" or "bad"
+    usable_rows: int
+    crashes: list[int]  # the rows at which they happen, in one recording after another
+    verdict: str
+    recordings: list[Graded]
 
     def to_json(self) -> dict[str, Any]:
         """What `copycar audit --json` prints."""
         return asdict(self if self.recordings[1:] else self.recordings[0])
 
     def __str__(self) -> str:
-        return "\n\n".join(map(str, self.recordings))
+        together = [f"All together: {self.verdict}"] if self.recordings[1:] else []
+        return "\n\n".join([*map(str, self.recordings), *together])
 
 
 @public
 def audit(recordings: PathLike | Iterable[PathLike]) -> Audited:
-    """Count what recordings hold and what is wrong with them, and say what to do about it.
+    """Grade recordings: say what they hold, what is wrong with them, and what to do about it.
 
     Args:
         recordings: Folders, logs or zips. NAME@FIRST:END takes those rows.
@@ -46,11 +51,13 @@ def audit(recordings: PathLike | Iterable[PathLike]) -> Audited:
     if not (typed := paths(recordings)):
         raise InputError("name a recording.")
 
-    from drive.log import audit as auditing
+    from copycar.wording.recordings import graded, verdict
+    from drive.audit import summary
     from drive.log.reader import as_logged
 
-    each = [auditing.audit(recording) for recording in as_logged(typed)]
+    each = [graded(one) for one in summary.audit(as_logged(typed))]
     totals = {name: sum(getattr(one, name) for one in each) for name in COUNTS}
     for name in MEANS:
         totals[name] = sum(getattr(one, name) * one.rows for one in each) / totals["rows"]
-    return Audited(**totals, recordings=each)
+    said, crashes = verdict(each), [row for one in each for row in one.crashes]
+    return Audited(**totals, grade=said.grade, crashes=crashes, verdict=str(said), recordings=each)

@@ -13,7 +13,7 @@ from copycar.terminal import show, suggest
 def audit(recordings: tuple[Path, ...], /, json: bool = False, **options: Any) -> None:
     found = api.audit(recordings, **options)
     show(found, json)
-    if not json and all(one.trainable for one in found.recordings):
+    if not json and found.grade != "bad":
         suggest("fit", *recordings)
 
 

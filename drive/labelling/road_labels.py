@@ -85,12 +85,12 @@ def _labeller() -> tuple[runtime.Network, str]:
 
 def _label(part: Recording, folder: Path) -> None:
     with ThreadPoolExecutor(THREADS) as pool:
-        seen = np.stack(list(pool.map(functools.partial(_sightings, part.rig), part.images[:])))
+        seen = np.stack(list(pool.map(functools.partial(sightings, part.rig), part.images[:])))
     np.save(folder / FILE, road_fusion.along_path(part, road_fusion.from_cameras(seen, part.rig)))
 
 
-def _sightings(rig: Rig, paths: np.ndarray) -> np.ndarray:
-    """From each camera, as it is and in a mirror."""
+def sightings(rig: Rig, paths: np.ndarray) -> np.ndarray:
+    """From each camera that has a path, as it is and in a mirror."""
     seen, network = np.zeros((len(rig.cameras), 2), ROAD), _labeller()[0]
     seen["error_m"] = np.inf
     for which, (camera, path) in enumerate(zip(rig.cameras, paths, strict=False)):

@@ -1,1 +1,1 @@
-"""Recordings: finding, reading and auditing them, and the path that they drove."""
+"""Recordings: finding and reading them, and the path that they drove."""

@@ -1,5 +1,7 @@
 """Where the recorded car went, worked out from its steering and speed."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from drive.car.state import Pose
@@ -16,13 +18,22 @@ def moving(recording: Recording) -> np.ndarray:
 
 def drives(recording: Recording) -> list[slice]:
     """The runs of rows in which the car moved forwards without a pause, a stop or a reversal."""
-    found, rolling = [], moving(recording)
+    return [rows for rows in _moves(recording) if not _reversing(recording.take(rows))]
+
+
+def reversing(recording: Recording) -> np.ndarray:
+    found = np.zeros(len(recording), bool)
+    for rows in _moves(recording):
+        found[rows] = _reversing(recording.take(rows))
+    return found
+
+
+def _moves(recording: Recording) -> Iterator[slice]:
+    rolling = moving(recording)
     for stretch in recording.stretches():
         for run in runs(rolling[stretch]):
-            rows = slice(stretch.start + run.start, stretch.start + run.stop)
-            if run.stop - run.start >= FEWEST_ROWS and not _reversing(recording.take(rows)):
-                found.append(rows)
-    return found
+            if run.stop - run.start >= FEWEST_ROWS:
+                yield slice(stretch.start + run.start, stretch.start + run.stop)
 
 
 def runs(mask: np.ndarray) -> list[slice]:
@@ -33,7 +44,8 @@ def runs(mask: np.ndarray) -> list[slice]:
 
 def _reversing(run: Recording) -> bool:
     """Speed has no sign, but a car that gathers speed from rest on the brake is going backwards."""
-    gains = np.diff(run.speed_mps).clip(min=0) * (run.speed_mps[:-1] < REVERSE_BELOW_MPS)
+    setting_off = np.maximum.accumulate(run.speed_mps[:-1]) < REVERSE_BELOW_MPS
+    gains = np.diff(run.speed_mps).clip(min=0) * setting_off  # later, a descent may do the same
     return bool(gains @ run.brake[:-1] > gains @ run.throttle[:-1])
 
 

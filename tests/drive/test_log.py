@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from copycar.host.errors import InputError
 from drive.car.state import Control
+from drive.car.units import MPS_PER_MPH
 from drive.log.reader import as_logged, open_recordings
 from drive.log.udacity.writer import LogWriter
 
@@ -131,7 +132,7 @@ def test_what_is_written_is_read_back(tmp_path_factory, moments, cameras, europe
     for at, (steering, throttle, speed) in enumerate(moments):
         taken = datetime(2020, 1, 1) + timedelta(seconds=at)
         speed = round(speed, 3) + 0.00011  # as measured speeds do, it has a long fraction
-        writer.write([b"x"] * cameras, taken, Control(steering, throttle), speed)
+        writer.write([b"x"] * cameras, taken, Control(steering, throttle), speed * MPS_PER_MPH)
     log = writer.folder / "driving_log.csv"
     content = log.read_text()
     recording = read(

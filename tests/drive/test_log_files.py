@@ -31,7 +31,7 @@ LFS = b"version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 13000\n"
 def written(folder, drivers=(None,) * 20, jpeg=b"x", tracks=("",) * 20):
     writer = LogWriter(folder)
     for at, (driver, writer.track) in enumerate(zip(drivers, tracks, strict=False)):
-        writer.write([jpeg], START + timedelta(seconds=at / 10), Control(0.1), 9.5, driver)
+        writer.write([jpeg], START + timedelta(seconds=at / 10), Control(0.1), 4.25, driver)
     return writer.folder / schema.LOG_NAME
 
 
@@ -199,7 +199,7 @@ def test_what_is_no_recording_is_named(tmp_path, name, make, cause):
     ("jpeg", "remedy"),
     [
         (LFS, "Each is a Git LFS pointer"),
-        (frames.encode(np.zeros((320, 640, 3), np.uint8)), "640x320 instead of 320x160.*Resize"),
+        (frames.encode(np.zeros((320, 640, 3), np.uint8)), "640x320 instead of 320x160.*rig.json"),
         (None, "Put the IMG folder beside the log"),
     ],
     ids=["pointers", "large", "absent"],
@@ -211,7 +211,7 @@ def test_images_that_are_all_wrong_get_their_own_remedy(tmp_path, jpeg, remedy):
     with pytest.raises(InputError, match=remedy) as refused:
         faults.shown(open_recordings([log])[0])
     (audited,) = copycar.audit(log).recordings
-    assert audited.advice[0].partition(". ")[2] in str(refused.value)
+    assert audited.advice[-1] in str(refused.value)
     assert not audited.trainable
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from drive.audit.vetting import vetted
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.rig import UNITY_TRAINING, Rig
@@ -25,9 +26,10 @@ def fit(
     options: FitOptions,
     network: Callable[..., Any] | None,
     model_rows: bool,
+    experiment: bool,
     job: Job,
 ) -> "Saved":
-    recordings = opened(typed, model_rows)
+    recordings = opened(typed, model_rows, experiment)
     if options.init:
         start = starts.from_model(options, options.init)
     elif network is not None:
@@ -42,9 +44,9 @@ def fit(
     return runner.run(start, dataset, job)
 
 
-def opened(typed: Sequence[Path], model_rows: bool) -> list[Recording]:
+def opened(typed: Sequence[Path], model_rows: bool, experiment: bool = False) -> list[Recording]:
     """Every recording that a user names for learning is opened here."""
-    return to_learn_from(open_recordings(typed), model_rows)
+    return to_learn_from(vetted(open_recordings(typed), experiment), model_rows)
 
 
 def rig_of(recordings: Sequence[Recording]) -> Rig:

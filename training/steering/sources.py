@@ -18,6 +18,7 @@ import platformdirs
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
+from drive.audit.vetting import vetted
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import Card, Source
@@ -180,7 +181,10 @@ def _locate(source: Source, folder: Path) -> list[Recording]:
             # Always a log or a zip: somebody else's card must not set us searching a disk.
             if not Path(ROWS.sub("", str(place))).expanduser().is_file():
                 continue
-            recordings = [_as_learnt(one, source) for one in open_recordings([place])]
+            whole = open_recordings([place])
+            recordings = [_as_learnt(one, source) for one in whole]
+            if sum(map(len, recordings)) > source.rows:  # a lag or a crash may have cost some
+                recordings = [_as_learnt(one, source) for one in vetted(whole)]
         except (InputError, OSError):
             continue
         same = [one for one in recordings if not source.marks or one.share_among(source.marks)]

@@ -11,11 +11,11 @@ from copycar.reports.steering import failures, networks, recordings, scores
 from copycar.reports.steering.shared import TONES, rows_of, sentence
 from copycar.reports.steering.study import Study, driven
 from copycar.wording import scores as words
+from copycar.wording.recordings import verdict
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Scoreboard
 
 MOST_NAMED = 3
-FEWEST_ROWS = 40  # to learn from: a label looks a second ahead along the path
 
 
 @dataclass(frozen=True)
@@ -63,17 +63,10 @@ def headline(found: Study) -> tuple[str, str, Tone]:
         return first, " ".join(rest), TONES[best.grade]
     if found.obstacle and found.networks:
         return "No model can be judged on this as it is.", sentence(found.obstacle), "bad"
-    audit, *others = found.audits.values()
-    advice = "The advice on each recording is below." if others else " ".join(audit.advice)
-    if _learnable(found):
-        return "A model can learn from this.", advice, "good"
+    said = verdict(list(found.audits.values()))
     if found.obstacle:
-        advice = sentence(found.obstacle)
-    elif _by_model(found):
-        advice = "A model drove it, and its mistakes must not be copied."
-    elif any(one.trainable for one in found.audits.values()):
-        advice = "It is too short."
-    return "No model can learn from this as it is.", advice, "bad"
+        return "No model can learn from this as it is.", sentence(found.obstacle), "bad"
+    return said.headline, " ".join(said.others), TONES[said.grade]
 
 
 def warnings(found: Study) -> list[str]:
@@ -93,11 +86,12 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
     """Never to drive a model that has just failed."""
     board, learnable = found.board, _learnable(found)
     if board is None:
+        action = verdict(list(found.audits.values())).action
         if learnable and not found.obstacle:
-            return NextStep("Train a model on it.", ["fit", *typed])
+            return NextStep(action, ["fit", *typed])
         if _by_model(found) and not found.obstacle:
             return NextStep("See where it failed, and drive there yourself.", ["video", typed[0]])
-        return NextStep("Put that right, or record two laps again, and make a new report.")
+        return NextStep(f"{action} Then make a new report.")
     best, file = board.best, Path(board.best.file)
     if best.grade == "unjudged":
         why = f"This is too little road to judge by, so let {best.name} drive a generated track."
@@ -120,7 +114,7 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
 
 
 def _learnable(found: Study) -> bool:
-    return sum(one.rows for one in found.audits.values() if one.trainable) >= FEWEST_ROWS
+    return verdict(list(found.audits.values())).grade != "bad"
 
 
 def _by_model(found: Study) -> bool:

@@ -11,7 +11,8 @@ from copycar.reports.figures import short
 from copycar.reports.page import Page
 from copycar.reports.steering.shared import MOST_RECORDINGS, cuts
 from copycar.reports.steering.study import Study
-from drive.log.audit import HISTOGRAM_EDGES, Audit, facts
+from copycar.wording.recordings import facts
+from drive.audit.summary import HISTOGRAM_EDGES, Audit
 from drive.log.recording import Recording
 from training.steering import recipes
 from training.steering.data.preview import preview

@@ -10,11 +10,12 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.names import short_names, without_folders
+from copycar.wording.recordings import Graded, graded
 from copycar.wording.tables import MOST_IN_DETAIL
+from drive.audit.summary import audit
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.weather import KINDS
 from drive.log import reader
-from drive.log.audit import Audit, audit
 from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
 from drive.scoring.entrants import Entrant, Unreadable
@@ -34,7 +35,7 @@ Trace = list[tuple[int, int, float]]  # each frame's stretch, row and offset_m
 
 @dataclass(frozen=True)
 class Study:
-    audits: dict[str, Audit]  # of each recording as logged, by name
+    audits: dict[str, Graded]  # of each recording as logged, by name
     recordings: list[Recording]  # their usable rows
     networks: dict[str, Network] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)  # why each other file is no model
@@ -61,7 +62,7 @@ def study(
     """With `sweep` the weather is tried on every row, and otherwise on one corner."""
     logged = reader.as_logged(typed)
     names = short_names([one.path.resolve().parent for one in logged])
-    found = Study(dict(zip(names, map(audit, logged), strict=True)), [])
+    found = Study(dict(zip(names, map(graded, audit(logged)), strict=True)), [])
     private = [*models.values(), *typed, *(one.path for one in logged)]
     try:
         found = replace(found, recordings=reader.usable(logged))

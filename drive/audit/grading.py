@@ -1,0 +1,66 @@
+"""The grade of one recording, or of several that would be trained on together."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from drive.audit.summary import Audit
+
+Grade = Literal["good", "fair", "bad"]
+
+LEAST_M, LAP_M = 100.0, 800.0
+NOTABLE_SHARE, RUINOUS_SHARE = 0.1, 1 / 3  # of the rows, lost to one cause
+LOST_IMAGES_SHARE = 0.02
+STEERED_SHARE = 0.03  # real keyboard laps have a fifth or more
+FROZEN_SHARE = 0.3
+
+
+@dataclass(frozen=True)
+class Quality:
+    grade: Grade
+    # The gravest first: a cause in `lost_rows`, or frozen, straight, short or lag.
+    faults: list[str]
+    rows: int  # that are neither skipped nor repeated
+    usable_rows: int
+    usable_m: float
+    lost_rows: Counter[str]
+
+
+def quality(audits: Sequence[Audit]) -> Quality:
+    """Bad if `fit` would refuse them, or be left with too little. Fair if they could be better."""
+    lost: Counter[str] = sum((Counter(one.lost_rows) for one in audits), Counter())
+    usable, usable_m = (sum(one.usable_rows for one in audits), sum(one.usable_m for one in audits))
+    rows = usable + lost.total()
+    faults: dict[str, Grade] = {}
+    if any(one.agreement.mismatches for one in audits):
+        faults["mismatch"] = "bad"
+    for cause, count in lost.most_common():
+        if count >= rows * (LOST_IMAGES_SHARE if cause == "images" else NOTABLE_SHARE):
+            # Taking over from a model is meant to give a little road at a time.
+            enough_m = LEAST_M if cause == "model" else LAP_M
+            ruinous = count >= RUINOUS_SHARE * rows and usable_m < enough_m
+            faults.setdefault(cause, "bad" if ruinous else "fair")
+    if any(map(mostly_without_images, audits)):
+        faults["images"] = "bad"
+    if any(map(_frozen, audits)):
+        faults["frozen"] = "bad"
+    if sum(one.steered_rows for one in audits) < STEERED_SHARE * usable:
+        faults["straight"] = "bad"
+    if any(one.crashes for one in audits):
+        faults.setdefault("crashes", "fair")
+    if any(one.agreement.lag_rows for one in audits):
+        faults["lag"] = "fair"
+    if usable_m < LAP_M and "bad" not in faults.values():
+        faults["short"] = "bad" if usable_m < LEAST_M else "fair"
+    ordered = sorted(faults, key=lambda fault: faults[fault] != "bad")
+    return Quality(faults[ordered[0]] if faults else "good", ordered, rows, usable, usable_m, lost)
+
+
+def mostly_without_images(one: Audit) -> bool:
+    return 2 * one.lost_rows["images"] > one.usable_rows + sum(one.lost_rows.values())
+
+
+def _frozen(one: Audit) -> bool:
+    """A parked car's frames may be copies, but not a moving one's."""
+    return one.duplicate_images > (one.still_rows + FROZEN_SHARE * one.rows) * one.cameras

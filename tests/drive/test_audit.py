@@ -1,0 +1,216 @@
+"""The frames as a witness to the log, crashes, and a recording's grade."""
+
+import json
+import os
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import copycar
+from benchmarks.agreement import spoilt
+from benchmarks.crashes import CarelessDriver
+from copycar.host.errors import InputError
+from drive.audit import flow, vetting
+from drive.audit.vetting import examine, vetted
+from drive.car.state import Control
+from drive.closed_loop.conditions import condition_named
+from drive.log.path import dead_reckon, drives
+from drive.log.reader import open_recordings
+from drive.sim.scene import Scene
+from drive.sim.track_options import TrackOptions
+from tests import commands
+from training.steering.fitting import opened
+
+
+@pytest.fixture(scope="module")
+def jungle():
+    return Scene(3, TrackOptions("jungle"))
+
+
+@pytest.fixture(scope="module")
+def bends(jungle, tmp_path_factory):
+    """950 rows with one camera, over 800 m."""
+    driver = CarelessDriver(jungle, tmp_path_factory.mktemp("bends") / "run", speed_mps=13.4)
+    driver.drive(76)
+    return open_recordings([driver.writer.folder])[0]
+
+
+def saved(recording, folder):
+    """With links to its images."""
+    (folder / "IMG").mkdir(parents=True)
+    columns = recording.steering, recording.throttle, recording.brake, recording.speed_mph
+    with (folder / "driving_log.csv").open("w") as log:
+        for path, *numbers in zip(recording.images.paths(0), *columns, strict=True):
+            os.link(path, folder / "IMG" / os.path.basename(path))
+            print(f"IMG/{os.path.basename(path)},,", *numbers, sep=",", file=log)
+    return folder
+
+
+def test_the_turn_is_measured_in_radians_through_any_camera(tmp_path):
+    rig = tmp_path / "rig.json"
+    rig.write_text('{"width": 240, "height": 180, "field_of_view_deg": 75, "pitch_deg": 12}')
+    driver = CarelessDriver(Scene(3, TrackOptions("mountain", rig=rig)), tmp_path / "run")
+    driver.drive(20)
+    (drive,) = open_recordings([driver.writer.folder])
+    seen, _ = flow.turns(drive, np.arange(len(drive) - 1)[:, None] + [0, 1])
+    true = np.diff(dead_reckon(drive)[:, 2])
+    assert np.nanmedian(np.abs(seen - true)) < 0.2 * np.abs(true).mean()
+    assert examine([spoilt(drive, "negated")])[0].agreement.mismatches[0].kind == "negated"
+
+
+def test_a_sound_recording_is_good_and_is_learnt_whole(bends):
+    found = copycar.audit(bends.path)
+    assert (found.grade, found.usable_rows, found.crashes) == ("good", len(bends), [])
+    assert found.recordings[0].agreement.correlation > 0.95
+    assert np.array_equal(vetted([bends])[0].steering, bends.steering)
+
+
+@pytest.mark.parametrize("rows", [slice(0, 950), slice(300, 600)], ids=["whole", "part"])
+@pytest.mark.parametrize("how", ["negated", "zero", "constant", "shuffled"])
+def test_a_spoilt_log_is_named_with_its_rows(bends, how, rows):
+    (found,) = examine([spoilt(bends, how, rows)])[0].agreement.mismatches
+    assert found.kind == how.replace("zero", "constant")
+    assert (found.first, found.end) == pytest.approx((rows.start, rows.stop), abs=30)
+
+
+def test_a_spoilt_log_is_found_without_times_in_the_names(bends, tmp_path):
+    for row, path in enumerate(bends.images.paths(0)):
+        os.link(path, tmp_path / f"{row}.jpg")
+    columns = zip(spoilt(bends, "shuffled").steering, bends.speed_mph, strict=True)
+    lines = (f"{row}.jpg,{steering},1,0,{mph}\n" for row, (steering, mph) in enumerate(columns))
+    (tmp_path / "driving_log.csv").write_text("".join(lines))
+    assert "is shuffled" in copycar.audit(tmp_path).verdict
+
+
+def test_fit_refuses_one_spoilt_recording_among_several_unless_it_is_an_experiment(bends, tmp_path):
+    sound = saved(bends.take(slice(600)), tmp_path / "sound")
+    negated = spoilt(bends.take(slice(600, None)), "negated")
+    both = [sound, saved(negated, tmp_path / "other")]
+    refusal = commands.copycar("fit", *both, code=2, cwd=tmp_path).stderr
+    assert all(word in refusal for word in ("other", "rows 0:350", "negated", "--experiment"))
+    assert f"{sound}" not in refusal
+    audited = commands.copycar("audit", *both)
+    assert "All together: BAD: The steering of rows 0:350 in other is negated" in audited.stdout
+    assert "Next:" not in audited.stderr
+    assert np.array_equal(opened(both, False, experiment=True)[1].steering, negated.steering)
+
+
+def test_cutting_the_rows_that_are_named_mends_a_recording(bends, tmp_path):
+    folder = saved(spoilt(bends, "15 rows late", slice(300, 600)), tmp_path / "run")
+    (found,) = copycar.audit(folder).recordings[0].agreement.mismatches
+    assert (found.kind, found.lag_rows) == ("out of step", -15)
+    (folder / "skip.txt").write_text(f"{found.first}:{found.end}")
+    assert len(opened([folder], False)[0]) == len(bends) - (found.end - found.first)
+
+
+@pytest.mark.parametrize("how", ["4 rows early", "15 rows late"])
+def test_a_steady_lag_is_corrected_but_not_in_an_experiment(bends, how, capsys):
+    lagged = spoilt(bends, how)
+    (mended,) = vetted([lagged])
+    assert len(mended) == len(bends) - int(how.split()[0])
+    assert np.array_equal(mended.steering, bends.steering[mended.rows])
+    assert "out of step" in capsys.readouterr().err
+    assert np.array_equal(vetted([lagged], experiment=True)[0].steering, lagged.steering)
+
+
+def test_a_long_recording_is_sampled(bends, monkeypatch):
+    sizes, turns = [], flow.turns
+    monkeypatch.setattr(vetting, "MOST_STEPS", 400)
+    monkeypatch.setattr(flow, "turns", lambda r, pairs: sizes.append(len(pairs)) or turns(r, pairs))
+    (found,) = examine([spoilt(bends, "negated", slice(700, None))])[0].agreement.mismatches
+    assert (found.kind, sizes) == ("negated", [400])
+
+
+@pytest.mark.parametrize("weather", ["glare:5", "fog:5", "snow:5", "night:5"])
+def test_weather_is_neither_a_false_log_nor_a_crash(scene, weather, tmp_path):
+    driver = CarelessDriver(scene, tmp_path / "run", condition=condition_named(weather))
+    driver.drive(25)
+    (found,) = copycar.audit(driver.writer.folder).recordings
+    assert (found.agreement.mismatches, found.agreement.lag_rows, found.crashes) == ((), 0, [])
+
+
+def test_a_straight_road_and_a_few_rows_cannot_tell(bends, tmp_path):
+    (tmp_path / "road.csv").write_text("x,y\n" + "".join(f"0,{y}\n" for y in range(0, 400, 10)))
+    straight = Scene(1, TrackOptions(centre_line=tmp_path / "road.csv"))
+    driver = CarelessDriver(straight, tmp_path / "run")
+    for _ in range(200):
+        driver.step(Control(0.0, 0.5))
+    found = copycar.audit(driver.writer.folder)
+    assert "cannot tell" in str(found)
+    assert (found.grade, found.recordings[0].faults) == ("bad", ["straight"])
+    for count in 1, 2, 12:
+        assert len(vetted([spoilt(bends.take(slice(count)), "negated")])[0]) == count
+
+
+@pytest.mark.parametrize("kind", ["wall", "excursion", "put back"])
+def test_the_way_into_a_crash_is_cut_and_the_recovery_is_kept(scene, kind, tmp_path, capsys):
+    driver = CarelessDriver(scene, tmp_path / "run", kind)
+    driver.drive(10)
+    lapse = driver.lapse(0.3, depth_m=2.5)
+    driver.drive(8)
+    found = json.loads(commands.copycar("audit", driver.writer.folder, "--json").stdout)
+    (row,) = found["crashes"]
+    assert lapse.left - 3 <= row <= lapse.left + 6
+    assert (found["grade"], found["faults"][0]) == ("fair", "crashes")
+    (kept,) = opened([driver.writer.folder], False)
+    assert not np.isin(np.arange(lapse.began, lapse.left), kept.rows).any()
+    assert np.isin(
+        [*range(lapse.began - 35), *range(lapse.back + 15, found["rows"])], kept.rows
+    ).all()
+    assert "Leaving out" in capsys.readouterr().err
+    assert len(opened([driver.writer.folder], False, experiment=True)[0]) == found["rows"]
+
+
+def test_hard_braking_and_the_experts_recoveries_are_no_crashes(scene, tmp_path):
+    driver = CarelessDriver(scene, tmp_path / "braking")
+    driver.drive(4)
+    for _ in range(30):
+        driver.step(Control(0.0, -1.0))
+    copycar.collect(tmp_path / "recoveries", tracks=1, laps=0.01, recoveries=5)
+    assert copycar.audit(tmp_path).crashes == []
+
+
+def test_gaining_speed_on_the_brake_down_a_hill_is_not_reversing(bends):
+    speed_mph, brake = np.array([20, 12, 4, 2, 3, 4, 4.5, 9]), np.ones(8)
+    descent = replace(bends.take(slice(8)), speed_mph=speed_mph, brake=brake, throttle=0 * brake)
+    assert drives(descent) == [slice(0, 8)]
+
+
+def test_the_grade_leads_with_the_fault_and_ends_with_the_next_action(bends, tmp_path):
+    def verdict(recording, name):
+        return copycar.audit(saved(recording, tmp_path / name)).verdict
+
+    parked = replace(bends, speed_mph=np.where(bends.rows < 45, bends.speed_mph[0], 0.0))
+    said = verdict(replace(parked, brake=np.ones(950)).take(parked.rows // 10 != 4), "parked")
+    assert said.startswith("BAD: The car stands still in 900 rows (96%)")
+    assert said.endswith("Record two laps, one in each direction.")
+    assert verdict(bends.take(slice(50)), "brief").startswith("BAD: It is too short")
+    assert verdict(bends.take(slice(400)), "part").startswith("FAIR: It is less than a lap")
+    holed = saved(bends, tmp_path / "holed")
+    for path in sorted((holed / "IMG").iterdir())[200:627]:
+        path.unlink()
+    found = copycar.audit(holed)
+    assert found.verdict.startswith("BAD: The images of 427 rows (45%) are absent. Usable: 523 of")
+    assert found.verdict.endswith("Copy the recording again, with all its images.")
+    (holed / "skip.txt").write_text(":")
+    assert copycar.audit(holed).verdict.startswith("BAD: Every row is skipped.")
+
+
+def test_frames_that_never_change_are_bad(bends, tmp_path):
+    folder = saved(bends, tmp_path / "run")
+    for path in list((folder / "IMG").iterdir()):
+        path.unlink()
+        shutil.copy(bends.images[0, 0], path)
+    assert copycar.audit(folder).verdict.startswith("BAD: Many frames are copies")
+
+
+def test_real_laps_are_borne_out_and_their_negation_is_not(real_data):
+    (laps,) = open_recordings([real_data("lake-train")])
+    found, negated = examine([laps, spoilt(laps, "negated")])
+    assert (found.agreement.mismatches, found.crashes) == ((), [])
+    assert found.agreement.correlation > 0.98
+    with pytest.raises(InputError, match="negated"):
+        vetted([spoilt(laps, "negated")])
+    assert negated.agreement.correlation < -0.98
