@@ -84,7 +84,7 @@ def drive(
     from drive.server.latch import Latch
 
     state.folder, state.latch = folder, Latch(port) if port else None
-    state.stopped = bool(state.latch and state.latch.is_set())
+    state.stopped = state.inherited_stop = bool(state.latch and state.latch.is_set())
     dashboard = Dashboard(Server(state, host, port))
     _serve(dashboard, line, finished, partial(of_drive, dashboard))
     return of_drive(dashboard)

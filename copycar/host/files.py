@@ -24,6 +24,7 @@ class Output:
 
     path: Path  # if the name is taken by the time it is saved, this becomes NAME-2, NAME-3...
     overwrite: bool = False
+    named: bool = True  # by the user, where we would have chosen a free name
 
     @contextlib.contextmanager
     def saving(self) -> Iterator[Path]:
@@ -67,7 +68,7 @@ def output(given: Path | None, usual: str, overwrite: bool, source: Path | None 
         raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
     check_folder(path.parent)
     # A name that we chose is never ours to overwrite.
-    return Output(path, overwrite and given is not None)
+    return Output(path, overwrite and given is not None, named=given is not None)
 
 
 def check_folder(folder: Path) -> None:

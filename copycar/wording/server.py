@@ -38,7 +38,8 @@ def status(state: "ServerState", now_s: float, page: str | None = None) -> tuple
             return "human", "Connected: you are steering."
         return "other", "Connected: someone is steering from another page."
     if state.stopped:
-        return "stopped", "Connected: stopped."
+        go = " Click Go in the dashboard." if state.inherited_stop else ""
+        return "stopped", f"Connected: stopped.{go}"
     if not state.target_mph:
         return "stopped", "Connected: stopped, as the target speed is 0."
     advice = cars[-1].advice

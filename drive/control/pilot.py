@@ -147,7 +147,7 @@ class Pilot:
         self._blind = speed_mps is None
         if speed_mps is not None and self._engine:
             if gap:
-                self._speed.motion.resume(speed_mps)
+                self._speed.resume(speed_mps)
             self._speed.observe(speed_mps, dt_s)
         return dt_s
 

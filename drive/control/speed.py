@@ -9,7 +9,7 @@ which the brakes take the car below 5 mph, they stay on until the pedal is tappe
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, REVERSE_MPS2, SKID_MPS2
 from drive.car.units import MPS_PER_MPH, REVERSE_BELOW_MPS
 from drive.control.motion import Motion
-from drive.control.standstill import STEEPEST_RAMP_MPS2, Standstill
+from drive.control.standstill import GRINDING_MPS, STEEPEST_RAMP_MPS2, Standstill
 
 GAIN_PER_S = 1.8  # more than this overshoots when commands are 0.3 s late
 CRAWL_MPS = 7 * MPS_PER_MPH  # curves never slow the car below this
@@ -53,7 +53,7 @@ class SpeedController:
     def at_rest(self) -> bool:
         """Whether it stands, and has shown what throttle that takes."""
         if self._standstill and self._standstill.held:
-            return True
+            return abs(self.motion.speed_mps) < GRINDING_MPS
         return self._still_s >= REST_S and (self._balanced or bool(self.motion.friction_mps2))
 
     @property
@@ -64,6 +64,11 @@ class SpeedController:
     def standing_throttle(self) -> float:
         """What keeps a car that is at rest where it is."""
         return pedal_for(self._still_pull_mps2, reverse=True) if self._balanced else 0.0
+
+    def resume(self, speed_mps: float) -> None:
+        """After a gap, in which someone may have driven the car away from where it stood."""
+        self._standstill, self._still_s = None, 0.0
+        self.motion.resume(speed_mps)
 
     def observe(self, speed_mps: float, dt_s: float) -> None:
         self.motion.observe(speed_mps, self._throttle, dt_s)

@@ -15,6 +15,7 @@ from drive.server.state import ServerState
 from drive.server.transport import SimulatorServer
 from drive.wire.tuning import tune
 
+RECONNECTING_S = 5.0  # Unity tries without pause, so a car that is still there has come by then
 TICK_S = 0.1
 MOST_SOCKETS = 200  # macOS allows 256 open files, and running out would end the accept loop
 SILENT_HTTP_S = 5  # sockets that send no request must not keep a car waiting for a place
@@ -54,10 +55,16 @@ class Server:
                 on_tick()
                 eventlet.sleep(TICK_S)
 
+        def over() -> bool:
+            return bool(signals) or finished()
+
         def serve() -> None:
             with self._accepting(app):
-                tick_until(lambda: bool(signals) or finished())
+                tick_until(over, RECONNECTING_S)
+                self.state.forget_stop_of_absent_car()
+                tick_until(over)
                 self.state.parking = True
+                self.state.hand_stop_on()
                 tick_until(lambda: len(signals) > 1 or not self._moving(), PARKING_S)
                 self._part()
                 eventlet.sleep(ARRIVAL_S if self.state.sessions else 0)

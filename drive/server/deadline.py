@@ -9,15 +9,16 @@ from drive.control.speed import STILL_MPS
 from drive.server.eventlet_support import started
 from model.prediction import Prediction
 
-SHORTEST_S, LONGEST_S = 1.0, 10.0
+USUAL_S, SLOWEST_S, LOADING_S = 1.0, 1.5, 10.0
 LATE = "the driver is taking too long over a frame."
 
 
 class WithDeadline:
     """A driver that raises an error if its answer is late, and at once until that answer comes.
 
-    It has twice as long as it took last time, so that one that is always slow still drives. Its
-    first call, which may load a model, has the longest if the car is standing.
+    It has twice as long as it took last time, so that one that is always slow still drives. A call
+    that took too long for any driving earns nothing. The first, which may load a model, has much
+    longer if the car is standing.
     """
 
     def __init__(self, driver: Driver) -> None:
@@ -31,9 +32,10 @@ class WithDeadline:
         if self._overdue:
             self._answer(0.0)  # to a stale frame
         if self._took_s is None:
-            self._took_s = LONGEST_S if seen.speed_mps < STILL_MPS else 0.0
+            self._took_s, wait_s = 0.0, LOADING_S if seen.speed_mps < STILL_MPS else USUAL_S
             started(self._work)
-        wait_s = min(max(2 * self._took_s, SHORTEST_S), LONGEST_S)
+        else:
+            wait_s = max(2 * self._took_s, USUAL_S) if self._took_s < SLOWEST_S else USUAL_S
         self._asked.put(seen)
         answer = self._answer(wait_s)
         if isinstance(answer, BaseException):

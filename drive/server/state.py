@@ -42,6 +42,7 @@ class ServerState:
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False
     latch: Latch | None = None  # where the car outlives the server
+    inherited_stop: bool = False  # Stop is on only because the last server left it so
     parking: bool = False  # the server is about to end
     left_rolling: bool = False
     helped: bool = False  # a person has steered
@@ -67,7 +68,19 @@ class ServerState:
         self.target_mph = self.target_mph if target_mph is None else target_mph
         self.stopped = self.stopped if stopped is None else stopped
         if self.latch and (target_mph, stopped) != (None, None):
+            self.inherited_stop = False
             self.latch.set(self.stopped or not self.target_mph)
+
+    def forget_stop_of_absent_car(self) -> None:
+        """The last server's Stop was for its car, and not for one that is started later."""
+        if self.inherited_stop and not self.sessions:
+            self.say("No car was waiting, so Stop is off.")
+            self.set_pace(None, False)
+
+    def hand_stop_on(self) -> None:
+        """To the next server, counting from now."""
+        if self.latch and self.stopped:
+            self.latch.set(True)
 
     @property
     def recorder(self) -> Recorder | None:

@@ -21,7 +21,7 @@ LENGTHS_M = (50, 10_000)
 WIDTHS_M = (4, 20)
 TIGHTEST_M, STEEPEST, STEEPEST_BANK = 7.0, 0.3, 0.2
 COLUMNS = ("x", "y", "z", "width", "bank")
-_WIDTH = "((road|track|total|full) ?)?width|w( tr)?"
+_WIDTH = "((road|track|total|full) ?)?width|w tr"
 NAMES = {  # as `_words` spells them
     "x": "x",
     "y": "y",
@@ -32,6 +32,7 @@ NAMES = {  # as `_words` spells them
     "right": f"right ?({_WIDTH})|({_WIDTH}) ?(right|r)",
     "bank": "bank(ing)?",
 }
+UNITS = "ft|feet|foot|in|inches|yd|yards|mi|miles|[kcm]m|px|pixels|deg(rees?)?|rad|percent|[%°]"
 LONGEST_JOIN_M, SHARPEST_JOIN_RAD = 30.0, math.radians(45)  # from a loop's last point to its first
 FORM = "Give columns x and y in metres, and optionally z, width and bank, with a point on each row."
 
@@ -83,7 +84,11 @@ def _columns(rows: list[Row], warn: Warn) -> dict[str, np.ndarray]:
         rows = [row for row in rows if row[0] > header[0] and row[1] != header[1]]
     else:
         titles = list(COLUMNS[: len(rows[0][1])]) if rows else []
-    names = [_name(title) for title in titles]
+    plain = set(map(_words, titles)) & NAMES.keys()  # `z` outranks an `altitude` beside it
+    names = [
+        "" if (name := _name(title)) in plain and _words(title) != name else name
+        for title in titles
+    ]
     if len(rows) < 2 or "y" not in names:
         raise InputError(f"it has fewer than two points. {FORM}")
     for number, cells in rows:
@@ -125,7 +130,7 @@ def _name(title: str) -> str:
     for name, pattern in NAMES.items():
         if re.fullmatch(pattern, words):
             return name
-    if any(re.match(f"({pattern}) ", words) for pattern in NAMES.values()):
+    if any(re.fullmatch(f"({pattern})( in)? ({UNITS})", words) for pattern in NAMES.values()):
         raise InputError(f"the column {title[:30]!r} may not be in metres. {FORM}")
     return ""
 

@@ -41,6 +41,11 @@ class Script:
     def check_speed(self, takes_speed: bool, old: Path) -> None:
         if self.preprocess_speed and not takes_speed:
             raise InputError(f"{old} takes no speed, so leave out --preprocess-speed.")
+        if takes_speed and not self.preprocess_speed:
+            note(
+                f"{old} takes a number beside the image, and will be given the speed in mph. If "
+                "its author scaled that, add --preprocess-speed. Only the speed can be given."
+            )
 
     def settings(self, choice: "Choice") -> dict[str, Any]:
         """For the card."""

@@ -23,6 +23,15 @@ ORDERS = st.sampled_from(["stop", "fault"]) | st.floats(1, 8) | st.floats(8, 30)
 SECONDS = st.just(16.0) | st.floats(0.2, 5)
 
 
+def test_a_held_car_that_is_driven_away_by_hand_is_not_at_rest():
+    pilot, rng = Pilot(), np.random.default_rng(0)
+    for frame in range(120):
+        pilot.follow(Prediction(0.0), rng.uniform(0, 0.01), frame / 30, 0.0)
+    assert pilot.at_rest
+    pilot.follow(Prediction(0.0), 9.0, 6.0, 0.0)
+    assert not pilot.at_rest
+
+
 @settings(max_examples=120)
 @given(
     grade=st.floats(-0.25, 0.25) | st.sampled_from([-0.25, -0.18, 0.16, 0.25]),

@@ -24,7 +24,8 @@ from copycar.status_line import StatusLine
 from drive.car.outline import path_in_image
 from drive.car.state import Control, Telemetry
 from drive.car.units import mph
-from drive.server import app, process
+from drive.control.drivers import Observation
+from drive.server import app, deadline, latch, process
 from drive.sim.player import Player
 from drive.wire import tuning
 from drive.wire.client import Client, fragments
@@ -115,6 +116,17 @@ def test_a_driver_that_hangs_stops_the_car_until_it_answers_again(jpeg):
     assert server.result.faults == ["the driver is taking too long over a frame"]
 
 
+def test_one_slow_call_earns_a_driver_no_longer_hang(monkeypatch):
+    monkeypatch.setattr(deadline, "USUAL_S", 0.05)
+    monkeypatch.setattr(deadline, "SLOWEST_S", 0.2)
+    waits = iter([0.6, 0.5])
+    driver = deadline.WithDeadline(lambda seen: time.sleep(next(waits)))
+    with contextlib.closing(driver):
+        driver(Observation(None, 0.0))
+        with pytest.raises(copycar.Error, match="too long"):
+            driver(Observation(None, 5.0))
+
+
 def test_quitting_as_a_driver_hangs_still_brakes(jpeg):
     stop, freed = threading.Event(), threading.Event()
 
@@ -190,14 +202,21 @@ def test_a_stopped_car_gets_no_throttle_from_the_next_server_until_go(serve, jpe
     assert not api(serve(port=server.port), "tick")["stopped"]
 
 
-def test_yesterdays_stop_is_forgotten(monkeypatch):
-    from drive.server.latch import Latch
+def test_a_stop_lapses_unless_its_car_is_still_there(jpeg, monkeypatch):
+    monkeypatch.setattr(app, "RECONNECTING_S", 0.2)
+    monkeypatch.setattr(latch.Latch, "is_set", lambda _: True)
+    with InThread() as server:
+        until(lambda: not api(server, "tick")["stopped"])
+        with contextlib.closing(StillCar(server.port, jpeg, speed_mph=0)) as car:
+            until(lambda: car.controls and car.controls[-1].throttle > 0)
 
-    latch, tomorrow_s = Latch(free_port()), time.time() + 12 * 3600
-    latch.set(True)
-    assert latch.is_set()
+
+def test_yesterdays_stop_is_forgotten(monkeypatch):
+    kept, tomorrow_s = latch.Latch(free_port()), time.time() + 12 * 3600
+    kept.set(True)
+    assert kept.is_set()
     monkeypatch.setattr(time, "time", lambda: tomorrow_s)
-    assert not latch.is_set()
+    assert not kept.is_set()
 
 
 def test_a_function_steers_and_may_press_the_pedals(jpeg):

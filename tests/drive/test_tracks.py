@@ -163,7 +163,7 @@ def test_a_loop_need_not_end_exactly_on_its_first_point(own, warnings, rows):
         ("altitude,track width", [12]),
         ("Elevation [m],road_width", [12]),
         ("alt_m,TrackWidth (metres)", [12]),
-        ("ele,w", [12]),
+        ("ele,w_tr", [12]),
         ("height,half-width", [6]),
         ("z_m,w_tr_right_m,w_tr_left_m", [6, 6]),
     ],
@@ -173,6 +173,13 @@ def test_widths_and_heights_are_read_under_their_usual_names(own, warnings, name
     assert track.half_widths_m == pytest.approx(6)
     assert track.heights_m[-1] == pytest.approx(5)
     assert not warnings
+
+
+def test_columns_that_only_look_like_ours_are_named_and_left(own, warnings):
+    names = "x,y,z,altitude,w,w_speed,x_error"
+    track = own(table([(0, 0, 0, 500, 1, 2, 3), (0, 100, 5, 500, 1, 2, 3)], names))
+    assert (track.half_widths_m[0], track.heights_m[-1]) == pytest.approx((4, 5))
+    assert "'altitude', 'w', 'w_speed', 'x_error'" in str(warnings)
 
 
 def test_the_centre_lies_midway_between_unequal_sides(own):

@@ -44,9 +44,7 @@ def test_a_keras_1_file_builds_as_its_author_meant_after_one_round_of_advice(sai
     assert "mine.py line 2: from keras.layers.core" in advice
     assert GUARD not in advice
     for number, new in re.findall(r"^  line (\d+): (.*)", advice, re.MULTILINE):
-        start = new.partition("(")[0]
-        old = rf"{start}\(.*?\)(?=\)$|, \"mse)" if "(" in new else ".+"
-        lines[int(number) - 1] = re.sub(old, new, lines[int(number) - 1])
+        lines[int(number) - 1] = re.match(" *", lines[int(number) - 1])[0] + new
     (tmp_path / "mine.py").write_text("\n".join(lines))
     _, first, second, *_ = resolved(tmp_path / "mine.py")().layers
     assert (first.kernel_size, first.strides) == ((5, 3), (2, 2))
@@ -66,6 +64,10 @@ def test_a_keras_1_file_builds_as_its_author_meant_after_one_round_of_advice(sai
         ("raise SystemExit(2)", GUARD),
         ("def load(): pass\ndef make(): return Dense(1)", "mine.py:make."),
         ("def network(x): return Conv2D(2, 3, subsample=2)(x)", "Conv2D(2, 3, strides=2)"),
+        (
+            "def network(x): return Dense(1, init='normal')(Dropout(p=0.5)(x))",
+            "return Dense(1, kernel_initializer='normal')(Dropout(rate=0.5)(x))",
+        ),
         ("def network(parameters): return parameters.rate", "takes `parameters`"),
         ("def network(image, rate): pass", "takes `image, rate`"),
         ("def network(image): return Dence(1)(image)", "line 3: def network"),
@@ -73,7 +75,7 @@ def test_a_keras_1_file_builds_as_its_author_meant_after_one_round_of_advice(sai
         ("def network(image): return tf.abs(image)", "keras.layers.Lambda"),
         (
             "def network(image): return Lambda(lambda x: tf.image.resize_images(x, 9))(image)",
-            "line 3: tf.image.resize(x, 9)",
+            "return Lambda(lambda x: tf.image.resize(x, 9))(image)",
         ),
     ],
 )
@@ -85,4 +87,4 @@ def test_the_advice_fits_the_cause(said, source, wanted):
 
 def test_a_width_that_has_become_a_stride_is_pointed_out(said, capsys):
     said(HEAD + "def network(image): return Conv2D(2, 3, 3)(image)")
-    assert "line 3: Conv2D(2, (3, 3))" in capsys.readouterr().err
+    assert "return Conv2D(2, (3, 3))(image)" in capsys.readouterr().err

@@ -35,12 +35,13 @@ class Checkpoint:
     out: Path  # the model file that the run will write
     run: str  # its data and settings: only the same run may resume
     resume: bool
+    named: bool = False  # the user gave --out
     _own: Path | None = field(default=None, init=False)  # once it has saved or resumed
 
     @staticmethod
     def of(card: Card, job: Job) -> "Checkpoint":
         run = [card.recipe, card.settings, card.parent, [(s.rows, s.marks) for s in card.data]]
-        return Checkpoint(job.out.path, json.dumps(run), job.resume)
+        return Checkpoint(job.out.path, json.dumps(run), job.resume, job.out.named)
 
     @property
     def path(self) -> Path:
@@ -59,7 +60,9 @@ class Checkpoint:
                     "go on with it, or delete it. This run starts afresh, and leaves it alone."
                 )
             return Progress()
-        saved = {path: found for path in alike if (found := _read(path))}
+        saved = {
+            path: found for path in (namesakes if self.named else alike) if (found := _read(path))
+        }
         if ours := {path: done for path, (run, done) in saved.items() if run == self.run}:
             self._own = max(ours, key=lambda path: ours[path].epochs)
             return ours[self._own]

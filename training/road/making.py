@@ -6,7 +6,7 @@ again, twice over. The small one that drives then learns from random roads and t
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -59,7 +59,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
     for stage, count in enumerate(schedule.teacher_samples if recordings else (), 1):
         note(f"Training the wide network, round {stage} of {len(schedule.teacher_samples)}.")
         name = job.out.path.with_stem(f"{job.out.path.stem}-wide-{stage}")
-        checkpoints.append(Checkpoint(name, Checkpoint.of(card, job).run, job.resume))
+        checkpoints.append(replace(Checkpoint.of(card, job), out=name))
         build = partial(_going_on_from, teacher, schedule.teacher_width)
         wide = lesson(build, labelled, count * length, job.seed + stage)
         teacher, _ = train(**vars(wide), checkpoint=checkpoints[-1])

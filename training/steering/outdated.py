@@ -4,7 +4,8 @@ import ast
 import copy
 import functools
 import importlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 from model.nets import keras
 
@@ -40,7 +41,7 @@ def outdated(tree: ast.AST) -> dict[int, str]:
     calls = [node for node in ast.walk(tree) if isinstance(node, ast.Call)]
     # Conv2D(64, 3, 3) is valid today too, so only its company shows that it is Keras 1's.
     keras_1 = any(word.arg in ("subsample", "border_mode") for c in calls for word in c.keywords)
-    found = {call.lineno: new for call in calls if (new := _modern_call(call, keras_1))}
+    found = _rewritten(tree, lambda call: _modernise(call, keras_1))
     for node in ast.walk(tree):
         if isinstance(node, ast.ImportFrom) and (new := _modern_import(node)):
             found[node.lineno] = new
@@ -49,21 +50,46 @@ def outdated(tree: ast.AST) -> dict[int, str]:
 
 def doubtful_strides(tree: ast.AST) -> dict[int, str]:
     """Calls such as Conv2D(64, 3, 3), whose third number was the kernel's width and is a stride."""
-    return {
-        node.lineno: _modern_call(node, keras_1=True)
-        for node in ast.walk(tree)
-        if isinstance(node, ast.Call) and _name(node) in CONVOLUTIONS and len(node.args) == 3
-        if ast.dump(node.args[1]) == ast.dump(node.args[2]) and ast.unparse(node.args[2]) != "1"
-        if not isinstance(node.args[1], ast.Tuple)
-    }
+
+    def as_meant(call: ast.Call) -> None:
+        if _name(call) in CONVOLUTIONS and len(call.args) == 3:
+            rows, columns = map(ast.unparse, call.args[1:])
+            if rows == columns != "1":
+                _modernise(call, keras_1=True)
+
+    return _rewritten(tree, as_meant)
 
 
-def _modern_call(old: ast.Call, keras_1: bool) -> str:
-    call, name = copy.deepcopy(old), _name(old)
+def _rewritten(tree: ast.AST, change: Callable[[ast.Call], None]) -> dict[int, str]:
+    """Each line that `change` alters, whole: pasting a call alone would drop what is around it."""
+    found: dict[int, list[str]] = {}
+
+    def visit(node: Any) -> None:
+        is_code = isinstance(node, ast.expr | ast.stmt)
+        on_one_line = is_code and node.lineno == node.end_lineno
+        if on_one_line or isinstance(node, ast.Call):
+            new = copy.deepcopy(node)
+            for call in [one for one in ast.walk(new) if isinstance(one, ast.Call)]:
+                change(call)
+                if not on_one_line and call is new and ast.dump(new) == ast.dump(node):
+                    break  # only its arguments can need it, and they have lines of their own
+            if ast.dump(new) != ast.dump(node):
+                found.setdefault(node.lineno, []).append(" ".join(ast.unparse(new).split()))
+                return
+        if not on_one_line:
+            for child in ast.iter_child_nodes(node):
+                visit(child)
+
+    visit(tree)
+    return {line: ", ".join(parts) for line, parts in found.items()}
+
+
+def _modernise(call: ast.Call, keras_1: bool) -> None:
+    name = _name(call)
     if name in FUNCTIONS and ast.unparse(call.func).endswith(f"image.{name}"):
         call.func.attr = FUNCTIONS[name]  # type: ignore[attr-defined]
     elif name == "Embedding" or not any(hasattr(getattr(keras, at), name) for at in HOMES[:3]):
-        return ""
+        return
     given = {word.arg: word for word in call.keywords}
     if name in CONVOLUTIONS:
         if {"nb_row", "nb_col"} <= given.keys():
@@ -78,7 +104,6 @@ def _modern_call(old: ast.Call, keras_1: bool) -> str:
             word.arg = KEYWORDS[word.arg]
             if word.arg is None:
                 call.keywords.remove(word)
-    return "" if ast.dump(call) == ast.dump(old) else ast.unparse(call)
 
 
 def _modern_import(node: ast.ImportFrom) -> str:
