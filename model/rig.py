@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from copycar.host.errors import InputError
+from copycar.host.files import check_ordinary
 
 FORMAT = 3  # of a rig's file, which came with recording format 3
 MOST_BYTES = 10_000
@@ -50,6 +51,16 @@ class Camera:
     @property
     def ahead_m(self) -> float:
         return self.mount_m[2]
+
+    @property
+    def scale(self) -> float:
+        """Its own metres to one at full size."""
+        return self.height_m / FULL_SIZE_M
+
+    @property
+    def zoom(self) -> float:
+        """Its own pixels to one of Unity's, in which pitches and weather are measured."""
+        return self.focal_px / _UNITY_CAMERA.focal_px
 
     @property
     def horizon_row(self) -> float:
@@ -94,8 +105,7 @@ class Rig:
 
     @cached_property
     def scale(self) -> float:
-        """Its own metres to one of `full_size`."""
-        return self.camera.height_m / FULL_SIZE_M
+        return self.camera.scale
 
     @cached_property
     def full_size(self) -> "Rig":
@@ -130,16 +140,17 @@ class Rig:
 
     @staticmethod
     def from_json(given: Any) -> "Rig":
-        """Raises ValueError. What is left out is as in Unity, in proportion to what is given."""
+        """Raises ValueError. What is left out is as in Unity, but for side cameras and bonnet.
+
+        Under a lower camera, the car shrinks in proportion.
+        """
         _check(given)
         unity = UNITY_TRAINING.to_json()
-        by = given.get("camera_height_m", FULL_SIZE_M) / FULL_SIZE_M
-        lengths = {
-            name: unity[name] * by for name in unity if name.endswith("_m") and name in RANGES
-        }
+        by = min(given.get("camera_height_m", FULL_SIZE_M) / FULL_SIZE_M, 1)
+        lengths = {name: unity[name] * by for name in RANGES if name.endswith("_m")}
         said = unity | lengths | {"side_cameras_m": []} | given
-        if said == unity:
-            return UNITY_TRAINING
+        # Rounded as `to_json` rounds, so that a rig comes back from a file or a card as it went.
+        said |= {name: round(said[name], 9) for name in RANGES if name in said}
         width, height = int(said["width"]), int(said["height"])
         camera = Camera(
             width,
@@ -149,15 +160,13 @@ class Rig:
             (0.0, said["camera_height_m"], said["camera_ahead_m"]),
             int(given.get("bonnet_row", height)),
         )
-        if "horizon_row" in given:
-            camera = camera.with_horizon_at(given["horizon_row"])
-        if not max(camera.horizon_row, 0) + FEWEST_GROUND_ROWS <= camera.bonnet_row <= height:
-            raise ValueError(
-                "the frame must show some ground, below the horizon and above the bonnet"
-            )
+        camera = camera.with_horizon_at(round(given.get("horizon_row", camera.horizon_row), 9))
+        _check_view(camera)
         lock_rad = math.radians(said["lock_deg"])
         vehicle = Vehicle(said["wheelbase_m"], lock_rad, said["half_width_m"], said["yaw_lag_s"])
-        return Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle)
+        rig = Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle)
+        same = (one for one in (UNITY_TRAINING, UNITY_AUTONOMOUS) if one.to_json() == rig.to_json())
+        return next(same, rig)
 
 
 RANGES = {
@@ -165,7 +174,7 @@ RANGES = {
     "height": (32, 1200),
     "field_of_view_deg": (20, 160),  # from left to right
     "pitch_deg": (-30, 60),
-    "horizon_row": (-1200, 1200),
+    "horizon_row": (-10_000, 1200),
     "bonnet_row": (0, 1200),
     "camera_height_m": (0.02, 5),
     "camera_ahead_m": (0.01, 10),
@@ -179,11 +188,29 @@ FEWEST_GROUND_ROWS = 8
 
 
 def read_rig(path: Path) -> Rig:
+    check_ordinary(path)
     try:
-        with path.open("rb") as file:
-            return Rig.from_json(json.loads(file.read(MOST_BYTES)))
+        if path.stat().st_size > MOST_BYTES:
+            raise ValueError(f"it is over {MOST_BYTES:,} bytes")
+        return Rig.from_json(json.loads(path.read_bytes(), object_pairs_hook=_each_once))
+    except OSError as error:
+        raise InputError(f"cannot read the rig {path} ({error.strerror}).") from error
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} does not describe a rig: {error}.") from error
+
+
+def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    names = [name for name, _ in pairs]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise ValueError(f"it gives {twice[0]!r} twice")
+    return dict(pairs)
+
+
+def _check_view(camera: Camera) -> None:
+    if not _within(round(math.degrees(camera.pitch_rad), 6), *RANGES["pitch_deg"]):
+        raise ValueError("horizon_row must mean a pitch from {} to {}".format(*RANGES["pitch_deg"]))
+    if not max(camera.horizon_row, 0) + FEWEST_GROUND_ROWS <= camera.bonnet_row <= camera.height:
+        raise ValueError("the frame must show some ground, below the horizon and above the bonnet")
 
 
 def _check(given: Any) -> None:
@@ -191,7 +218,9 @@ def _check(given: Any) -> None:
         raise ValueError('it must hold names and values, as in {"width": 160, "height": 120}')
     for name, value in given.items():
         if name == "format":
-            if value not in range(FORMAT + 1):
+            if type(value) is not int:
+                raise ValueError("format must be a whole number")
+            if value > FORMAT:
                 raise ValueError(f"its format {value!r} is from a newer copycar, so upgrade")
         elif name == "side_cameras_m":
             pair = isinstance(value, list) and all(_within(one, -5, 5) for one in value)

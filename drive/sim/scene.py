@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.sim import appearance, camera_pose, landscape
 from drive.sim.layouts import make_track
 from drive.sim.render.compiling import progress_shown
@@ -24,11 +25,8 @@ class Scene:
     """Any number of threads can draw from one scene."""
 
     def __init__(self, seed: int, track_options: TrackOptions) -> None:
-        self.seed, self.track_options, self.track = (
-            seed,
-            track_options,
-            make_track(seed, track_options),
-        )
+        self.seed, self.track_options = seed, track_options
+        self.track = make_track(seed, track_options)
         rng = np.random.default_rng(seed)
         look = appearance.of_theme(rng, track_options.theme, track_options.light)
         self.rig = _for_these_roads(track_options.car)
@@ -37,9 +35,7 @@ class Scene:
         self._bonnets = {one.right_m: _bonnet(one, sky) for one in self.rig.cameras}
         with progress_shown():
             self._meshes = landscape.build(rng, roads_of(self.track, track_options), look)
-            self.view(
-                camera_pose.Body(self.track.pose_at(0), 0)
-            )  # so that the first frame is not late
+            self.view(camera_pose.Body(self.track.pose_at(0), 0))  # or the first frame is late
 
     def view(self, body: camera_pose.Body, camera: Camera | None = None) -> np.ndarray:
         """From one of the rig's cameras, at any pitch. Without one, from the centre."""
@@ -54,7 +50,13 @@ class Scene:
 
 def _for_these_roads(rig: Rig) -> Rig:
     """They are built for real cars, so a model car is enlarged to one."""
-    return rig.full_size if rig.scale < MODEL_CAR else rig
+    try:  # as a recording's rig.json will be read
+        return Rig.from_json(rig.full_size.to_json()) if rig.scale < MODEL_CAR else rig
+    except ValueError as error:
+        raise InputError(
+            f"the rig's camera is too low for its car. Enlarged {1 / rig.scale:.1f} times for "
+            f"these roads, {error}."
+        ) from error
 
 
 def roads_of(track: Track, track_options: TrackOptions) -> landscape.Roads:
