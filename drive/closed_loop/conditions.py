@@ -21,19 +21,19 @@ GRADED = ("delay", "pitch", *weather.KINDS)
 @dataclass(frozen=True)
 class Condition:
     delay_s: float = 0.0  # from a frame to its command taking hold
-    pitch_rows: float = 0.0  # by which the camera's pitch moves the scene up
+    pitch_rows: float = 0.0  # by which the camera's pitch would move Unity's scene up
     weather: str | None = None
     strength: int = USUAL_STRENGTH  # of the weather
     seed: int = 0
 
     def pitched(self, camera: Camera) -> Camera:
-        return camera.with_horizon_at(camera.horizon_row - self.pitch_rows)
+        return camera.with_horizon_at(camera.horizon_row - self.pitch_rows * camera.zoom)
 
     def light(self, frame: np.ndarray, camera: Camera, travelled_m: float) -> np.ndarray:
         """A copy of the frame in this weather."""
         if self.weather is None:
             return frame
-        shot = weather.Exposure(View.whole(camera), travelled_m, self.seed)
+        shot = weather.Exposure(View.whole(camera), travelled_m / camera.scale, self.seed)
         return weather.KINDS[self.weather](frame, self.strength, shot)
 
 

@@ -72,7 +72,7 @@ class Loop:
         world.step(self.control)
         after = self.now = world.now
         self.frames += 1
-        if after.speed_mps > STILL_MPS:
+        if after.speed_mps > STILL_MPS * self.rig.scale:
             self._total_offset_m += abs(after.offset_m)
             self._moves += 1
         self.max_offset_m = max(self.max_offset_m, abs(after.offset_m))

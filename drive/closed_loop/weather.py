@@ -14,11 +14,12 @@ import numpy as np
 import simplejpeg
 
 from drive.car.camera import image_from_ground
-from model.rig import FULL_SIZE_M, Camera
+from model.rig import FULL_SIZE_M, UNITY_TRAINING, Camera
 from model.view import View
 
 STRENGTHS = range(1, 6)
 # Effects are cut from sheets of twice the frame's size, with the horizon this far down the frame.
+# They are drawn in Unity's pixels, so that a strength means the same to any camera.
 SHEET_HORIZON = 0.88
 FARTHEST_M = 32.0  # for all that is above the ground, which in hills may be the road itself
 PATCH_M, CANOPY_PX = 0.25, 256  # the ground for each pixel of the canopy, and its size
@@ -31,7 +32,7 @@ class Exposure:
     """Which picture this is. The same shot always gets the same weather."""
 
     view: View
-    travelled_m: float = 0.0
+    travelled_m: float = 0.0  # at full size
     seed: int = 0
 
     @property
@@ -39,11 +40,6 @@ class Exposure:
         """The picture's pixels to one of the frame's: across and down."""
         rows, columns = self.view.crop_size
         return self.view.width / columns, self.view.height / rows
-
-    @property
-    def lens(self) -> Camera:
-        """All that a sheet depends on."""
-        return _lens(self.view.camera)
 
     @property
     def level(self) -> float:
@@ -118,7 +114,7 @@ def colour(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
 def shadows(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
     """Patches of shade, as under trees, that lie on the ground and pass under the car."""
     view, (across, down) = shot.view, shot.scale
-    horizon = (view.camera.horizon_row + 3 - view.top) * down
+    horizon = (view.camera.horizon_row + 3 * view.camera.zoom - view.top) * down
     top = int(np.clip(horizon, 0, view.height - 1))
     along_px = (shot.travelled_m / PATCH_M + 97 * shot.seed) % CANOPY_PX
     canopy_from_ground = np.array(
@@ -133,7 +129,8 @@ def shadows(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
         [0, 1 / down, view.top + top / down],
         [0, 0, 1],
     ]
-    ground_from_image = np.linalg.inv(image_from_ground(view.camera))
+    by = view.camera.scale
+    ground_from_image = np.linalg.inv(image_from_ground(view.camera) @ np.diag([by, by, 1]))
     sun = cv2.warpPerspective(
         _canopy((190, 150, 115, 70, 35)[strength - 1]),
         canopy_from_ground @ ground_from_image @ image_from_part,
@@ -174,7 +171,10 @@ def _overlaid(
     shot: Exposure,
     place: tuple[float, float],
 ) -> np.ndarray:
-    gain, added = (_cut(one, shot, place) for one in _reduced(make, amount, shot.lens, shot.scale))
+    camera, (across, down) = shot.view.camera, shot.scale
+    lens = _lens(camera)
+    scale = across * (camera.width / lens.width), down * (camera.height / lens.height)
+    gain, added = (_cut(one, shot, place) for one in _reduced(make, amount, lens, scale))
     return cv2.add(cv2.multiply(image, gain, scale=1 / 255), added)
 
 
@@ -191,12 +191,21 @@ def _reduced(
     make: Callable[[int, Camera], Sheet], amount: int, lens: Camera, scale: tuple[float, float]
 ) -> Sheet:
     gain, added = make(amount, lens)
-    return _as_bytes(255 * gain, lens, scale), _as_bytes(added, lens, scale)
+    return _as_bytes(255 * gain, _size(lens), scale), _as_bytes(added, _size(lens), scale)
 
 
 @functools.lru_cache(maxsize=64)
 def _lens(camera: Camera) -> Camera:
-    return replace(camera, pitch_rad=0.0, mount_m=(0.0, FULL_SIZE_M, 0.0))
+    """All that a sheet depends on."""
+    width, height = (round(side / camera.zoom) for side in (camera.width, camera.height))
+    return Camera(width, height, UNITY_TRAINING.camera.focal_px, 0.0, (0, FULL_SIZE_M, 0), height)
+
+
+def _drops(count: int, lens: Camera, seed: int) -> list[list[float]]:
+    """(x, y, nearness, lean) of each, as dense as `count` are on Unity's sheet."""
+    rows, columns = _size(lens)
+    count = count * rows * columns // math.prod(_size(UNITY_TRAINING.camera))
+    return (np.random.default_rng(seed).random((count, 4)) * (columns, rows, 1, 1)).tolist()
 
 
 def _size(lens: Camera) -> tuple[int, int]:
@@ -207,29 +216,28 @@ def _horizon_row(lens: Camera) -> int:
     return round(SHEET_HORIZON * lens.height)
 
 
-def _as_bytes(values: np.ndarray, lens: Camera, scale: tuple[float, float]) -> np.ndarray:
-    whole = (
-        np.broadcast_to(values, (*_size(lens), 3)).clip(0, 255).round().astype(np.uint8, order="C")
+def _as_bytes(values: np.ndarray, size: tuple[int, int], scale: tuple[float, float]) -> np.ndarray:
+    whole = np.broadcast_to(values, (*size, 3)).clip(0, 255).round().astype(np.uint8, order="C")
+    return cv2.resize(
+        whole, None, None, *scale, cv2.INTER_LINEAR if min(scale) > 1 else cv2.INTER_AREA
     )
-    return cv2.resize(whole, None, None, *scale, cv2.INTER_AREA)
 
 
 def _blurred(image: np.ndarray, sigma_px: float, shot: Exposure) -> np.ndarray:
+    sigma_px *= shot.view.camera.zoom
     return cv2.GaussianBlur(
         image, (0, 0), sigma_px * shot.scale[0], sigmaY=sigma_px * shot.scale[1]
     )
 
 
 def _grainy(image: np.ndarray, deviation: float, shot: Exposure) -> np.ndarray:
-    gain = deviation / 36
-    return cv2.addWeighted(
-        image, 1, _cut(_static(shot.lens, shot.scale), shot, shot.scattered), gain, -128 * gain
-    )
+    gain, static = deviation / 36, _static(_size(shot.view.camera), shot.scale)
+    return cv2.addWeighted(image, 1, _cut(static, shot, shot.scattered), gain, -128 * gain)
 
 
 @functools.lru_cache(maxsize=8)
-def _static(lens: Camera, scale: tuple[float, float]) -> np.ndarray:
-    return _as_bytes(np.random.default_rng(0).normal(128, 36, (*_size(lens), 3)), lens, scale)
+def _static(size: tuple[int, int], scale: tuple[float, float]) -> np.ndarray:
+    return _as_bytes(np.random.default_rng(0).normal(128, 36, (*size, 3)), size, scale)
 
 
 @functools.cache
@@ -260,22 +268,19 @@ def _mist(visibility_m: int, lens: Camera) -> Sheet:
 
 
 def _streaks(strength: int, lens: Camera) -> Sheet:
-    rng, cover = np.random.default_rng(2), np.zeros(_size(lens), np.uint8)
-    for x, y, near, lean in rng.random((900 * strength, 4)).tolist():
-        start, length = (
-            (int(x * _size(lens)[1]), int(y * _size(lens)[0])),
-            5 + (8 + 3 * strength) * near**2,
-        )
+    cover = np.zeros(_size(lens), np.uint8)
+    for x, y, near, lean in _drops(900 * strength, lens, seed=2):
+        start, length = (int(x), int(y)), 5 + (8 + 3 * strength) * near**2
         end = int(start[0] + (0.15 + 0.15 * lean) * length), int(start[1] + length)
         cv2.line(cover, start, end, 35 + 95 * near, 1, cv2.LINE_AA)
     return _veil(cover, (205, 210, 220))
 
 
 def _flakes(strength: int, lens: Camera) -> Sheet:
-    rng, cover = np.random.default_rng(3), np.zeros(_size(lens), np.uint8)
-    for x, y, near, lean in rng.random((1100 * strength, 4)).tolist():
+    cover = np.zeros(_size(lens), np.uint8)
+    for x, y, near, lean in _drops(1100 * strength, lens, seed=3):
         size = 1 + (2 + 0.7 * strength) * near**8
-        flake = (x * _size(lens)[1], y * _size(lens)[0]), (size, 1.5 * size), 60 * lean - 10
+        flake = (x, y), (size, 1.5 * size), 60 * lean - 10
         cv2.ellipse(cover, flake, 110 + 140 * near, -1)
     return _veil(cv2.GaussianBlur(cover, (0, 0), 0.7), (248, 250, 255))
 
