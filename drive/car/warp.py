@@ -55,14 +55,16 @@ def warp(
     return out
 
 
-def as_seen_by(camera: Camera, frame: np.ndarray, taken_by: Camera) -> np.ndarray:
-    """The frame through another lens at another pitch, from the same place."""
+def as_seen_by(
+    camera: Camera, frame: np.ndarray, taken_by: Camera, lower: float = 1.0
+) -> np.ndarray:
+    """The frame through another lens at another pitch, from a place that many times `lower`."""
     out = np.empty(camera.shape, np.uint8)
     if (shrink := int(taken_by.focal_px / camera.focal_px)) > 1:  # or fine detail would alias
         size = taken_by.width // shrink, taken_by.height // shrink
         frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
     source_from_ray, rows = _source(taken_by, len(frame))
-    _sample(frame[:rows], source_from_ray @ _rays(View.whole(camera))[0], out)
+    _sample(frame[:rows], source_from_ray * (1, lower, 1) @ _rays(View.whole(camera))[0], out)
     return out
 
 

@@ -1,5 +1,6 @@
 """Whatever turns a frame into steering: a network, a user's function, or the coach around one."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from copycar.host.errors import InputError
+from drive.car.lowering import lowering, unlowered
+from drive.car.state import clamp
 from drive.car.units import MPS_PER_MPH, mph
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.control.pursuit import steer_along
@@ -34,23 +37,26 @@ def of_network(network: Network) -> Driver:
     own = network.rig
 
     @lru_cache(maxsize=8)
-    def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig]:
-        """What the frames need, and the rig that it then believes them to come from."""
-        if not network.suits(rig):
+    def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig, float]:
+        """What the frames need, the rig that it believes them to come from, and the lowering."""
+        lower = lowering(own, rig) if network.sees_road else 1
+        if lower > 1 or not network.suits(rig):
             from drive.car.warp import as_seen_by  # OpenCV would slow the server's start
 
-            return partial(as_seen_by, own.camera, taken_by=rig.camera), rig
-        return None, Rig((replace(rig.camera, pitch_rad=own.camera.pitch_rad),), rig.vehicle)
+            return partial(as_seen_by, own.camera, taken_by=rig.camera, lower=lower), rig, lower
+        return None, Rig((replace(rig.camera, pitch_rad=own.camera.pitch_rad),), rig.vehicle), 1
 
     def drive(seen: Observation) -> Prediction:
-        redraw, rig = as_it_takes(seen.rig)
-        numbers = network(redraw(seen.frame) if redraw else seen.frame, mph(seen.speed_mps))
+        redraw, rig, lower = as_it_takes(seen.rig)
+        speed_mph = mph(seen.speed_mps * own.scale / rig.scale)
+        numbers = network(redraw(seen.frame) if redraw else seen.frame, speed_mph)
         if network.sees_road:
-            road = Road.of(numbers[1:], rig)
+            road = Road.of(unlowered(numbers[1:], lower) if lower > 1 else numbers[1:], rig)
             return Prediction(steer_along(road, seen.speed_mps), road=road)
-        if rig.vehicle == own.vehicle:
-            return Prediction(numbers.item(0))
-        curvature = curvature_from_steering(np.clip(numbers[0], -1, 1), own.full_size.vehicle)
+        steering = numbers.item(0)
+        if rig.full_size.vehicle == own.full_size.vehicle or not math.isfinite(steering):
+            return Prediction(steering)
+        curvature = curvature_from_steering(clamp(steering), own.full_size.vehicle)
         return Prediction(float(steering_from_curvature(curvature, rig.full_size.vehicle)))
 
     return drive

@@ -119,7 +119,7 @@ class Pilot:
 
     def _wanted_mps(self, road: Road | None, speed_mps: float, target_mps: float) -> float:
         if road is None:
-            return for_curve(target_mps, self._steering)
+            return for_curve(target_mps, self._steering, self.rig.scale)
         pull_mps2 = self._speed.motion.pull_mps2
         return planned_mps(road, target_mps, speed_mps, self._steering, pull_mps2)
 

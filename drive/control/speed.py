@@ -21,10 +21,10 @@ LINGER_S = 1.5  # only a descent keeps a stopping car near 5 mph for this long
 STUCK_S, TAP_S, TAP = 1.5, 0.1, -0.01
 
 
-def for_curve(target_mps: float, steering: float) -> float:
+def for_curve(target_mps: float, steering: float, scale: float) -> float:
     """The full speed up to a gentle bend, falling to half of it at full lock."""
     sharpness = max(0.0, abs(steering) - 0.2) / 0.8
-    return max(target_mps * (1 - sharpness / 2), min(target_mps, CRAWL_MPS))
+    return max(target_mps * (1 - sharpness / 2), min(target_mps, CRAWL_MPS * scale**0.5))
 
 
 def pedal_for(push_mps2: float, reverse: bool = False) -> float:

@@ -13,6 +13,7 @@ import numpy as np
 from copycar.host import cache
 from copycar.host.console import progress
 from copycar.host.parallel import THREADS
+from drive.car.lowering import lowering, unlowered
 from drive.car.warp import as_seen_by
 from drive.labelling import road_fusion
 from drive.log.recording import Recording
@@ -64,7 +65,7 @@ def made_out(roads: np.ndarray) -> np.ndarray:
 def _chunks(recording: Recording) -> Iterator[np.ndarray]:
     with progress(f"Finding the road in {recording.name}", len(recording)) as show:
         for start in range(0, len(recording), CHUNK_ROWS):
-            part = recording.take(slice(start, start + CHUNK_ROWS)).full_size
+            part = recording.take(slice(start, start + CHUNK_ROWS))
             entry = cache.shared().get("labels", _made_from(part), functools.partial(_label, part))
             yield np.load(entry / FILE)
             show(start + len(part))
@@ -92,10 +93,13 @@ def _label(part: Recording, folder: Path) -> None:
 def sightings(rig: Rig, paths: np.ndarray) -> np.ndarray:
     """From each camera that has a path, as it is and in a mirror."""
     seen, network = np.zeros((len(rig.cameras), 2), ROAD), _labeller()[0]
-    seen["error_m"] = np.inf
+    seen["error_m"], lower = np.inf, lowering(network.rig, rig)
     for which, (camera, path) in enumerate(zip(rig.cameras, paths, strict=False)):
         if (frame := frames.read_if_whole(path, camera)) is not None:
-            if not network.suits(rig):
-                frame = as_seen_by(network.rig.camera, frame, camera)
-            seen[which] = as_roads(np.stack([network(frame), network(cv2.flip(frame, 1))])[:, 1:])
+            if lower > 1 or not network.suits(rig):
+                frame = as_seen_by(network.rig.camera, frame, camera, lower)
+            both = [network(one)[1:] for one in (frame, cv2.flip(frame, 1))]
+            seen[which] = as_roads(
+                np.stack([unlowered(one, lower) for one in both] if lower > 1 else both)
+            )
     return seen

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import copycar
 from benchmarks.coach import Drive, driven, f3, keeping_right
 from copycar.wording.laps import Coached
 from drive.car.state import Pose
@@ -210,3 +211,12 @@ def test_being_wary_does_not_keep_it_wary():
     seen = [lane.look(easing_out, speed_mps, 1.0, 0.0) for _ in range(round(WARY_S) + 5)]
     assert seen[5].danger and seen[50].danger
     assert not seen[-1].warning
+
+
+def test_score_counts_rescues_and_a_model_that_needs_them_is_not_good():
+    options = {"tracks": 1, "conditions": "plain", "speed": 25}
+    models = {"shipped": "shipped", "careless": lambda *_: 0.0}
+    good, helped = copycar.score(models, coach=True, **options).models
+    assert (good.rescues, good.interventions, good.grade) == (0, 0, "good")
+    assert (helped.interventions, helped.grade) == (0, "fair")
+    assert helped.worlds[0].first.to_json()["rescues"] == helped.rescues > 1

@@ -71,6 +71,22 @@ def test_an_episode_ends_at_a_departure_the_finish_or_a_stall():
     assert (terminated, truncated, round(info["time_s"])) == (False, True, 20)
 
 
+def test_the_coach_overrules_an_action_that_would_leave_the_road():
+    alone, coached = (
+        [
+            info
+            for *_, info in episode(gymnasium.make(NAME, track=1, laps=0.1, coach=on), (0.125, 0.4))
+        ]
+        for on in (False, True)
+    )
+    assert (alone[-1]["departed"], coached[-1]["departed"]) == (True, False)
+    assert coached[-1]["progress"] >= 0.1
+    assert {(info["steering"], info["coach_weight"]) for info in alone + coached[:5]} == {
+        (0.125, 0)
+    }
+    assert min(info["steering"] for info in coached if info["coach_weight"] == 1) < 0
+
+
 def test_bad_use_is_named():
     for options in {"theme": "moon"}, {"them": "lake"}, {"track": 1.5}, {"condition": "hail"}:
         with pytest.raises(copycar.Error):
