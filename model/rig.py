@@ -218,8 +218,8 @@ def _check(given: Any) -> None:
         raise ValueError('it must hold names and values, as in {"width": 160, "height": 120}')
     for name, value in given.items():
         if name == "format":
-            if type(value) is not int:
-                raise ValueError("format must be a whole number")
+            if not _within(value, 0, math.inf):
+                raise ValueError("format must be a number")
             if value > FORMAT:
                 raise ValueError(f"its format {value!r} is from a newer copycar, so upgrade")
         elif name == "side_cameras_m":
