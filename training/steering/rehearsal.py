@@ -19,7 +19,7 @@ from training.loop.batches import Batch, MakeBatch, evening_out
 from training.steering.data.dataset import Dataset, prepare
 from training.steering.data.samples import Samples
 from training.steering.data.split import Split
-from training.steering.recipes.road import RoadTuning, random_roads
+from training.steering.recipes.road import RoadTuning, random_roads, usual_side_m
 from training.steering.sources import Parent, Past
 from training.steering.verdict import Rows
 
@@ -41,7 +41,9 @@ def for_tuning(parent: Parent, section: Dataset) -> tuple[list[MakeBatch], Rows]
         memories.append(_from_any_row(Dataset.of(old, recipe, rig).training))
         ways.append(f"rows from {len(old.recordings)} of its original recordings")
     if isinstance(recipe, RoadTuning):
-        memories.append(random_roads(parent.teacher))
+        # Its first laps give it a side on every road. Later ones are corrections, for one place.
+        side_m = 0.0 if parent.network.card.parent else usual_side_m(section.training.labels)
+        memories.append(random_roads(parent.teacher, side_m))
         ways.append("random roads")
         judged = replace(judged, generated=_generated_roads())
     elif why := _why_more_is_needed(parent, old):

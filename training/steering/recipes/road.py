@@ -19,6 +19,7 @@ from training.steering.recipes.recipe import Draw, Recipe
 
 EDGE_M = 1.5  # the line keeps this far from the edge: half a car, and half a metre to spare
 MISREAD_SHARE = 0.3  # more samples, from where the road was misread: that is what there is to learn
+ALIKE_ROWS = 40  # about as long as a car stays in one place across the road
 SIDE, MISREAD = -2, -1  # the columns of a label that follow its road
 
 
@@ -81,13 +82,20 @@ ROAD_TUNING = RoadTuning(
 )
 
 
-def random_roads(teacher: keras.Model) -> MakeBatch:
-    """With their true shapes, and with the line that the model takes on them now."""
+def usual_side_m(labels: np.ndarray) -> float:
+    """How far right the driver surely keeps. One corner that was cut shows no habit."""
+    line_m = as_roads(labels[:, :SIDE])["line_m"][:, 0]
+    doubt_m = 2 * line_m.std() / np.sqrt(len(line_m) / ALIKE_ROWS)
+    return float(line_m.mean() - np.clip(line_m.mean(), -doubt_m, doubt_m))
+
+
+def random_roads(teacher: keras.Model, side_m: float) -> MakeBatch:
+    """With their true shapes, and a line `side_m` right of the one that the model takes now."""
 
     def make(slots: np.ndarray, rng: np.random.Generator) -> Batch:
         images, numbers = samples.batch(len(slots), [], 0, rng)
-        roads = as_roads(numbers)
-        roads["line_m"] = as_roads(teacher.predict_on_batch(images))["line_m"]
+        roads, answers = as_roads(numbers), as_roads(teacher.predict_on_batch(images))
+        roads["line_m"] = _within_road(answers["line_m"] + side_m, roads)
         return images, as_numbers(roads)
 
     return make
