@@ -7,6 +7,7 @@ import tyro
 from benchmarks.running import copycar, scores, scratch
 from benchmarks.tracks import laps
 from copycar.host.console import table
+from drive.car.units import TOP_SPEED_MPS
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
 from drive.sim.scene import Scene
@@ -36,7 +37,7 @@ def dirt() -> None:
         copycar("fit", folder / "laps", "--out", folder / "start.keras", *FROM_NOTHING)
         writer, (from_m, to_m) = LogWriter(folder / "corrections"), scene.track.dirt_m
         clips = [expert.Clip(from_m - 15, to_m + 15, across_m) for across_m in (0, 0.6, -0.6)]
-        expert.record(scene, clips, writer, speed_mph=30, cameras=1)
+        expert.record(scene, clips, writer, speed_mps=TOP_SPEED_MPS, cameras=1)
         for name, (model, seconds) in tuned(folder / "start.keras", writer.folder).items():
             here, *others = laps(model, [scene, *old])
             cells = [str(here.departures_m), f"{here.max_offset_m:.2f}"]

@@ -29,17 +29,8 @@ def main(train: Path, /, replay: tuple[Path, ...], epochs: int = 4) -> None:
     with scratch() as folder:
         for name, flags in WITHOUT.items():
             model = folder / f"{len(rows)}.keras"
-            copycar(
-                "fit",
-                train,
-                "--out",
-                model,
-                "--recipe",
-                "pursuit",
-                "--epochs",
-                epochs,
-                *flags.split(),
-            )
+            words = ["--recipe", "pursuit", "--epochs", epochs, *flags.split()]
+            copycar("fit", train, "--out", model, *words)
             entries = scores(model, "--replay", *replay, "--against", "line")
             runs = [entry["conditions"] for entry in entries]
             counts = [sum(run[condition]["interventions"] for run in runs) for condition in runs[0]]

@@ -12,7 +12,7 @@ import tyro
 from copycar.host.console import table
 from drive.log.reader import open_recordings
 from model import frames
-from model.nets import keras, steering
+from model.nets import keras
 from training.loop.batches import Batch, Batches, MakeBatch
 from training.loop.devices import share_out_samples
 from training.loop.trainer import compiled
@@ -44,14 +44,11 @@ def rates(recording: Path, name: str, rounds: int, ours: bool) -> np.ndarray:
         images = np.stack([frames.read(path) for path in log.images[chosen, 0]])
         return images, log.steering[chosen, None].astype(np.float32)
 
-    def inner() -> keras.Model:
-        return steering.build(recipe.network, recipe.view, recipe.dropout)
-
     def whole() -> keras.Model:
-        return steering.with_raw_input(inner(), recipe.view)
+        return recipe.with_raw_input(recipe.build(), samples.rig)
 
-    feeds = [(inner, lambda chosen, _: ready[chosen[0] % 20])]
-    feeds.append((inner, samples.batch) if ours else (whole, decoding))
+    feeds = [(recipe.build, lambda chosen, _: ready[chosen[0] % 20])]
+    feeds.append((recipe.build, samples.batch) if ours else (whole, decoding))
     timers = []
     for build, make in feeds:
         batches = Batches(make, len(samples), size, 0)

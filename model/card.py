@@ -1,16 +1,30 @@
 """A model's card: where it came from and how it scored."""
 
 import json
-from dataclasses import asdict, dataclass, field
+import re
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any, Literal, get_args
 
+from copycar.host.console import counted
 from copycar.host.errors import InputError
+from model.old_cards import upgraded
 from model.rig import UNITY_TRAINING, Rig
 
 FORMAT = 3
 MAX_CARD_BYTES = 10_000_000  # the marks of seven million rows
 Kind = Literal["steering", "signs", "finder"]
+# Where its first weights came from, however often it has been fine-tuned since.
+STARTS = {
+    "nothing": "random weights",
+    "own": "its author's own network",
+    "shipped": "the shipped road network, which learnt from generated roads and public laps of "
+    "the lake and the jungle",
+    "unknown": "a model whose own training is unknown",
+}
+BELOW = "./"  # starts a path from the model's folder
+ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name
+MOST_NAMED, LONGEST_NAME = 2, 40
 
 
 @dataclass(frozen=True)
@@ -19,11 +33,16 @@ class Source:
 
     path: str  # "./" and its place below the model's folder; a shipped model's credit; or ""
     rows: int
-    marks: list[int] = field(default_factory=list)  # to know its rows again: Recording.marks
-    held_out: list[int] = field(default_factory=list)  # a key for each row never trained on
+    # To know its rows again (Recording.marks), and a key for each row never trained on:
+    marks: list[int] = field(default_factory=list, repr=False)
+    held_out: list[int] = field(default_factory=list, repr=False)
+
+    @property
+    def is_credit(self) -> bool:
+        return bool(self.path) and not (self.path.startswith(BELOW) or ABSOLUTE.match(self.path))
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Card:
     kind: Kind
     recipe: str
@@ -32,6 +51,7 @@ class Card:
     scores: dict[str, Any] = field(default_factory=dict)
     history: dict[str, list[float]] = field(default_factory=dict)  # a value for each epoch
     parent: str = ""  # the file that it was fine-tuned or imported from
+    start: str = "unknown"  # one of STARTS
     # What the export gives after the steering, in order: each name, and how many numbers it has.
     outputs: dict[str, int] = field(default_factory=dict)
     parameters: int = 0  # as Keras counts them, without the fixed preprocessing; 0 if unknown
@@ -39,8 +59,43 @@ class Card:
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     format: int = FORMAT
 
+    @property
+    def origin(self) -> str:
+        """In one line, what it started from and what it was trained on."""
+        data = [one for one in self.data if not (self.start == "shipped" and one.is_credit)]
+        if self.start == "shipped" and not (data or self.parent):
+            return (
+                "The shipped road network: started from random weights, and trained on generated "
+                f"roads and {_rows(self.data)} of public laps of the lake and the jungle."
+            )
+        if self.start == "unknown" and not data:
+            came = f"Imported from {_short(self.parent)}" if self.parent else "Made elsewhere"
+            return f"{came}: what it started from and was trained on is unknown."
+        taught = [_described(data, self.kind)] if data else []
+        if self.recipe == "road" and self.start == "nothing":
+            taught.insert(0, "generated roads")
+        trained = f", and trained on {' and '.join(taught)}" if taught else ""
+        line = f"Started from {STARTS[self.start]}{trained}"
+        if self.parent and (self.parent, self.start) != ("shipped", "shipped"):
+            line += f"; {'fine-tuned' if self.history else 'imported'} from {_short(self.parent)}"
+        return f"{line}."
+
+    def __repr__(self) -> str:
+        facts = [f"{self.kind.capitalize()} model", f"recipe {_short(self.recipe)}"]
+        if self.parameters:
+            facts.append(counted(self.parameters, "parameter"))
+        if not self.rig.is_unity:
+            facts.append(f"for frames of {self.rig.camera.width}x{self.rig.camera.height}")
+        lines = [f"{', '.join(facts)}, made {_short(self.created[:10])}.", self.origin]
+        if isinstance(verdict := self.scores.get("verdict"), dict) and "grade" in verdict:
+            lines.append(f"Its grade after training: {_short(str(verdict['grade']))}.")
+        return "\n".join(lines)
+
     def to_json(self) -> str:
-        return json.dumps(asdict(self) | {"rig": None if self.rig.is_unity else self.rig.to_json()})
+        """Without full paths, since models are handed in. The origin is for other programs."""
+        data = [replace(one, path="") if ABSOLUTE.match(one.path) else one for one in self.data]
+        rig = None if self.rig.is_unity else self.rig.to_json()
+        return json.dumps({"origin": self.origin} | asdict(replace(self, data=data)) | {"rig": rig})
 
     @staticmethod
     def from_json(text: bytes | str, name: str) -> "Card":
@@ -51,6 +106,9 @@ class Card:
                     f"{name} has model format {fields['format']}, and this copycar reads up to "
                     f"{FORMAT}. Upgrade copycar."
                 )
+            if fields["format"] < FORMAT:
+                fields = upgraded(fields) | {"format": FORMAT}
+            fields.pop("origin", None)
             data = [Source(**source) for source in fields["data"]]
             rig = Rig.from_json(fields["rig"]) if fields.get("rig") else UNITY_TRAINING
             card = Card(**fields | {"data": data, "rig": rig})
@@ -58,6 +116,26 @@ class Card:
             return card
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise InputError(f"{name} has a damaged card ({error}). Copy it again.") from error
+
+
+def _described(data: list[Source], kind: Kind) -> str:
+    """Only a recording below the model's own folder has a name that the card may tell."""
+    if kind != "steering":
+        return f"{counted(len(data), 'data set')} of {counted(sum(s.rows for s in data), 'image')}"
+    below = [one.path.split("/")[1:] for one in data if one.path.startswith(BELOW)]
+    names = dict.fromkeys(_short(parts[-2:][0]) for parts in below)
+    named = f" ({', '.join(names)})" if len(below) == len(data) and len(names) <= MOST_NAMED else ""
+    return f"{counted(len(data), 'recording')} of {_rows(data)}{' in all' * (len(data) > 1)}{named}"
+
+
+def _rows(data: list[Source]) -> str:
+    return counted(sum(one.rows for one in data), "row")
+
+
+def _short(name: str) -> str:
+    """A stranger's text, fit for one line."""
+    name = "".join(letter if letter.isprintable() else " " for letter in name[: LONGEST_NAME + 1])
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 3]}..."
 
 
 def _check_types(card: Card) -> None:
@@ -71,5 +149,7 @@ def _check_types(card: Card) -> None:
     for wanted, values in expected.items():
         if not all(isinstance(value, wanted) for value in values):
             raise TypeError(f"a field is not of the type {wanted.__name__}")
+    if card.start not in STARTS:
+        raise ValueError(f"no model starts from {card.start!r}")
     if card.kind not in get_args(Kind):
         raise ValueError(f"there is no kind of model called {card.kind!r}")

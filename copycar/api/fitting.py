@@ -46,6 +46,7 @@ class Fitted(Printable):
     path: Path
     recipe: str
     parent: str  # the name of the model that it started from, if any
+    origin: str  # in one line, what its weights began as and what it was trained on
     history: History
     grade: str  # "good", "fair", "bad", "unjudged", or "worse" than its parent
     verdict: str
@@ -55,7 +56,7 @@ class Fitted(Printable):
         return str(self.path)
 
     def __str__(self) -> str:
-        lines = [f"Saved {self.path}."]
+        lines = [f"Saved {self.path}.", self.origin]
         if "test_loss" in self.scores:
             lines.append(f"Mean squared error on the test rows: {self.scores['test_loss']:.4f}.")
         rows = [
@@ -69,7 +70,11 @@ class Fitted(Printable):
 
     def to_json(self) -> dict[str, Any]:
         about = {"model": str(self.path), "recipe": self.recipe, "parent": self.parent}
-        return about | {"history": self.history, "verdict": self.scores["verdict"]}
+        return about | {
+            "origin": self.origin,
+            "history": self.history,
+            "verdict": self.scores["verdict"],
+        }
 
 
 @dataclass(frozen=True, repr=False)
@@ -224,7 +229,7 @@ def _recordings(recordings: Recordings) -> list[Path]:
 
 def _fitted(saved: "Saved") -> Fitted:
     card, verdict = saved.card, saved.card.scores["verdict"]
-    about = card.recipe, card.parent, card.history
+    about = card.recipe, card.parent, card.origin, card.history
     return Fitted(saved.path, *about, verdict["grade"], verdict["text"], card.scores)
 
 

@@ -58,10 +58,8 @@ class Model(Printable):
         return str(self.path)
 
     def __str__(self) -> str:
-        rows = sum(source.rows for source in self.card.data)
-        data = f"learnt from {counted(rows, 'row')}" if rows else "its data is unknown"
         size = counted(self.parameters, "parameter")
-        return f"{self.path}: {size}, recipe {self.card.recipe}, {data}"
+        return f"{self.path}: {size}, recipe {self.card.recipe}.\n{self.card.origin}"
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +67,7 @@ class Exported(Printable):
     path: Path
     checked_frames: int
     difference: float  # the most by which an output differs from the original's on those frames
+    origin: str  # what the model started from and was trained on
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -76,7 +75,7 @@ class Exported(Printable):
     def __str__(self) -> str:
         return (
             f"Saved {self.path}. On {counted(self.checked_frames, 'frame')}, it differs from the "
-            f"original by at most {self.difference:.1g}."
+            f"original by at most {self.difference:.1g}.\n{self.origin}"
         )
 
 
@@ -135,7 +134,7 @@ def export(
             raise InputError(f"{path} takes no frames, so it cannot be checked on a recording.")
         samples += _some_frames(one_path(check_on), network.rig.camera)
     difference = formats.write(network, saved, np.stack(samples))
-    return Exported(saved.path, len(samples), difference)
+    return Exported(saved.path, len(samples), difference, network.card.origin)
 
 
 def _some_frames(typed: Path, camera: Camera) -> list[np.ndarray]:

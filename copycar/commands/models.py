@@ -30,7 +30,7 @@ def import_model(
         layers={name.strip(): steps for name, steps in (text.split(":", 1) for text in layers)},
         **options,
     )
-    show(f"Saved {imported.path}.")
+    show(f"Saved {imported.path}.\n{imported.card.origin}")
     suggest("score", imported.path, "--replay", "recordings")
 
 

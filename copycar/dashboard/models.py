@@ -6,7 +6,6 @@ import math
 from pathlib import Path
 from typing import Any
 
-from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.folders import walk
 from drive.server.models import Choice, Stamp, name_of, stamp_of_model
@@ -14,7 +13,6 @@ from model import store
 from model.card import Card
 
 GRADES = ("good", "fair", "bad", "worse", "unjudged")
-TRAINED_ON = "new section"  # in a card that does not say so itself
 
 
 def choices(first: Choice) -> dict[str, Choice]:
@@ -55,28 +53,15 @@ def _described(card: Card | None) -> dict[str, Any]:
     if card is None:
         return unknown
     try:
-        verdict = card.scores.get("verdict") or _verdict_of_old(card.scores)
+        verdict = card.scores.get("verdict") or unknown
         return {
             "grade": GRADES[GRADES.index(verdict["grade"])],
             "text": str(verdict["text"]),
             "trials": [_trial(one) for one in verdict["trials"]],
-            "facts": _facts(card),
+            "facts": f"{card.origin} Recipe {card.recipe}, made {card.created[:10]}.",
         }
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
         return unknown
-
-
-def _verdict_of_old(scores: dict[str, Any]) -> dict[str, Any]:
-    """A card of model format 1 holds the scores, and not the verdict."""
-    if "km" in scores:
-        trials = [{"name": "held-out rows", "km": scores["km"], "after": scores}]
-    else:
-        compared = {n: one for n, one in scores.items() if isinstance(one, dict) and "after" in one}
-        trials = [{"name": name, "km": one["after"]["km"], **one} for name, one in compared.items()]
-    if worse := scores.get("worse"):
-        text = f"It is WORSE than the model that it came from on the {' and the '.join(worse)}."
-        return {"grade": "worse", "text": text, "trials": trials}
-    return {"grade": "unjudged", "text": "", "trials": trials}
 
 
 def _trial(trial: dict[str, Any]) -> dict[str, Any]:
@@ -85,18 +70,8 @@ def _trial(trial: dict[str, Any]) -> dict[str, Any]:
         for when, score in (("before", trial.get("before")), ("after", trial["after"]))
     }
     name = str(trial["name"])
-    trained_on = bool(trial.get("trained_on", name == TRAINED_ON))
+    trained_on = bool(trial["trained_on"])
     return {"name": name, "km": _finite(trial["km"]), "trained_on": trained_on, **scores}
-
-
-def _facts(card: Card) -> str:
-    facts = [f"Recipe {card.recipe}", f"made {card.created[:10]}"]
-    if card.parent:
-        facts.append(f"from {card.parent}")
-    if card.data:
-        rows = sum(source.rows for source in card.data)
-        facts.append(f"{counted(rows, 'row')} in {counted(len(card.data), 'recording')}")
-    return f"{', '.join(facts)}."
 
 
 def _finite(value: Any) -> float:

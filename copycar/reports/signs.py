@@ -32,6 +32,7 @@ def report_page(data: SignSet, network: Network, result: Evaluation, photos: lis
     page, summary = Page("Traffic sign report", f"{model} on {folder}"), result.summary()
     examples = _examples(data)
     _verdict(page, result, summary)
+    page.text(network.card.origin)
     page.contents()
     if photos:
         _new_photos(page, network, photos)

@@ -11,7 +11,8 @@ ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave
 
 def greeting(state: "ServerState", address: str, url: str) -> list[str]:
     serving = f"Serving the model {state.models.current.name!r} on {address}. Ctrl-C stops."
-    return [serving, f"Dashboard: {url}", *([LEFT_STOPPED] if state.stopped else [])]
+    more = [state.models.current.origin, LEFT_STOPPED * state.stopped]
+    return [serving, f"Dashboard: {url}", *filter(None, more)]
 
 
 def status(state: "ServerState", now_s: float, page: str | None = None) -> tuple[str, str]:

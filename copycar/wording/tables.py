@@ -78,12 +78,17 @@ def strengths(board: Scoreboard) -> Table:
     ]
 
 
+def origins(board: Scoreboard) -> list[str]:
+    return [f"{model.name}: {model.origin}" for model in board.ranked if model.origin]
+
+
 def in_words(board: Scoreboard) -> str:
     parts = [table(*counts(board)), table(*details(board))]
     if board.best.worlds[0].breaks_at:
         parts.append(table(*strengths(board)))
     if len(board.ranked) <= MOST_IN_DETAIL:
         parts.append("\n".join(_failures(board)))
+    parts.append("\n".join(origins(board)))
     parts.append(table(*ranking(board)))
     parts.append("\n".join(_problem(one) for one in board.models if one.problem))
     parts.append("\n".join([*findings(board), advice(board)]))
@@ -115,7 +120,7 @@ def _csv_row(board: Scoreboard, model: ModelScore) -> dict[str, object]:
         row[f"{world.world} seen_share"] = world.seen_share if model.data_known else None
     level = sorted({board.rank_of(other) for other in board.level_with(model)})
     row["within_noise_of"] = f"ranks {listed(list(map(str, level)), len(level))}" if level else ""
-    return row | {"same_weights_as": model.same_as, "error": ""}
+    return row | {"same_weights_as": model.same_as, "origin": model.origin, "error": ""}
 
 
 def _as_text(value: object) -> object:

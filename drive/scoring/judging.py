@@ -60,6 +60,8 @@ def judge_on(
         network = entrant.network
         known = network is not None and _data_known(network.card)
         model = ModelScore(entrant.name, worlds, file=entrant.file, data_known=known)
+        if network:
+            model = replace(model, origin=network.card.origin)
         if rules.details:
             model = replace(model, frame_ms=_frame_ms(entrant, courses[0]))
         if rules.details and network:
@@ -74,7 +76,7 @@ def judge_on(
 
 
 def _data_known(card: Card) -> bool:
-    return bool(card.data) and not card.settings.get("earlier_data_unknown")
+    return bool(card.data) and card.start != "unknown"
 
 
 def _frame_ms(entrant: Entrant, course: Course) -> float:

@@ -140,6 +140,7 @@ class ModelScore:
     problem: str = ""  # why it could not be judged; it then has no worlds
     file: str = ""  # as a command would name it; a function has none
     data_known: bool = False  # whether it says what it was trained on
+    origin: str = ""  # as its card has it; a function has none
     parameters: int | None = None
     frame_ms: float | None = None
     same_as: str = ""  # an earlier model that has the same weights

@@ -63,6 +63,7 @@ class Scoreboard:
             "interval": list(model.interval),
             "within_noise_of": [other.name for other in self.level_with(model)],
             "same_weights_as": model.same_as or None,
+            "origin": model.origin or None,
             "data_known": model.data_known,
             "parameters": model.parameters,
             "frame_ms": model.frame_ms,

@@ -28,6 +28,7 @@ class ServedModel:
     choice: Choice
     stamp: Stamp = ()
     rig: Rig = UNITY_AUTONOMOUS  # that it drives
+    origin: str = ""  # as its card has it
 
     @property
     def path(self) -> Path | None:
@@ -72,9 +73,8 @@ class Models:
             return ServedModel(name_of(choice), self._function, choice)
         stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
-        return ServedModel(
-            name_of(choice), drivers.of_network(network), choice, stamp, network.rig.driving
-        )
+        driver, rig = drivers.of_network(network), network.rig.driving
+        return ServedModel(name_of(choice), driver, choice, stamp, rig, network.card.origin)
 
     def _load(self, choice: Choice, request: int) -> None:
         try:

@@ -1,9 +1,7 @@
 """Write a network in another format, and check that file against it."""
 
 import logging
-import re
 import warnings
-from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 from types import ModuleType
@@ -15,7 +13,6 @@ from copycar.host.console import native_stderr_hidden
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from model import runtime
-from model.card import Card
 from model.engines import CARD_KEY, Onnx, onnx_library
 from model.exchange.translation import translate
 from model.litert import Graph
@@ -46,17 +43,8 @@ def write(network: Network, out: Output, samples: np.ndarray) -> float:
         return runtime.check_same(run, expected, samples)
 
 
-def _card(network: Network) -> Card:
-    """Without the full paths that format 1 stored: they can hold a name, and exports are shared."""
-    data = [
-        replace(source, path="") if re.match(r"[/~]|\w:/", source.path) else source
-        for source in network.card.data
-    ]
-    return replace(network.card, data=data)
-
-
 def _litert(network: Network, path: Path) -> Run:
-    path.write_bytes(Graph(network.export).for_others(_card(network)))
+    path.write_bytes(Graph(network.export).for_others(network.card))
     return runtime.load(path, network.card.kind)
 
 
@@ -65,7 +53,7 @@ def _h5(network: Network, path: Path) -> Run:
     net, (*_, row) = translate(Graph(network.export), network.input_shape)
     if network.card.outputs:
         row = net.reshape(net.take(row, row.shape, 0, [0]), (1,))
-    net.save(row, path, {CARD_KEY: _card(network).to_json()})
+    net.save(row, path, {CARD_KEY: network.card.to_json()})
 
     from model.nets import export, keras
 
@@ -74,8 +62,9 @@ def _h5(network: Network, path: Path) -> Run:
 
 
 def _onnx(network: Network, path: Path) -> Run:
-    converted = to_onnx(Graph(network.export).for_others(_card(network)), path)
-    onnx_library("onnx").helper.set_model_props(converted, {CARD_KEY: _card(network).to_json()})
+    converted = to_onnx(Graph(network.export).for_others(network.card), path)
+    onnx_library("onnx").helper.set_model_props(converted, {CARD_KEY: network.card.to_json()})
+    converted.doc_string = network.card.origin
     path.write_bytes(converted.SerializeToString())
     return runtime.load(path, network.card.kind)
 

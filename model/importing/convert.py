@@ -1,6 +1,7 @@
 """Somebody else's steering model as one of ours."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,6 @@ from model.rig import UNITY_TRAINING
 from model.runtime import check_same, made_up_images
 from model.steps import parse_steps
 
-ABOUT_DATA = ("tracks", "earlier_data_unknown")  # among a card's settings
 _MISDESCRIBED = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
 
 
@@ -64,10 +64,9 @@ def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
 def card_of(old: Path, script: Script, choice: Choice, known: Card | None) -> Card:
     known = known or Card("steering", "")  # an export of ours says what it learnt from
     settings = script.settings(choice)
-    settings |= {key: value for key, value in known.settings.items() if key in ABOUT_DATA}
-    return Card(
-        "steering", "imported", known.data, settings, parent=old.name, parameters=known.parameters
-    )
+    settings |= {key: value for key, value in known.settings.items() if key == "tracks"}
+    card = Card("steering", "imported", known.data, settings, parent=old.name, start=known.start)
+    return replace(card, parameters=known.parameters)
 
 
 def _model(inputs: Sequence[Tensor], output: Tensor) -> keras.Model:

@@ -14,23 +14,25 @@ from copycar.host.files import Output
 from drive.car.warp import warp
 from model import frames, runtime, store
 from model.card import Card
-from model.nets import export, keras, signs, steering, tf
+from model.nets import export, keras, signs, tf
+from model.rig import UNITY_TRAINING
 from training.steering.recipes import RECIPES
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", [name for name, one in RECIPES.items() if not one.outputs])
 def test_a_steering_model_gives_the_same_from_the_cache_and_from_a_raw_frame(name, jpeg, tmp_path):
     recipe, frame, path = RECIPES[name], frames.decode(jpeg), tmp_path / "m.keras"
     keras.utils.set_random_seed(0)
-    inner = steering.build(recipe.network, recipe.view, recipe.dropout)
+    inner = recipe.build()
     export.save(
-        steering.with_raw_input(inner, recipe.view),
+        recipe.with_raw_input(inner, UNITY_TRAINING),
         Card("steering", name),
         Output(path),
         frame[None],
     )
     half = cv2.resize(frame, (160, 80), interpolation=cv2.INTER_AREA)
-    trained_on = warp([half], *np.zeros((3, 1)), recipe.view)
+    camera, still = UNITY_TRAINING.camera, np.zeros(1)
+    trained_on = warp([half], [camera], recipe.view, still, still, still + camera.horizon_row)
 
     model = keras.models.load_model(path)
     reduced = keras.Model(model.input, model.layers[-2].output)(frame[None].astype("f4"))

@@ -5,12 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import copycar
+from drive.control import drivers
 from drive.log.reader import as_logged, open_recordings
 from model import frames, runtime
 from model.card import Source
 from model.nets import export
 from model.view import View
-from training.steering.recipes import for_fine_tuning
+from training.steering import recipes
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 FORMAT_2 = Path(__file__).with_name("format-2")
@@ -37,7 +39,7 @@ def test_steering_model_format_1():
     assert (card.recipe, card.parent) == ("pursuit", "start.keras")
     assert (card.scores, card.history) == ({"interventions": 0}, {"loss": [0.5, 0.25]})
     assert card.data == [Source("~/laps/driving_log.csv", 1500, [8, 16])]
-    assert for_fine_tuning(card.settings).view == View(40, 120, 35, 83, 2)
+    assert recipes.of_card(card).view == View(40, 120, 35, 83, 2)
 
 
 def test_sign_model_format_1():
@@ -57,9 +59,9 @@ def test_recording_format_2():
 
 def test_steering_model_format_2():
     network, frame = runtime.load(FORMAT_2 / "steering.keras", "steering"), frames.read(FRAME)
-    seen = network.predict(frame)
+    seen = drivers.as_function(network)(frame, 15)
     in_keras = export.load(network.path).predict_on_batch(frame[None])
-    assert [seen.steering, in_keras.item()] == pytest.approx([-0.089, -0.089], abs=1e-3)
+    assert [network(frame)[0], in_keras.item()] == pytest.approx([-0.089, -0.089], abs=1e-3)
     road = seen.road
     assert road.centre_m[-1] == pytest.approx([2.3356, 1.1461, 27.3291], abs=1e-3)
     numbers = [road.offset_m, road.half_width_m, road.error_m[1], road.line_m[1]]
@@ -67,3 +69,12 @@ def test_steering_model_format_2():
     card = network.card
     assert card.data == [Source("./laps/driving_log.csv", 1500, [8, 16], [7, 9])]
     assert (card.settings, card.parameters) == ({"tracks": ["lake 1"]}, 2948)
+
+
+@pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2])
+def test_an_old_model_is_fine_tuned_and_its_child_names_nobody(folder, recording, tmp_path):
+    brief = {"out": tmp_path / "child.keras", "epochs": 1, "epoch_samples": 128}
+    child = copycar.load(copycar.fit(f"{recording}@0:60", init=folder / "steering.keras", **brief))
+    assert child.card.origin.startswith("Started from random weights")
+    assert child.card.origin.endswith("of 1,560 rows in all; fine-tuned from steering.keras.")
+    assert "laps" not in child.card.to_json() or folder == FORMAT_2  # whose path is relative

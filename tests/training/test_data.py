@@ -6,17 +6,18 @@ import pytest
 
 from copycar.host import cache
 from copycar.host.errors import InputError
-from drive.car import camera
 from drive.log.path import runs
 from drive.log.reader import open_recordings
 from model import frames
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 from model.view import View
 from training.steering.data.dataset import prepare
 from training.steering.data.decoded import cached
 from training.steering.data.labels import aims, steering_towards
 from training.steering.data.preview import preview
 from training.steering.data.split import held_out
-from training.steering.recipes import RECIPES, Recipe
+from training.steering.recipes import RECIPES, with_settings
+from training.steering.recipes.direct import Pursuit
 
 
 def test_the_cache_is_reused_and_notices_a_changed_image(own_recording):
@@ -43,7 +44,7 @@ def test_frames_beyond_the_caches_limit_give_the_same_batches(
     halves = [whole.take(slice(200)), whole.take(slice(200, None))]
 
     def batch():
-        samples = prepare(halves, Recipe()).training
+        samples = prepare(halves, Pursuit()).training
         return samples, samples.batch(np.arange(len(samples)), np.random.default_rng(0))[0]
 
     expected = batch()[1]
@@ -76,7 +77,7 @@ def test_a_few_bad_images_are_named_and_skipped_and_many_are_an_error(own_record
     for path in images[10:300, 0]:
         os.remove(path)
     with pytest.raises(InputError, match="292 of the"):
-        prepare(recordings, Recipe())
+        prepare(recordings, Pursuit())
 
 
 def test_validation_is_whole_blocks():
@@ -99,7 +100,9 @@ def straight(recording):
 
 def labels(recording, right_m=0.0, yaw_rad=0.0):
     ones = np.ones(len(recording))
-    return steering_towards(aims(recording, 1.0, 0.6), right_m * ones, yaw_rad * ones, 0.35)[40:150]
+    return steering_towards(
+        aims(recording, 1.0, 0.6), right_m * ones, yaw_rad * ones, 0.35, recording.rig
+    )[40:150]
 
 
 def test_labels_steer_back_to_the_path(straight):
@@ -133,7 +136,7 @@ def test_a_centre_only_log_without_times_still_gives_true_labels(own_recording, 
         for at in order:
             os.rename(original.images[at, 0], own_recording / f"{at}.jpg")
             log.write(f"{at}.jpg,{original.steering[at]:.4f},1,0,{original.speed_mph[at]:.2f}\n")
-    still = Recipe(shift_m=0, yaw_deg=0, mirror=0)
+    still = Pursuit(shift_m=0, yaw_deg=0, mirror=0)
     samples = prepare(open_recordings([own_recording]), still).training
     taught = samples.batch(np.arange(len(samples)), np.random.default_rng(0))[1][:, 0]
     assert len(samples) > 0.8 * len(original)
@@ -156,12 +159,13 @@ def test_compact_adds_its_correction_and_negates_mirrored_steering(straight):
 @pytest.mark.parametrize("served", [False, True])
 def test_views_are_the_autonomous_cameras_whichever_camera_recorded(own_recording, served):
     (recording,) = open_recordings([own_recording])
-    horizon = camera.HORIZON_ROW - camera.AUTONOMOUS_ROWS_UP * served
+    rig = UNITY_AUTONOMOUS if served else UNITY_TRAINING
+    horizon = rig.camera.horizon_row
     sky = (horizon - np.arange(160)).clip(0, 1)[:, None, None] * np.full((160, 320, 3), 200)
     with open(recording.images[5, 0], "wb") as file:
         file.write(frames.encode(sky.astype(np.uint8)))
-    still = replace(RECIPES["pilotnet"], view=View(bottom=120, height=120))
-    samples = prepare([replace(recording.take(slice(40)), served=served)], still).training
+    still = replace(RECIPES["pilotnet"], view=View(0, 120, 120, 320))
+    samples = prepare([replace(recording.take(slice(40)), rig=rig)], still).training
     image = samples.batch(np.array([5]), np.random.default_rng(0))[0][0]
     assert image[:, 160, 0].sum() / 200 == pytest.approx(56.5, abs=0.3)
 
@@ -170,7 +174,7 @@ def test_a_preview_shows_what_would_be_taught_and_fills_no_cache(own_recording):
     (recording,), before = open_recordings([own_recording]), cache.shared().bytes_by_kind()
     for path in recording.images[:60, 1]:
         os.remove(path)
-    shown = preview([recording], Recipe())
+    shown = preview([recording], Pursuit())
     assert cache.shared().bytes_by_kind() == before
     assert shown.images.shape == (8, 35, 83, 3)
     assert abs(shown.taught.mean()) < 0.02 < recording.steering.std() < shown.taught.std()
@@ -180,8 +184,8 @@ def test_a_preview_shows_what_would_be_taught_and_fills_no_cache(own_recording):
 def test_the_coachs_rows_are_labelled_by_the_road_whatever_was_steered(recording, labels):
     lap = open_recordings([recording])[0].take(slice(90, 190))
     rescue = replace(lap, steering=-lap.steering, by_coach=~lap.by_coach)
-    still = {"shift_m": 0, "yaw_deg": 0, "mirror": 0, "side_cameras": False, "validation_share": 0}
-    samples = prepare([rescue], Recipe(labels=labels, **still)).training
-    taught = samples.draw(np.arange(len(samples)), np.random.default_rng(0)).steering
+    still = {"labels": labels, "mirror": 0, "side_cameras": False, "validation_share": 0}
+    samples = prepare([rescue], with_settings(Pursuit(shift_m=0, yaw_deg=0), still)).training
+    taught = samples.draw(np.arange(len(samples)), np.random.default_rng(0))[1].targets[:, 0]
     assert len(samples) > 80
     assert np.corrcoef(taught, lap.steering[samples.row])[0, 1] > 0.8

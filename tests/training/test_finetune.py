@@ -30,7 +30,7 @@ def takeovers(recording, tmp_path_factory):
         driver, steering = (schema.HUMAN, 0.3) if row % 60 >= 30 else (schema.MODEL, -0.3)
         jpeg = frames.encode(frames.read(lap.images[row, 0]) // np.uint8([1, 4, 4]))
         taken = start + timedelta(seconds=0.08 * row)
-        writer.write([jpeg], taken, Control(steering, 0.5), 15.0, driver=driver)
+        writer.write([jpeg], taken, Control(steering, 0.5), 6.7, driver=driver)
     return writer.folder
 
 
@@ -52,6 +52,11 @@ def test_the_persons_rows_are_learnt_and_rehearsal_keeps_the_old(
     before = steering(parent, recording)
     drifts = [np.abs(steering(one, recording) - before).mean() for one in (guarded, naive)]
     assert drifts[0] < drifts[1] / 3
+    rows = sum(source.rows for source in copycar.load(guarded).card.data)
+    assert guarded.origin == (
+        f"Started from random weights, and trained on 2 recordings of {rows} rows in all; "
+        "fine-tuned from start.keras."
+    )
 
 
 def test_model_rows_are_learnt_when_asked_for(parent, takeovers, tmp_path):

@@ -9,7 +9,6 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from training.steering.choices import Framing
 
 import copycar
 from drive.log.reader import open_recordings
@@ -17,7 +16,8 @@ from model import frames, runtime
 from model.nets import export, keras, steering, tf
 from model.nets.stock import stock
 from model.view import View
-from training.steering.recipes import Recipe
+from training.steering import recipes
+from training.steering.framing import Framing
 
 layers = keras.layers
 BRIEF = {"epochs": 1, "epoch_samples": 1000}
@@ -60,7 +60,8 @@ def test_a_network_with_lambdas_and_custom_layers_opens_without_them(recording):
     )  # fmt: skip
     assert epochs == [(1, 2), (2, 2)]
     assert (result.path, result.recipe) == (Path("mine.keras"), "own")
-    assert repr(result).startswith("Saved mine.keras.\nSteering through the held-out rows: ")
+    assert result.origin.startswith("Started from its author's own network, and trained on 1 rec")
+    assert repr(result).startswith(f"Saved mine.keras.\n{result.origin}\nSteering through ")
     assert result.grade != "good"  # 40 rows are too few to say so
     inner = keras.models.load_model(result.path).get_layer(steering.INNER)
     assert inner.input_shape == (None, 20, 40, 3)
@@ -75,8 +76,8 @@ def test_a_network_of_raw_frames_with_tensorflow_code_drives_and_names_no_folder
         return keras.Sequential([keras.Input((160, 320, 3)), *body])
 
     result = copycar.fit(f"{recording}@0:60", network=build, epochs=1, epoch_samples=256)
-    recipe = Recipe.from_card(runtime.load(result.path, "steering").card.settings)
-    assert (recipe.view, recipe.imported) == (View(), False)
+    recipe = recipes.of_card(copycar.load(result).card)
+    assert (recipe.view, recipe.network) == (View.whole(), "own")
     config = zipfile.ZipFile(result).read("config.json").decode()
     (code,) = re.findall(r'"code": ("[^"]*")', config)
     code = base64.decodebytes(json.loads(code).encode())
@@ -163,14 +164,14 @@ def test_a_plain_fit_gets_fresh_batches_in_each_epoch_and_its_model_saves(record
     ("options", "message"),
     [
         ({"init": "shipped", "dropout": 0.2}, "--dropout would have no effect"),
-        ({"init": "shipped", "size": (20, 40)}, "--size would have no effect"),
+        ({"init": "shipped", "size": (20, 40)}, "leave --size out"),
         ({"init": "shipped", "network": with_own_code}, "leave --network out"),
         ({"recipe": "pursuit", "old_share": 0.2}, "--old-share would have no effect"),
-        ({"recipe": "pursuit", "side_correction": 0.2}, "Add --labels logged"),
-        ({"recipe": "pilotnet", "side_correction": 0.2}, "Add --side-cameras True"),
-        ({"recipe": "compact", "shift_m": 1}, "Add --labels pursuit"),
+        ({"recipe": "pursuit", "side_correction": 0.2}, "only with --labels logged"),
+        ({"recipe": "pilotnet", "side_correction": 0.2}, "and --side-cameras True"),
+        ({"recipe": "compact", "shift_m": 1}, "with --labels pursuit"),
         ({"recipe": "dave2", "size": (20, 40)}, "too small"),
-        ({"network": with_own_code, "dropout": 0.2}, "Put a Dropout layer into it"),
+        ({"network": with_own_code, "dropout": 0.2}, "Put a Dropout layer into your own"),
         ({"raw": True}, "Add --network"),
         ({"raw": True, "crop": (0, 100)}, "leave --crop and --size out"),
         ({"crop": (100, 60)}, "--crop takes"),
@@ -179,6 +180,10 @@ def test_a_plain_fit_gets_fresh_batches_in_each_epoch_and_its_model_saves(record
         ({"epochs": 2.5}, "whole number"),
         ({"labels": "mine"}, "one of pursuit, logged"),
         ({"epoch": 3}, "no setting 'epoch'"),
+        ({"recipe": "line"}, "write --init shipped in place of --recipe line"),
+        ({"recipe": "retrain"}, "write --init shipped in place of --recipe retrain"),
+        ({"init": "shipped", "labels": "logged"}, "--labels would have no effect"),
+        ({"init": "shipped", "damping": 0}, "--damping would have no effect"),
         ({"recipe": "lenet"}, "no recipe 'lenet'"),
         ({"preprocess": "yuv"}, "Add --network"),
         ({"network": with_own_code, "preprocess": "crop=60:", "raw": True}, "leave --raw out"),
@@ -195,6 +200,54 @@ def test_a_plain_fit_gets_fresh_batches_in_each_epoch_and_its_model_saves(record
 def test_what_cannot_work_or_would_do_nothing_is_refused(recording, options, message):
     with pytest.raises(copycar.Error, match=message):
         copycar.fit(recording, **options)
+
+
+def test_a_model_that_gives_no_number_for_some_frames_is_not_saved(recording):
+    data = copycar.batches(f"{recording}@0:60")
+    image = keras.Input(data.shape)
+    # The made-up frame on which any model is first tried has no sky, and so passes.
+    sky = keras.ops.mean(image[:, :3] - image[:, -3:], axis=(1, 2))[:, 2:]
+    model = keras.Model(image, tiny(data.shape)(image) + keras.ops.sqrt(20 - sky))
+    with pytest.raises(copycar.Error, match="no finite number for some frames"):
+        copycar.save(model, "nan.keras", data)
+    assert not Path("nan.keras").exists()
+
+
+def test_the_seed_governs_a_model_that_a_file_builds_as_it_runs(recording):
+    Path("mine.py").write_text(
+        "from keras import Input, Sequential, layers\n"
+        "body = [layers.Rescaling(1 / 255), layers.Flatten(), layers.Dense(1)]\n"
+        "model = Sequential([Input((8, 8, 3)), *body])\n"
+    )
+    brief = {"network": "mine.py:model", "epochs": 1, "epoch_samples": 256, "seed": 4}
+    first = copycar.fit(f"{recording}@0:60", **brief)
+    keras.utils.set_random_seed(99)
+    assert copycar.fit(f"{recording}@0:60", **brief).history == first.history
+
+
+def test_a_model_that_cannot_be_fine_tuned_is_refused_before_any_decoding(recording, monkeypatch):
+    frame = keras.Input((160, 320, 3))
+    bins = layers.Dense(15, "softmax")(layers.GlobalAveragePooling2D()(frame / 255))
+    keras.Model(frame, bins).save("bins.keras")
+    imported = copycar.import_model("bins.keras", "imported.keras", steering_output=0)
+    monkeypatch.setattr("training.steering.data.dataset.cached", pytest.fail)
+    with pytest.raises(copycar.Error, match="likeliest of its bins"):
+        copycar.fit(recording, init=imported)
+
+
+def test_a_recording_of_another_rig_gives_a_model_of_that_rig(recording):
+    Path("rig.json").write_text('{"width": 161, "height": 120, "pitch_deg": 15, "lock_deg": 35}')
+    laps = copycar.collect("laps", tracks=1, laps=0.1, rig="rig.json").folder
+    rig = open_recordings([laps])[0].rig
+    with pytest.raises(copycar.Error, match="from 0 to 120"):
+        copycar.fit(laps, recipe="pursuit", crop=(60, 135))
+    model = copycar.load(copycar.fit(laps, recipe="pursuit", crop=(30, 110), **BRIEF))
+    assert model.card.rig.to_json() == rig.to_json()
+    assert recipes.of_card(model.card).view == View(30, 110, 40, 80, 1, model.card.rig.camera)
+    assert keras.models.load_model(model.path).input_shape == (None, 120, 161, 3)
+    assert copycar.batches(laps, raw=True).shape == (120, 161, 3)
+    tuned = copycar.fit(f"{recording}@0:60", init=model, **BRIEF)  # on Unity's frames
+    assert copycar.load(tuned).card.rig.to_json() == rig.to_json()
 
 
 def test_a_run_resumes_only_with_the_same_share_and_network(recording):
@@ -225,4 +278,4 @@ def test_a_run_resumes_only_with_the_same_share_and_network(recording):
     ],
 )
 def test_half_size_frames_serve_only_where_they_hold_the_view(framing, view):
-    assert framing.of(Recipe().view) == view
+    assert framing.of(recipes.RECIPES["pursuit"].view)[0] == view

@@ -1,7 +1,6 @@
 """Which rows are learnt from, and what a card remembers of them."""
 
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -104,7 +103,7 @@ def test_rows_stay_held_out_through_every_fine_tune_until_they_are_trained_on(re
         past, held = Past.of(card, tmp_path), held - keys(new.recordings)
         old = past.split(new.recordings)
         assert keys(old.taken(old.validation)) == held
-        card = card_of(past.followed_by(new, tmp_path), parent="m.keras")
+        card = card_of(past.followed_by(new, described(new, tmp_path), tmp_path), parent="m.keras")
     assert len(held) == 15
     assert {key for source in card.data for key in source.held_out} == held
 
@@ -130,18 +129,13 @@ def test_any_other_path_is_known_only_to_this_computer(own_recording, tmp_path, 
     assert Past.of(card, tmp_path / models).gone
 
 
-def test_a_card_of_format_1_finds_its_data_and_its_child_names_nobody(own_recording, tmp_path):
+def test_a_full_path_on_an_old_card_is_followed_and_never_passed_on(own_recording, tmp_path):
     laps = Path(shutil.move(own_recording, tmp_path / "Alice" / "laps"))
-    (old,) = open_recordings([Path(f"{laps}@0:300")])
+    (old,), folder = open_recordings([Path(f"{laps}@0:300")]), tmp_path / "models"
     data = [Source(Path(old.origin).as_posix(), len(old), old.marks())]
-    card = card_of(data, settings={"validation_share": 0.1}, format=1)
+    data += [Source("C:/Users/Alice/gone/driving_log.csv", 9, [8]), Source("A credit", 5)]
     new = Split.afresh(open_recordings([Path(f"{laps}@300:")]), 0)
-    split = Past.of(card, tmp_path / "models").split(new.recordings)
-    assert (split.validation == Split.afresh([old], 0.1).validation).all()
-    # Once fine-tuned, it has been trained on some of those, and does not say which.
-    assert not Past.of(replace(card, parent="p"), tmp_path).split([]).validation.any()
-
-    card.data.extend([Source("C:/Users/Alice/gone/driving_log.csv", 9, [8]), Source("A credit", 5)])
-    child = card_of(Past.of(card, tmp_path / "models").followed_by(new, tmp_path / "models"))
+    past = Past.of(Card("steering", "pursuit", data), folder)
+    child = card_of(past.followed_by(new, described(new, folder), folder))
     assert [source.path for source in child.data] == ["", "", "A credit", ""]
     assert [len(found) for found in Past.of(child, tmp_path).found] == [1, 0, 0, 1]

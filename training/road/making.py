@@ -50,7 +50,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
         Source(one.recording.name, len(one.recording), one.recording.marks()) for one in recordings
     ]
     settings = asdict(schedule) | {"length": length, "seed": job.seed}
-    card = Card("steering", RECIPE, data, settings, outputs=ROAD_OUTPUTS)
+    card = Card("steering", RECIPE, data, settings, start="nothing", outputs=ROAD_OUTPUTS)
     held = samples.batch(VALIDATION_VIEWS, [], 0, np.random.default_rng([job.seed, 2]))
     lesson = partial(_lesson, schedule, held)
 

@@ -55,7 +55,7 @@ def train_signs(
         return scores | {"val_accuracy": float(np.mean(said == validation.labels))}
 
     samples = training.images[:: len(training) // 16 + 1]
-    card = Card("signs", name, sources, settings)
+    card = Card("signs", name, sources, settings, start="nothing")
     return train_check_save(task, card, job, finish, judge, samples)
 
 

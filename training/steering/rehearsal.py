@@ -66,7 +66,7 @@ def _rows(past: Past, new: Split, old: Split | None) -> Rows:
 def _why_more_is_needed(parent: Parent, old: Split | None) -> str:
     if gone := parent.past.gone:
         return f"{counted(len(gone), 'recording')} of its data cannot be found here"
-    if parent.data_unknown:
+    if parent.network.card.start == "unknown":
         return "not all of its data is known"
     return "" if old else "it has no other data"
 

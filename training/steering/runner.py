@@ -103,6 +103,7 @@ def _card(start: Start, dataset: Dataset, job: Job) -> Card:
         settings["network_checksum"] = start.checksum
     data = sources.described(split, folder)
     card = Card("steering", start.name, data, settings, outputs=recipe.outputs, rig=start.rig)
+    card = replace(card, start="nothing" if recipe.is_ours else "own")
     return start.parent.passed_on(card, split, folder) if start.parent else card
 
 

@@ -21,15 +21,13 @@ from copycar.host.errors import InputError
 from drive.audit.vetting import vetted
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
-from model.card import Card, Source
+from model.card import ABSOLUTE, BELOW, Card, Source
 from model.runtime import Network
 from training.steering.data.split import Split, distinct, row_keys
 
 if TYPE_CHECKING:
     from model.nets import keras
 
-BELOW = "./"  # starts a path from the model's folder
-ABSOLUTE = re.compile(r"/|~/|[A-Za-z]:/")  # starts a path in a card of format 1
 HOMES = {"home", "users"}  # what comes after one of these is somebody's name
 ROWS = re.compile(r"@\d*:\d*$")
 
@@ -57,11 +55,7 @@ class Past:
 
     @staticmethod
     def of(card: Card, folder: Path) -> "Past":
-        found = [_locate(source, folder) for source in card.data]
-        whole = all(sum(map(len, f)) == s.rows for s, f in zip(card.data, found, strict=True))
-        if card.format == 1 and card.data and whole and not card.parent:
-            return Past(_with_first_split(card, found), found)
-        return Past(card.data, found)
+        return Past(card.data, [_locate(source, folder) for source in card.data])
 
     @property
     def gone(self) -> list[Source]:
@@ -83,7 +77,6 @@ class Past:
                 source = _placed(source, found[0].origin, folder)
             elif ABSOLUTE.match(source.path):
                 _remember(source, source.path)
-                source = replace(source, path="")
             kept.append(source)
         return [*kept, *(one for one in added if _name(one) not in map(_name, kept))]
 
@@ -106,11 +99,6 @@ class Parent:
     def of(network: Network, path: Path, teacher: "keras.Model") -> "Parent":
         return Parent(network, path.name, Past.of(network.card, path.resolve().parent), teacher)
 
-    @property
-    def data_unknown(self) -> bool:
-        card = self.network.card
-        return not card.data or bool(card.settings.get("earlier_data_unknown"))
-
     def passed_on(self, child: Card, new: Split, folder: Path) -> Card:
         """A card that so far tells only of the new rows, with all that came before them."""
         more = {
@@ -119,22 +107,10 @@ class Parent:
             ),
             # --resume must not go on from another model that has taken the parent's name.
             "parent_checksum": zlib.crc32(self.network.path.read_bytes()),
-            "earlier_data_unknown": self.data_unknown,
         }
         data = self.past.followed_by(new, child.data, folder)
-        return replace(child, data=data, settings=child.settings | more, parent=self.name)
-
-
-def _with_first_split(card: Card, found: list[list[Recording]]) -> list[Source]:
-    """Format 1 lists no held-out rows. Until a model is fine-tuned, they follow from its data."""
-    shares = (card.settings.get(name, 0.0) for name in ("validation_share", "test_share"))
-    split = Split.afresh([one for some in found for one in some], *shares)
-    trained = {key for one in split.taken(split.training) for key in row_keys(one).tolist()}
-    keys = ([key for one in some for key in row_keys(one).tolist()] for some in found)
-    return [
-        replace(source, held_out=[key for key in own if key not in trained])
-        for source, own in zip(card.data, keys, strict=True)
-    ]
+        start, settings = self.network.card.start, child.settings | more
+        return replace(child, data=data, settings=settings, parent=self.name, start=start)
 
 
 def _placed(source: Source, origin: str, folder: Path) -> Source:

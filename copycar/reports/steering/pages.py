@@ -31,6 +31,7 @@ def build(found: Study, step: NextStep, command_line: Callable[..., str]) -> Pag
     page.callout(*headline(found))
     if found.board:
         page.tiles([_tile(found.board, model) for model in found.featured_scores])
+    page.points([f"{name}: {found.networks[name].card.origin}" for name in found.featured])
     typed = [shareable(word) if isinstance(word, Path) else word for word in step.words]
     page.callout("What to do next.", step.why, command=command_line(*typed) if typed else "")
     if doubts := list(map(sentence, warnings(found))):

@@ -26,7 +26,7 @@ MOST_OPEN_ROWS = 12
 def add(page: Page, found: Study, board: Scoreboard) -> None:
     page.section("Ranking and scores" if len(board.models) > 1 else "Scores")
     if len(board.models) > 1:
-        _ranking(page, board)
+        _ranking(page, found, board)
     worlds = [(model.name, world) for model in board.ranked for world in model.worlds]
     if len(worlds) > max(MOST_OPEN_ROWS, len(board.ranked)):
         page.subsection("On each recording")
@@ -42,13 +42,14 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
     _against_the_log(page, found, board)
 
 
-def _ranking(page: Page, board: Scoreboard) -> None:
+def _ranking(page: Page, found: Study, board: Scoreboard) -> None:
     header, rows = tables.ranking(board)
     tones: dict = TONES
     cells: Rows = [[*row[:-1], Cell(row[-1], tones.get(row[-1], "bad"))] for row in rows]
     clear = len(board.ranked) > 1 and not board.level_with(board.best)
     page.table(cells, header, marked={0: "best"} if clear else {})
     page.points([f"{one.name}: {one.problem}" for one in board.models if one.problem])
+    page.points(tables.origins(board)[len(found.featured) :])  # the first screen has the others
     page.facts(_meanings(header))
     if len(board.ranked) <= 2:
         return

@@ -54,7 +54,8 @@ def train_finder(
         return {"parameters": trained.count_params(), **_found(held, network)}
 
     settings = asdict(recipe) | {"seed": job.seed}
-    card = Card("finder", "finder", sources, settings, parent=init.path.name if init else "")
+    parent, start = (init.path.name, "unknown") if init else ("", "nothing")
+    card = Card("finder", "finder", sources, settings, parent=parent, start=start)
     samples = np.array([cv2.resize(stage.levels[0], grid.TILE[::-1]) for stage in stages[:2]])
     return train_check_save(
         task, card, job, lambda small: _built(grid.TILE, small.get_weights()), judge, samples

@@ -63,11 +63,10 @@ def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:
     """A setting that would have no effect is refused, not ignored."""
     if "labels" in settings and recipe.has("labels"):
         recipe = _of_class(vars(recipe) | {"labels": settings["labels"]})
-    changed = adjusted(
-        recipe, {name: one for name, one in settings.items() if name in vars(recipe)}
-    )
+    known = {name: value for name, value in settings.items() if Recipe.has(recipe, name)}
+    changed = adjusted(recipe, known)
     for name in settings:
-        if getattr(recipe, name, None) is None or not changed.has(name):
+        if not changed.has(name):  # which may depend on the other settings
             only = _TUNABLES[name].metadata["only"] or "for other recipes"
             raise InputError(f"{flag(name)} would have no effect, as it is only {only}.")
     return changed
@@ -80,9 +79,6 @@ def of_card(card: Card) -> Recipe | None:
         return None
     rows = [settings["view"][name] for name in ("top", "bottom", "height", "width", "shrink")]
     view = View(*rows, camera=card.rig.camera)  # type: ignore[misc]
-    # Format 1 gave a fine-tuned import the default network's name, and the whole frame.
-    if view.is_whole and settings["network"] != OWN:
-        return None
     return _of_class(settings | {"view": view, "brightness": tuple(settings["brightness"])})
 
 
