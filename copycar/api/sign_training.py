@@ -27,7 +27,8 @@ from training.signs.recipes import DEFAULT, FINDER_TUNING, RECIPES, STUDY, Finde
 if TYPE_CHECKING:
     from training.signs.layouts import Layout
 
-    RecipeName = Axis = str
+    RecipeName = str
+    Axis = str
 else:  # so that --help lists them
     RecipeName, Axis = Literal[*RECIPES], Literal[*STUDY]
 
