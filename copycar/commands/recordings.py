@@ -1,10 +1,9 @@
-"""copycar audit, report and video"""
+"""copycar audit"""
 
 from pathlib import Path
 from typing import Any
 
 from copycar.api import recordings as api
-from copycar.api import reporting
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 
@@ -15,19 +14,3 @@ def audit(recordings: tuple[Path, ...], /, json: bool = False, **options: Any) -
     show(found, json)
     if not json and found.grade != "bad":
         suggest("fit", *recordings)
-
-
-@command(reporting.report)
-def report(recording: Path, models: tuple[Path, ...], /, **options: Any) -> None:
-    result = reporting.report(recording, models, **options)
-    show(result)
-    if result.next_command:
-        suggest(*result.next_command)
-
-
-@command(reporting.video)
-def video(recording: Path, /, **options: Any) -> None:
-    result = reporting.video(recording, **options)
-    show(result)
-    if result.has_log:
-        suggest("report", recording, *filter(None, [options["model"]]))
