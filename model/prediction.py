@@ -9,17 +9,20 @@ from model.rig import UNITY_TRAINING, Rig
 
 # Metres along the centre line, from its point beside the camera.
 STATIONS_M = np.array([0.0, 3.0, 5.0, 7.0, 10.0, 13.0, 17.0, 22.0, 28.0])
-# A road network's numbers for one frame, with the meanings of `Road`. Many roads are one array.
+# A network's numbers for one frame, with the meanings of `Road`. Many frames' are one array.
+PATH = np.dtype([("centre_m", "f4", (len(STATIONS_M), 3)), ("error_m", "f4", (len(STATIONS_M),))])
 ROAD = np.dtype(
     [
-        ("centre_m", "f4", (len(STATIONS_M), 3)),
-        ("error_m", "f4", len(STATIONS_M)),
+        *PATH.descr,
         ("heading_rad", "f4"),
         ("half_width_m", "f4"),
         ("line_m", "f4", len(STATIONS_M)),
     ]
 )
-ROAD_OUTPUTS = {name: math.prod(ROAD[name].shape) for name in ROAD.names or ()}  # for the card
+PATH_OUTPUTS, ROAD_OUTPUTS = (  # for the card
+    {name: math.prod(kind[name].shape) for name in kind.names or ()} for kind in (PATH, ROAD)
+)
+_NO_LINE = np.zeros(len(STATIONS_M), "f4")
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,19 +32,29 @@ class Road:
     Points are (right, down, ahead) of the camera, in the frame of `drive.car.camera`'s rays. A
     pitch that the rig does not know of tilts that frame, so a point is still drawn where it was
     seen. Its metres are those of `rig.full_size`.
+
+    A network that has learnt only where a driver goes gives that path as the centre, and no edges.
     """
 
     centre_m: np.ndarray  # (stations, 3)
     error_m: np.ndarray  # (stations,): how far off, sideways, it expects each point to be
     heading_rad: float  # the road's direction beside the camera, clockwise from straight ahead
-    half_width_m: float
+    half_width_m: float  # NaN without edges
     line_m: np.ndarray  # (stations,): how far right of the centre this model likes to drive
     rig: Rig = UNITY_TRAINING  # that saw it
 
     @staticmethod
     def of(numbers: np.ndarray, rig: Rig = UNITY_TRAINING) -> "Road":
-        """From what a road network gives after its steering."""
+        """From what a network gives after its steering: a `ROAD`, or a `PATH`."""
+        if numbers.nbytes == PATH.itemsize:
+            centre_m, error_m = numbers.view(PATH).item()
+            right_m, _, ahead_m = (centre_m[1] - centre_m[0]).tolist()
+            return Road(centre_m, error_m, math.atan2(right_m, ahead_m), math.nan, _NO_LINE, rig)
         return Road(*numbers.view(ROAD).item(), rig=rig)  # type: ignore[misc]
+
+    @property
+    def has_edges(self) -> bool:
+        return not math.isnan(self.half_width_m)
 
     @property
     def offset_m(self) -> float:
@@ -53,6 +66,10 @@ class Road:
 def as_roads(numbers: np.ndarray) -> np.ndarray:
     """The rows that a road network gives, as a `ROAD` array."""
     return np.ascontiguousarray(numbers, np.float32).view(ROAD)[..., 0]
+
+
+def as_paths(numbers: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(numbers, np.float32).view(PATH)[..., 0]
 
 
 def as_numbers(roads: np.ndarray) -> np.ndarray:

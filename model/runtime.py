@@ -11,7 +11,7 @@ from copycar.host.errors import InputError, explained
 from model import store
 from model.card import Card, Kind
 from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
-from model.prediction import ROAD_OUTPUTS
+from model.prediction import PATH_OUTPUTS, ROAD_OUTPUTS
 from model.rig import Rig
 
 FOREIGN = "foreign"  # the recipe of a .tflite or .onnx file that has no card
@@ -37,6 +37,7 @@ class Network:
         self.engine = engine or LiteRt(stored.export, path)
         self.input_shape, self.takes_speed = self.engine.input_shape, self.engine.takes_speed
         self.rig, self.sees_road = self.card.rig, self.card.outputs == ROAD_OUTPUTS
+        self.sees_path = self.sees_road or self.card.outputs == PATH_OUTPUTS
         # The first call is the slow one. Not on black, which a sound model may divide by.
         ramp = np.resize(np.arange(40, 211, dtype=np.uint8), self.input_shape)
         try:

@@ -120,7 +120,7 @@ def fit(
     Args:
         recordings: Folders, logs or zips. NAME@FIRST:END takes those rows.
         out: The model file to write. Without one, a free name such as model.keras.
-        recipe: How to train from nothing: pursuit, compact, pilotnet or dave2.
+        recipe: How to train from nothing: path (the default), pursuit, compact, pilotnet or dave2.
         network: Your own: a function from an image to steering, a Keras model, or "FILE[:NAME]".
         crop: The top and bottom row of what the network sees.
         size: The height and width to which that is resized.

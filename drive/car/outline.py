@@ -30,13 +30,17 @@ def path_in_image(steering: float, rig: Rig) -> np.ndarray:
 
 
 def road_in_image(road: Road) -> np.ndarray:
-    """(3, points, 2) pixels: the left edge, the line that it means to drive, the right edge."""
+    """(3, points, 2) pixels: the left edge, the line that it means to drive, the right edge.
+
+    Without edges, all three are that line.
+    """
     unsure = np.flatnonzero(np.interp(ALONG_M, STATIONS_M, road.error_m) > UNSURE_M)
     along_m = ALONG_M[: max(unsure[0], FEWEST_POINTS)] if len(unsure) else ALONG_M
     right_m, _, ahead_m = np.gradient(road.centre_m, STATIONS_M, axis=0).T
     rightwards = np.stack([ahead_m, np.zeros_like(ahead_m), -right_m], axis=-1)
     rightwards /= np.maximum(np.hypot(right_m, ahead_m), 1e-6)[:, None]
-    across_m = np.broadcast_arrays(-road.half_width_m, road.line_m, road.half_width_m)
+    half_width_m = road.half_width_m if road.has_edges else 0.0
+    across_m = np.broadcast_arrays(-half_width_m, road.line_m, half_width_m)
     stations = road.centre_m + np.array(across_m)[..., None] * rightwards
     rays = np.apply_along_axis(lambda values: np.interp(along_m, STATIONS_M, values), 1, stations)
     rays[..., 2] = np.maximum(rays[..., 2], NEAREST_M)

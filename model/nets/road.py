@@ -5,6 +5,7 @@ import numpy as np
 from model.nets import keras
 from model.nets.export import OUTPUTS
 from model.nets.preprocessing import Tensor, fixed_dense, layers, ops, reduce
+from model.nets.steering import in_logarithms
 from model.prediction import ROAD, STATIONS_M, as_numbers
 from model.rig import UNITY_TRAINING, Rig
 from model.view import View
@@ -25,9 +26,7 @@ GOAL, ARCTANGENT = 2, 0.973
 def build(width: float = 1.0) -> keras.Model:
     """From an image of `VIEW` to the numbers of `model.prediction.ROAD`."""
     image = keras.Input((VIEW.height, VIEW.width, 3))
-    # In logarithms, dim light is a constant and a shadow is only its edge.
-    x = ops.log(layers.Rescaling(1 / 255, 0.03)(image))
-    x = x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
+    x = in_logarithms(image)
     for filters, size, stride in CONVOLUTIONS:
         x = _normalised(
             layers.Conv2D(round(filters * width), size, stride, "same", use_bias=False)(x)
@@ -54,7 +53,7 @@ def with_raw_input(inner: keras.Model, view: View = VIEW, rig: Rig = UNITY_TRAIN
     numbers = inner(reduce(frame, view))
     picks = np.zeros(2, ROAD)
     picks["centre_m"][0, GOAL, 0] = picks["line_m"][0, GOAL] = picks["centre_m"][1, GOAL, 2] = 1
-    goal = fixed_dense(numbers, as_numbers(picks).T, np.array([0, axle_m]))
+    goal = fixed_dense(numbers, as_numbers(picks).T[: numbers.shape[1]], np.array([0, axle_m]))
     squared = fixed_dense(layers.Multiply()([goal, goal]), np.ones((2, 1)))
     steering = fixed_dense(goal, np.array([[2 * per_curvature], [0]])) / squared
     whole = layers.Concatenate(name=OUTPUTS)([steering, numbers])

@@ -19,10 +19,14 @@ def with_raw_input(inner: keras.Model, view: View) -> keras.Model:
     return keras.Model(frame, inner(reduce(frame, view)), name="steering")
 
 
+def in_logarithms(image: Tensor) -> Tensor:
+    """Dim light is then a constant, which is taken away, and a shadow is only its edge."""
+    x = ops.log(layers.Rescaling(1 / 255, 0.03)(image))
+    return x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
+
+
 def _strided(x: Tensor, dropout: float) -> Tensor:
-    # In logarithms, dim light is a constant and a shadow is only its edge.
-    x = ops.log(layers.Rescaling(1 / 255, 0.03)(x))
-    x = x - ops.mean(x, axis=(1, 2, 3), keepdims=True)
+    x = in_logarithms(x)
     for filters, size, stride in ((16, 5, 2), (24, 3, 2), (32, 3, 2), (48, 2, 1)):
         x = layers.Conv2D(filters, size, stride, activation="relu")(x)
     return _head(x, dropout, (64,))

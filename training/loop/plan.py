@@ -8,7 +8,7 @@ from typing import Literal
 class Plan:
     epochs: int
     learning_rate: float
-    optimizer: Literal["adam", "sgd", "adagrad"] = "adam"
+    optimizer: Literal["adam", "sgd", "adagrad", "muon"] = "adam"
     cosine: bool = False  # warm up briefly, then decay to zero
     weight_decay: float = 0.0
     # The validation score whose lowest value picks the weights to keep. None keeps the last.

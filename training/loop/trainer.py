@@ -13,6 +13,7 @@ from training.loop import devices
 from training.loop.batches import Batches
 from training.loop.checkpoint import Checkpoint, Progress
 from training.loop.job import History, OnEpoch
+from training.loop.muon import Muon
 from training.loop.plan import Plan
 
 Validate = Callable[[keras.Model], dict[str, float]]
@@ -21,6 +22,7 @@ OPTIMIZERS = {
     "adam": keras.optimizers.Adam,
     "sgd": keras.optimizers.SGD,
     "adagrad": keras.optimizers.Adagrad,
+    "muon": Muon,
 }
 
 

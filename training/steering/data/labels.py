@@ -1,26 +1,28 @@
-"""Steering labels for views that nobody drove.
+"""Labels for views that nobody drove.
 
-The label for any pose near the recorded one is the steering that pursues a point some way along
-the recorded path. That also averages out a keyboard's spikes. Recordings come at full size.
+The label for any pose near the recorded one is the recorded path, or the steering that pursues a
+point some way along it. That also averages out a keyboard's spikes. Recordings come at full size.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from drive.car.state import car_from_world, world_from_car
+from drive.car.state import Numbers, car_from_world, world_from_car
 from drive.car.units import MOVING_MPS, REVERSE_BELOW_MPS
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.labelling import road_labels
 from drive.log.path import dead_reckon, drives
 from drive.log.recording import Recording
-from model.prediction import STATIONS_M
-from model.rig import Rig
+from model.prediction import PATH, STATIONS_M
+from model.rig import FULL_SIZE_M, Rig
 
 GRID_M = 0.5
 LAST_BEND_M = 5.0
 NEAREST_M, FURTHEST_M = 5.0, 30.0
 ENOUGH = 0.7  # of the look-ahead must be left in the drive
+PATH_NEEDED_M = 6.0  # beyond the camera, for a row to have a path
+GUESS_ERROR = 0.3  # metres, for each metre of a path that is only its last bend carried on
 
 
 @dataclass(frozen=True)
@@ -58,11 +60,19 @@ class DrivenPath:
         if go_on:
             beyond_m, end_m = (wanted_m - self.along_m[-1]).clip(0), self.along_m[-1]
             before_rad = np.interp(end_m - LAST_BEND_M, self.along_m, self.yaw_rad)
-            turn_rad = (self.yaw_rad[-1] - before_rad) / LAST_BEND_M * beyond_m
-            chord_m = beyond_m * np.sinc(turn_rad / 2 / np.pi)
-            x_m, y_m = world_from_car(0.0, chord_m, self.yaw_rad[-1] + turn_rad / 2)
+            curvature = (self.yaw_rad[-1] - before_rad) / LAST_BEND_M
+            x_m, y_m = _arc(beyond_m, curvature, self.yaw_rad[-1])
             found = found + x_m + 1j * y_m
         return self._seen(found - self.points[:, None])
+
+    def at_stations(self) -> np.ndarray:
+        """(rows, stations): from the camera."""
+        return self.ahead(self.axle_m + STATIONS_M[None], go_on=True) - 1j * self.axle_m
+
+    @property
+    def left_m(self) -> np.ndarray:
+        """Of the drive, beyond each row's camera."""
+        return self.along_m[-1] - self.along_m - self.axle_m
 
     def heading_rad(self) -> np.ndarray:
         """The path's direction at each row, clockwise from the car's."""
@@ -74,6 +84,53 @@ class DrivenPath:
         return right_m + 1j * ahead_m
 
 
+def paths(recording: Recording, smoothing_s: float) -> np.ndarray:
+    """A `PATH` for each row. It is NaN where `aims` would be."""
+    points = np.full((len(recording), len(STATIONS_M)), np.nan, complex)
+    left_m = np.zeros(len(recording))
+    for rows in drives(recording):
+        path = DrivenPath.of(recording.take(rows), smoothing_s)
+        points[rows], left_m[rows] = path.at_stations(), path.left_m
+    points[left_m < PATH_NEEDED_M] = np.nan
+    if (alone := _without_path(recording, left_m >= PATH_NEEDED_M)).any():
+        axle_m = recording.rig.camera.ahead_m
+        curvature = curvature_from_steering(recording.steering[alone, None], recording.rig.vehicle)
+        right_m, ahead_m = _arc(axle_m + STATIONS_M, curvature, 0.0)
+        points[alone], left_m[alone] = right_m + 1j * (ahead_m - axle_m), 2 * PATH_NEEDED_M
+    return _level(points, GUESS_ERROR * (STATIONS_M - left_m[:, None]).clip(0))
+
+
+def paths_of_road(recording: Recording) -> np.ndarray:
+    """As `paths`, but along the road's centre, for the reason that `aims_at_road` gives."""
+    roads = road_labels.roads_ahead(recording)
+    points = roads["centre_m"][..., 0] + 1j * roads["centre_m"][..., 2]
+    points[~road_labels.made_out(roads) | (recording.speed_mps < MOVING_MPS)] = np.nan
+    return _level(points, roads["error_m"])
+
+
+def _level(points: np.ndarray, errors_m: np.ndarray) -> np.ndarray:
+    """A log holds no slope. Under the car the ground is level with it, and so it is near by."""
+    found = np.zeros(len(points), PATH)
+    found["centre_m"] = np.stack([points.real, np.full(points.shape, FULL_SIZE_M), points.imag], -1)
+    found["error_m"] = errors_m
+    return found
+
+
+def _without_path(recording: Recording, labelled: np.ndarray) -> np.ndarray:
+    """The rows of a log that was thinned, shuffled without times, or is all short clips.
+
+    With no path to follow, the best guess is the arc of each row's own steering.
+    """
+    forwards = (recording.speed_mps > REVERSE_BELOW_MPS) & ~labelled
+    return forwards & (forwards.sum() > 1.5 * labelled.sum())
+
+
+def _arc(length_m: np.ndarray, curvature: np.ndarray, yaw_rad: float) -> tuple[Numbers, Numbers]:
+    """Where it ends, from a start in that direction."""
+    turn_rad = curvature * length_m
+    return world_from_car(0.0, length_m * np.sinc(turn_rad / 2 / np.pi), yaw_rad + turn_rad / 2)
+
+
 def aims(recording: Recording, lookahead_s: float, smoothing_s: float) -> np.ndarray:
     """For each row: the point to aim at (right_m, ahead_m) and the path's direction (yaw_rad).
 
@@ -83,10 +140,7 @@ def aims(recording: Recording, lookahead_s: float, smoothing_s: float) -> np.nda
     found = np.full((len(recording), 3), np.nan)
     for rows in drives(recording):
         found[rows] = _aims(recording.take(rows), lookahead_s, smoothing_s)
-    forwards = (recording.speed_mps > REVERSE_BELOW_MPS) & np.isnan(found[:, 0])
-    if forwards.sum() > 1.5 * np.isfinite(found[:, 0]).sum():
-        # The log was thinned, shuffled without times, or is all short clips. With no path to
-        # follow, the best guess is the arc of each row's own steering.
+    if (forwards := _without_path(recording, np.isfinite(found[:, 0]))).any():
         reach_m = _reach_m(recording.speed_mps[forwards], lookahead_s)
         curvature = curvature_from_steering(recording.steering[forwards], recording.rig.vehicle)
         sin = (curvature * reach_m / 2).clip(-1, 1)

@@ -44,7 +44,7 @@ def preview(recordings: Sequence[Recording], recipe: Recipe, rig: Rig = UNITY_TR
         raise InputError(f"{recordings[0].path} has too few whole images to show.")
     images, targets = samples.batch(np.sort(whole[:PICTURES]), rng)
     taught = samples.draw(rng.integers(len(samples), size=LABELS), rng)[1].targets
-    return Preview(recipe.steering_of(taught), images, recipe.steering_of(targets))
+    return Preview(recipe.steering_of(taught, rig), images, recipe.steering_of(targets, rig))
 
 
 def _is_whole(samples: Samples, at: int) -> bool:

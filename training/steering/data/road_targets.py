@@ -13,14 +13,13 @@ from drive.log.path import drives
 from drive.log.recording import Recording
 from model.prediction import STATIONS_M
 from model.rig import FULL_SIZE_M
-from training.steering.data.labels import DrivenPath, blur
+from training.steering.data.labels import PATH_NEEDED_M, DrivenPath, blur
 
 USUAL_HALF_WIDTH_M = 4.0
 CHECKED = int(np.searchsorted(STATIONS_M, 10))  # the station at which path and road must agree
 # By how much they may differ, and that share of the turn more: a keyboard's log overstates it.
 AGREE_M, AGREE_SHARE = 1.5, 0.4
 FURTHEST = int(np.searchsorted(STATIONS_M, 17))  # beyond this station, dead reckoning drifts
-PATH_NEEDED_M = 6.0  # beyond the camera
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,7 @@ class Driven:
         usable, misread = np.zeros((2, len(recording)), bool)
         for rows in drives(recording):
             path = DrivenPath.of(recording.take(rows).full_size, smoothing_s)
-            usable[rows] = path.along_m + path.axle_m + PATH_NEEDED_M <= path.along_m[-1]
+            usable[rows] = path.left_m >= PATH_NEEDED_M
             misread[rows] = _misread(roads[rows], path)
             # The coach's clips begin with the steering that it put right: their path is no guide.
             usable[rows] = np.where(recording.by_coach[rows], ~misread[rows], usable[rows])
@@ -48,7 +47,7 @@ class Driven:
 def _misread(roads: np.ndarray, path: DrivenPath) -> np.ndarray:
     offset_m = road_fusion.offsets_m(roads)
     unsure = ~road_labels.made_out(roads) | (np.abs(offset_m) > roads["half_width_m"] + 0.5)
-    driven = _from_camera(path)
+    driven = path.at_stations()
     gap_m = _beside_centre_m(driven, roads) - _offsets_ahead_m(roads, path, ~unsure)
     allowed_m = AGREE_M + AGREE_SHARE * np.abs(driven.real)
     return unsure | (np.abs(gap_m) > allowed_m)[:, CHECKED]
@@ -57,7 +56,7 @@ def _misread(roads: np.ndarray, path: DrivenPath) -> np.ndarray:
 def _as_driven(
     roads: np.ndarray, path: DrivenPath, misread: np.ndarray, by_coach: np.ndarray
 ) -> np.ndarray:
-    driven = _from_camera(path)
+    driven = path.at_stations()
     centre = driven - _offsets_ahead_m(roads, path, ~misread) * _rightwards(driven)
     laid = np.zeros_like(roads)
     laid["centre_m"] = np.stack([centre.real, np.full(centre.shape, FULL_SIZE_M), centre.imag], -1)
@@ -80,11 +79,6 @@ def _offsets_ahead_m(roads: np.ndarray, path: DrivenPath, trusted: np.ndarray) -
     axle_m = road_fusion.offsets_m(roads) + path.axle_m * np.sin(roads["heading_rad"])
     even_m = blur(np.interp(path.grid_m, path.along_m[trusted], axle_m[trusted]), path.sigma)
     return np.interp(path.along_m[:, None] + path.axle_m + STATIONS_M, path.grid_m, even_m)
-
-
-def _from_camera(path: DrivenPath) -> np.ndarray:
-    """(rows, stations): metres right + i ahead."""
-    return path.ahead(path.axle_m + STATIONS_M[None], go_on=True) - 1j * path.axle_m
 
 
 def _beside_centre_m(points: np.ndarray, roads: np.ndarray) -> np.ndarray:

@@ -9,9 +9,11 @@ from model.card import Card
 from model.view import View
 from training.loop.tunables import adjusted, flag
 from training.steering.recipes.direct import Logged, Pursuit
+from training.steering.recipes.path import DRIVEN_PATHS, DrivenPaths
 from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
 
-CLASSES: dict[str, type[Recipe]] = {"pursuit": Pursuit, "logged": Logged}  # by their `labels`
+# By their `labels`.
+CLASSES: dict[str, type[Recipe]] = {"pursuit": Pursuit, "logged": Logged, "path": DrivenPaths}
 
 _PLAIN = Logged(
     labels="logged",
@@ -30,8 +32,9 @@ _NVIDIA = replace(
     batch_size=128,
     learning_rate=1e-4,
 )
-DEFAULT = "pursuit"
+DEFAULT = "path"
 RECIPES: dict[str, Recipe] = {
+    "path": DRIVEN_PATHS,
     "pursuit": Pursuit(),
     "compact": replace(
         _PLAIN,

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from copycar.host.errors import InputError
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.log.recording import Recording
 from model.rig import Rig
@@ -20,6 +19,12 @@ YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
 PURSUING = "for labels that follow the path, as with --labels pursuit"
 
 
+def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """`reach_m` is a second's drive. Slow roads twist more, and headings stray further."""
+    wider = (YAW_REFERENCE_M / np.maximum(reach_m, 1)).clip(1, 2.5)
+    return np.radians(rng.normal(0, yaw_deg * wider))
+
+
 @dataclass(frozen=True)
 class Direct(Recipe):
     labels: Literal["pursuit", "logged"] = tunable(
@@ -31,13 +36,8 @@ class Direct(Recipe):
     def build(self) -> "keras.Model":
         from model.nets import steering
 
-        try:
+        with self.view_checked():
             return steering.build(self.network, self.view, self.dropout or 0.0)
-        except ValueError as error:
-            raise InputError(
-                f"an image of {self.view.height} by {self.view.width} is too small for this "
-                "recipe's network. Choose a larger --size."
-            ) from error
 
     def with_raw_input(self, trained: "keras.Model", rig: Rig) -> "keras.Model":
         from model.nets import steering
@@ -81,9 +81,7 @@ class Pursuit(Direct):
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
     ) -> Draw:
         shift_m = rng.uniform(-self.shift_m, self.shift_m, len(labels))
-        # Slow roads twist more, and a car's heading strays further on them.
-        wider = (YAW_REFERENCE_M / np.hypot(*labels[:, :2].T)).clip(1, 2.5)
-        yaw_rad = np.radians(rng.normal(0, self.yaw_deg * wider))
+        yaw_rad = headings_rad(self.yaw_deg, np.hypot(*labels[:, :2].T), rng)
         steering = steering_towards(labels, right_m + shift_m, yaw_rad, self.damping, rig.full_size)
         return self._drawn(steering, shift_m, yaw_rad, rig, rng)
 

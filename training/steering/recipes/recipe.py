@@ -4,11 +4,14 @@ TensorFlow is imported only inside methods, so that frames can be decoded before
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.log.recording import Recording
 from model.rig import Rig
 from model.view import View
@@ -102,7 +105,7 @@ class Recipe(ABC):
     def is_ours(self) -> bool:
         return self.network not in (OWN, IMPORTED)
 
-    def steering_of(self, targets: np.ndarray) -> np.ndarray:
+    def steering_of(self, targets: np.ndarray, rig: Rig) -> np.ndarray:
         """For a report to show."""
         return targets[:, 0]
 
@@ -137,6 +140,17 @@ class Recipe(ABC):
             rate = type(self).learning_rate / (1 if self.is_ours else 2)
             return replace(recipe, epoch_samples=16_000, learning_rate=rate)
         return recipe
+
+    @contextmanager
+    def view_checked(self) -> Iterator[None]:
+        """Around the building of a network."""
+        try:
+            yield
+        except ValueError as error:
+            raise InputError(
+                f"an image of {self.view.height} by {self.view.width} is too small for this "
+                "recipe's network. Choose a larger --size."
+            ) from error
 
     def has(self, setting: str) -> bool:
         tunables = (one.name for one in fields(self) if one.metadata)

@@ -1,0 +1,62 @@
+"""The path network: from a frame to where the driver would go on to, and its own error.
+
+It is small, as it must learn from nothing in seconds. It knows nothing of the road's edges.
+"""
+
+import numpy as np
+
+from model.nets import keras
+from model.nets.preprocessing import Tensor, fixed_dense, layers, ops
+from model.nets.road import ERROR_FLOOR_M, SPREAD_M
+from model.nets.steering import INNER, in_logarithms
+from model.prediction import PATH, STATIONS_M, as_numbers
+from model.rig import FULL_SIZE_M
+from model.view import View
+
+HEAD = "head"  # in the names of the layers that give the outputs
+CONVOLUTIONS = ((16, 3, 3), (32, 3, 2), (48, 3, 2))  # filters, size and stride
+DENSE = (96,)
+CLOSE = 0.08  # of a station's spread: smaller misses count by their squares
+COUNT = len(STATIONS_M)
+
+
+def build(view: View, dropout: float) -> keras.Model:
+    """From an image of `view` to the numbers of `model.prediction.PATH`."""
+    image = keras.Input((view.height, view.width, 3))
+    x, hidden = in_logarithms(image), {"activation": "relu", "kernel_initializer": "lecun_normal"}
+    for filters, size, stride in CONVOLUTIONS:
+        x = layers.Conv2D(filters, size, stride, **hidden)(x)
+    x = layers.Flatten()(x)
+    if dropout:
+        x = layers.Dropout(dropout)(x)
+    for width in DENSE:
+        x = layers.Dense(width, **hidden)(x)
+    points = layers.Dense(2 * COUNT, kernel_initializer="zeros", name=f"{HEAD}_points")(x)
+    errors = layers.Dense(COUNT, "softplus", kernel_initializer="zeros", name=f"{HEAD}_errors")(x)
+    return keras.Model(image, _in_metres(layers.Concatenate()([points, errors])), name=INNER)
+
+
+def _in_metres(x: Tensor) -> Tensor:
+    """Outputs of about ±1 become a path on level ground. Zeros are a straight one."""
+    scales, usual = np.zeros((3, COUNT), PATH), np.zeros(1, PATH)
+    rightwards, forwards, errors = scales
+    rightwards["centre_m"][..., 0] = np.diag(SPREAD_M)
+    forwards["centre_m"][..., 2] = np.diag(SPREAD_M / 2)
+    errors["error_m"] = np.diag(SPREAD_M / 4)
+    usual["centre_m"][..., 1], usual["centre_m"][..., 2] = FULL_SIZE_M, STATIONS_M
+    usual["error_m"] = ERROR_FLOOR_M
+    return fixed_dense(x, as_numbers(scales.ravel()), as_numbers(usual)[0])
+
+
+def loss(true: Tensor, given: Tensor) -> Tensor:
+    """Each station's miss, under a Laplace spread that the network chooses.
+
+    What it cannot see then counts for less, and it says so. So does a label that is itself unsure.
+    """
+    spread_m = SPREAD_M.astype("f4")
+    wrong = ops.reshape((given - true)[:, :-COUNT], (-1, COUNT, 3))
+    miss_m = ops.sqrt(ops.sum(ops.square(wrong), axis=-1) + (CLOSE * spread_m) ** 2)
+    error_m, doubt_m = given[:, -COUNT:], true[:, -COUNT:]
+    # The likelihood alone would give up on hard frames (Seitzer et al., 2022).
+    care = ops.stop_gradient(ops.sqrt(error_m / spread_m)) / (1 + ops.square(doubt_m))
+    return ops.mean(care * (miss_m / error_m + ops.log(error_m / ERROR_FLOOR_M)), axis=1)

@@ -1,0 +1,95 @@
+"""The default recipe: learn the path that the driver went on to take.
+
+That is the form in which the road network gives a road, so one pilot steers and brakes for both.
+"""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from drive.car.state import car_from_world
+from drive.car.vehicle import pursue, steering_from_curvature
+from drive.log.recording import Recording
+from model.prediction import PATH_OUTPUTS, as_numbers, as_paths
+from model.rig import Rig
+from model.view import View
+from training.loop.plan import Plan
+from training.loop.tunables import tunable
+from training.steering.data.labels import paths, paths_of_road
+from training.steering.recipes.direct import PURSUING, headings_rad
+from training.steering.recipes.recipe import Draw, Recipe
+
+if TYPE_CHECKING:
+    from model.nets import keras
+
+WEIGHT_DECAY = 0.35
+SHOWN = 4  # the station whose pursuit a report shows as a sample's steering
+
+
+@dataclass(frozen=True)
+class DrivenPaths(Recipe):
+    """Moved and turned views, each with the driven path as it lies from there."""
+
+    outputs: ClassVar[dict[str, int]] = PATH_OUTPUTS
+
+    smoothing_s: float = tunable(0.25, "How much weaving to iron out.", (0, 5), PURSUING)
+    shift_m: float = tunable(1.0, "How far views move from each camera.", (0, 3), PURSUING)
+    yaw_deg: float = tunable(3.5, "The deviation of views' headings.", (0, 15), PURSUING)
+
+    def label(self, recording: Recording, rig: Rig) -> np.ndarray:
+        """Each row's path, and then its speed."""
+        recording = recording.full_size
+        found = paths(recording, self.smoothing_s)
+        if (rescues := recording.by_coach).any():
+            found[rescues] = paths_of_road(recording.take(rescues))
+        return np.column_stack([as_numbers(found), recording.speed_mps])
+
+    def draw(
+        self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
+    ) -> Draw:
+        count, seen = len(labels), as_paths(labels[:, :-1])
+        shift_m = rng.uniform(-self.shift_m, self.shift_m, count)
+        yaw_rad = headings_rad(self.yaw_deg, labels[:, -1], rng)
+        mirrored, points = rng.random(count) < self.mirror, seen["centre_m"]
+        points[..., 0], points[..., 2] = car_from_world(
+            points[..., 0] - (right_m + shift_m)[:, None], points[..., 2], yaw_rad[:, None]
+        )
+        points[mirrored, :, 0] *= -1
+        return Draw(shift_m, yaw_rad, self.horizons(rig, count, rng), mirrored, as_numbers(seen))
+
+    def build(self) -> "keras.Model":
+        from model.nets import path
+
+        with self.view_checked():
+            return path.build(self.view, self.dropout or 0.0)
+
+    def with_raw_input(self, trained: "keras.Model", rig: Rig) -> "keras.Model":
+        from model.nets import road
+
+        return road.with_raw_input(trained, self.view, rig)
+
+    @property
+    def loss(self) -> Any:
+        from model.nets import path
+
+        return path.loss
+
+    def steering_of(self, targets: np.ndarray, rig: Rig) -> np.ndarray:
+        rig, (right_m, _, ahead_m) = rig.full_size, as_paths(targets)["centre_m"][:, SHOWN].T
+        return steering_from_curvature(pursue(right_m, ahead_m + rig.camera.ahead_m), rig.vehicle)
+
+    def plan(self, seed: int) -> Plan:
+        """The last weights are kept: a few held-out rows would choose among them by luck."""
+        decay = WEIGHT_DECAY if self.old_share is None else 0.0
+        return replace(super().plan(seed), optimizer="muon", weight_decay=decay, keep_lowest=None)
+
+
+DRIVEN_PATHS = DrivenPaths(
+    labels="path",
+    network="path",
+    view=View(top=40, bottom=120, height=33, width=93, shrink=2),
+    epochs=5,
+    epoch_samples=32_000,
+    learning_rate=2.5e-3,
+)
