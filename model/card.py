@@ -20,7 +20,7 @@ STARTS = {
     "own": "its author's own network",
     "shipped": "the shipped road network, which learnt from generated roads and public laps of "
     "the lake and the jungle",
-    "unknown": "a model whose own training is unknown",
+    "unknown": "another model, whose training is not on record",
 }
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name

@@ -88,7 +88,7 @@ def fit(
         verdict += f"Its accuracy on {held} is {scores['val_accuracy']:.2%}."
     else:
         verdict += "No image was held out, so its accuracy is unknown."
-    return Written(saved.path, verdict, scores)
+    return Written(saved.path, f"{saved.card.origin}\n{verdict}", scores)
 
 
 @public
@@ -140,7 +140,8 @@ def fit_finder(
 
     with random_states_kept():
         saved = train_finder(training, validation, cutouts, parent, recipe, job, sources)
-    return Written(saved.path, _finder_verdict(saved.card.scores, from_nothing), saved.card.scores)
+    verdict = _finder_verdict(saved.card.scores, from_nothing)
+    return Written(saved.path, f"{saved.card.origin}\n{verdict}", saved.card.scores)
 
 
 @public

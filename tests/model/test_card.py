@@ -41,7 +41,7 @@ def test_an_earlier_releases_default_model_owns_up_to_the_shipped_network():
         (old(2), "Started from random weights, and trained on 1 recording of 1,500 rows (laps)."),
         (old(2, "own"), "Started from its author's own network, and"),
         (old(1, "imported", data=[], parent="m.h5"), "Imported from m.h5: what it started from"),
-        (old(1, "imported", parent="m.keras"), "Started from a model whose own training is unkn"),
+        (old(1, "imported", parent="m.keras"), "Started from another model, whose training is no"),
         (Card("steering", "foreign"), "Made elsewhere: what it started from"),
     ],
 )

@@ -16,6 +16,7 @@ from training.steering import recipes
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 FORMAT_2 = Path(__file__).with_name("format-2")
+FORMAT_3 = Path(__file__).with_name("format-3")
 FRAME = FORMAT_1 / "run" / "IMG" / "center_2027_01_01_12_00_00_000.jpg"
 
 
@@ -69,6 +70,19 @@ def test_steering_model_format_2():
     card = network.card
     assert card.data == [Source("./laps/driving_log.csv", 1500, [8, 16], [7, 9])]
     assert (card.settings, card.parameters) == ({"tracks": ["lake 1"]}, 2948)
+
+
+def test_recording_and_steering_model_format_3():
+    (run,), model = as_logged([FORMAT_3 / "run"]), copycar.load(FORMAT_3 / "steering.keras")
+    assert (run.steering.tolist(), run.speed_mph.tolist()) == ([-0.1, 0, 0.1], [15] * 3)
+    for rig in (run.rig, model.card.rig):
+        assert rig.camera.shape == (48, 64, 3)
+        assert np.degrees([rig.camera.pitch_rad, rig.vehicle.lock_rad]) == pytest.approx([15, 30])
+    frame = frames.read(run.images[0, 0], run.rig.camera)
+    in_keras = export.load(model.path).predict_on_batch(frame[None])
+    assert [model(frame), in_keras.item()] == pytest.approx([-0.0037, -0.0037], abs=1e-4)
+    assert recipes.of_card(model.card).view == View(16, 48, 8, 8, 2, model.card.rig.camera)
+    assert (model.card.start, model.card.data[0].rows) == ("own", 102)
 
 
 @pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2])

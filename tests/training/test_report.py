@@ -40,7 +40,7 @@ def swerving(recording, tmp_path_factory):
     layers = keras.layers.Conv2D(2, 8, 8), keras.layers.Flatten(), keras.layers.Dense(1, **steady)
     (log,) = open_recordings([recording])
     data = [Source("/home/cy/laps", len(log), log.marks())]
-    card = Card("steering", "test", data, history={"loss": [2.0, 1.0]})
+    card = Card("steering", "test", data, start="nothing", history={"loss": [2.0, 1.0]})
     out = Output(tmp_path_factory.mktemp("models") / "swerving.keras")
     export.save(
         keras.Sequential([keras.Input(UNITY_TRAINING.camera.shape), *layers]),

@@ -76,13 +76,16 @@ def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:
 
 
 def of_card(card: Card) -> Recipe | None:
-    """How a model was trained. None for one that was imported, and for a road network."""
+    """How a model was trained. None for an import, a road network, or a card that does not say."""
     settings = card.settings
-    if "view" not in settings or settings.get("network") in (None, IMPORTED, "road"):
+    if settings.get("network") in (IMPORTED, "road"):
         return None
-    rows = [settings["view"][name] for name in ("top", "bottom", "height", "width", "shrink")]
-    view = View(*rows, camera=card.rig.camera)  # type: ignore[misc]
-    return _of_class(settings | {"view": view, "brightness": tuple(settings["brightness"])})
+    try:
+        rows = [settings["view"][name] for name in ("top", "bottom", "height", "width", "shrink")]
+        view = View(*rows, camera=card.rig.camera)  # type: ignore[misc]
+        return _of_class(settings | {"view": view, "brightness": tuple(settings["brightness"])})
+    except (KeyError, TypeError):
+        return None
 
 
 def _of_class(settings: dict[str, Any]) -> Recipe:
