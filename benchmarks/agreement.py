@@ -52,9 +52,9 @@ def outcome(found: Agreement) -> str:
 
 
 def generated(first_track: int) -> Iterator[tuple[str, Recording]]:
-    """Forty seconds of each theme in each weather. A delay is recorded as the server would."""
+    """Half a minute of three themes in each weather. A delay is recorded as the server would."""
     kinds = [kind for kind in GRADED if kind != "pitch"]
-    for track, theme in enumerate(THEMES, first_track):
+    for track, theme in enumerate(THEMES[::2], first_track):
         scene = Scene(track, TrackOptions(theme))
         for name in ["plain", *(f"{kind}:{strength}" for kind in kinds for strength in (3, 5))]:
             kind = "put back" if name.startswith("delay") else "wall"
@@ -62,7 +62,7 @@ def generated(first_track: int) -> Iterator[tuple[str, Recording]]:
                 driver = CarelessDriver(
                     scene, folder / "run", kind, 12, condition_named(name, track)
                 )
-                driver.drive(40)
+                driver.drive(32)
                 group = (
                     "delayed" if kind == "put back" else "plain" if name == "plain" else "weather"
                 )
@@ -75,9 +75,11 @@ def main(real: tuple[Path, ...] = (), /, first_track: int = 100) -> None:
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
     def tried(name: str, recording: Recording) -> Agreement:
-        found = examine([recording])[0].agreement
-        counts[name][outcome(found)] += 1
-        return found
+        (found,) = examine([recording])
+        counts[name][outcome(found.agreement)] += 1
+        if name.startswith("generated, weather"):  # in which the expert never leaves the road
+            counts[name]["false crashes"] += len(found.crashes)
+        return found.agreement
 
     for recording in open_recordings(real) if real else []:
         found, middle = tried("real, whole", recording), max(len(recording) - LAP_ROWS, 0) // 2
@@ -93,7 +95,7 @@ def main(real: tuple[Path, ...] = (), /, first_track: int = 100) -> None:
     for name, recording in generated(first_track):
         tried(name, recording)
         tried(f"{name}, negated", spoilt(recording, "negated"))
-    header = "passed", "cannot tell", "corrected", "refused"
+    header = "passed", "cannot tell", "corrected", "refused", "false crashes"
     rows = [[name, *(str(one[key]) for key in header)] for name, one in counts.items()]
     print(table(["Log", *header], rows))
 

@@ -32,7 +32,7 @@ from model import frames
 
 KINDS = "wall", "excursion", "put back"
 THEMES: tuple[ThemeName, ...] = "lake", "desert", "forest", "jungle", "mountain"
-WEATHERS = "plain", "plain", "shadows", "rain", "fog", "night"
+WEATHERS = "plain", "shadows", "rain", "fog", "night"
 # In the real mountain recording of 3,442 rows. Model-labelled, from its frames and its speed.
 MOUNTAIN_CRASHES = 596, 643, 1148, 1168, 3075, 3133
 NEAR_ROWS = 20
@@ -101,16 +101,16 @@ def generated(track: int, theme: ThemeName, kind: str, weather: str) -> Counter[
     rng = np.random.default_rng([track, KINDS.index(kind)])
     with scratch() as folder:
         scene, condition = Scene(track, TrackOptions(theme)), condition_named(weather, track)
-        step_s = 1 / 30 if kind == "put back" else 0.08
+        step_s = 1 / 20 if kind == "put back" else 0.08
         driver = CarelessDriver(
             scene, folder / "run", kind, rng.uniform(6, 13.4), condition, step_s
         )
         lapses = []
         for _ in range(3):
-            driver.drive(rng.uniform(8, 12))
+            driver.drive(rng.uniform(6, 9))
             steering = rng.choice([-1, 1]) * rng.uniform(0.08, 0.6)
             lapses.append(driver.lapse(steering, rng.uniform(1.5, 4), rng.choice([0, 0, 0.4])))
-        driver.drive(8)
+        driver.drive(5)
         (found,) = copycar.audit(driver.writer.folder).recordings
     cut, second = np.zeros(found.rows, bool), round(1 / step_s)
     for crash in found.crash_details:
@@ -130,7 +130,7 @@ def generated(track: int, theme: ThemeName, kind: str, weather: str) -> Counter[
 def main(
     first_track: int = 100, clean: tuple[Path, ...] = (), mountain: Path | None = None
 ) -> None:
-    """Walls, excursions and put-backs on every theme, in six kinds of light.
+    """Walls, excursions and put-backs on every theme, in five kinds of light.
 
     Args:
         first_track: The seed from which the tracks count up.

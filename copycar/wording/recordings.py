@@ -11,7 +11,7 @@ from copycar.host.names import short_names
 from drive.audit.grading import Grade, Quality, mostly_without_images, quality
 from drive.audit.summary import Audit
 from drive.audit.vetting import MOST_NAMED, described, lag_in_words, ranges
-from drive.log.udacity.schema import SKIP_NAME
+from drive.log.udacity.schema import RIG_NAME, SKIP_NAME
 
 BAR_WIDTH = 40
 TRAIN = "Train a model on it."
@@ -95,7 +95,9 @@ def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, 
             return _images(audits, lost)
         case "crashes":
             again = TWO_LAPS if bad else "Record those places again, more slowly."
-            return _crashes(audits, lost), f"{_cuts(audits)} {again}"
+            if not count:  # a model or the coach was driving
+                return f"{_crashes(audits)}.", ""
+            return f"{_crashes(audits)}, which costs {lost}.", f"{_cuts(audits)} {again}"
         case "still" | "reversing":
             does = "stands still" if fault == "still" else "reverses"
             return f"The car {does} in {lost}, which `fit` leaves out.", TWO_LAPS if bad else ""
@@ -110,6 +112,10 @@ def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, 
             steered = counted(sum(one.steered_rows for one in audits.values()), "row")
             said = f"The wheel moves in only {steered}, so there is little to learn."
             return said, "Record laps with corners in both directions."
+        case "scale":
+            at = max(audits, key=lambda at: audits[at].agreement.factor)
+            said = f"The frames{at} turn {audits[at].agreement.factor:.1f} times as far as logged."
+            return said, f"Check the units of steering and speed, and any {RIG_NAME}."
         case "lag":
             lags = {at: one.agreement.lag_rows for at, one in audits.items()}
             said = "; ".join(f"{lag_in_words(lag)}{at}" for at, lag in lags.items() if lag)
@@ -142,10 +148,10 @@ def _faulty(one: Audit) -> int:
     return one.missing_images + one.broken_images
 
 
-def _crashes(audits: dict[str, Audit], lost: str) -> str:
+def _crashes(audits: dict[str, Audit]) -> str:
     kinds = Counter(crash.kind for one in audits.values() for crash in one.crash_details)
     did = (f"{kind} {'once' if n == 1 else f'{n:,} times'}" for kind, n in kinds.most_common())
-    return f"The car {' and '.join(did)}, which costs {lost}."
+    return f"The car {' and '.join(did)}"
 
 
 def _cuts(audits: dict[str, Audit]) -> str:

@@ -21,7 +21,7 @@ BURST = 8  # steps in a row, which share their frames
 SHORTEST_STEP_S = 0.06  # a quicker log is looked at every few rows
 SLOWEST_MPS = 1.5
 WIDEST_BEND_M, LEAST_TURN_RAD, ERRORS = 250.0, 0.003, 3.0  # what makes a turn plain
-FEWEST_STEPS = 15
+FEWEST_STEPS, LEAST_SHARE = 15, 0.02  # that are plain. Unrelated frames give a few by chance.
 MOST_LAG_ROWS = 200
 HARMLESS_LAG_S = 0.15  # real recordings differ by this much
 LATENCY_S = 0.6  # a served car may feel its commands this late, at some times and not others
@@ -30,11 +30,14 @@ WHITE = 1.3  # the mean squared change from row to row, over the variance. A shu
 AROUND = 100  # rows to each side, over which that is taken
 # A step's misfit runs from 0, where the log foretells its turn, to 1. Each account of the log is
 # charged the misfits of its steps. Those that foretell nothing are charged a flat rate.
-CLOSE = 0.4
+CLOSE = 0.33
 CONSTANT, SHUFFLED, UNRELATED = 0.25, 0.32, 0.5
 CHANGE = 4.0  # the charge for changing accounts, and again for any but the sound one
 CLEARLY = 0.75  # of the sound account's misfit, which a lag must get below
 NOISE_RAD = 0.002
+# A log that has been thinned or smoothed fits loosely, but is still correlated. One whose clock or
+# unit of speed is not Unity's is out by a factor.
+ALIKE, LEAST_FACTOR, MOST_FACTOR = 0.6, 2.0, 5.0
 
 Kind = Literal["negated", "constant", "shuffled", "out of step", "unrelated"]
 
@@ -56,6 +59,7 @@ class Agreement:
     correlation: float | None = None  # of the turns seen and logged, once any lag is corrected
     lag_rows: int = 0  # by which the frames steadily follow the steering, beyond the rig's own lag
     mismatches: tuple[Mismatch, ...] = ()
+    factor: float = 1.0  # by which the frames' turns exceed the log's, where that is far from 1
 
 
 def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agreement:
@@ -68,7 +72,8 @@ def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agr
     if len(pairs := _steps(recording, most_steps, excused)) < FEWEST_STEPS:
         return Agreement()
     seen_rad, error_rad = flow.turns(recording, pairs)
-    if (plain := _plain(recording, pairs, seen_rad, error_rad)).sum() < FEWEST_STEPS:
+    plain = _plain(recording, pairs, seen_rad, error_rad)
+    if plain.sum() < max(FEWEST_STEPS, LEAST_SHARE * len(pairs)):
         return Agreement()
     evidence = _Evidence(recording, pairs[plain], seen_rad[plain])
     lag_rows = evidence.steady_lag()
@@ -76,8 +81,7 @@ def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agr
     shown = np.isfinite(seen_rad)
     logged_rad = _logged_turns(recording, pairs[shown], np.array([lag_rows]))[:, 0]
     smooth = [np.convolve(one, np.ones(5), "same") for one in (seen_rad[shown], logged_rad)]
-    varies = np.ptp(recording.steering) and logged_rad.any()
-    return Agreement(float(np.corrcoef(smooth).item(1)) if varies else 0.0, lag_rows, mismatches)
+    return Agreement(_correlation(*smooth), lag_rows, mismatches, evidence.factor)
 
 
 def in_step(recording: Recording, lag_rows: int) -> Recording:
@@ -101,6 +105,9 @@ class _Evidence:
         self._lags = np.arange(-reach, reach + 1)
         self._tolerance = max(1, int(HARMLESS_LAG_S / step_s))
         logged_rad, sources = _logged_turns(recording, pairs, self._lags), pairs[:, :1] - self._lags
+        self.factor = _factor(seen_rad, logged_rad[:, reach])
+        logged_rad *= self.factor
+        self._seen_rad, self._logged_rad = seen_rad, logged_rad[:, reach]
         logged = (sources >= 0) & (sources < len(recording))
         self._lagged = np.where(logged, _misfit(seen_rad[:, None], logged_rad), UNRELATED)
         self._negated = _misfit(seen_rad, -logged_rad[:, reach])
@@ -158,6 +165,10 @@ class _Evidence:
             return "out of step"
         if self._lagged[steps][:, self._near(0)].mean(axis=0).min() < self._flat[steps].mean():
             return None  # some lag fits a little better, as one of so many may
+        seen_rad, logged_rad = self._seen_rad[steps], self._logged_rad[steps]
+        large = MOST_FACTOR * np.abs(logged_rad).sum() > np.abs(seen_rad).sum()
+        if large and np.ptp(turning) and _correlation(seen_rad, logged_rad) > ALIKE:
+            return None
         if np.mean(np.diff(steering) ** 2) > WHITE * steering.var() and np.ptp(turning):
             return "shuffled"
         commonest = np.unique(turning, return_counts=True)[1].max()
@@ -223,6 +234,18 @@ def _logged_turns(recording: Recording, pairs: np.ndarray, lags: np.ndarray) -> 
     most = GRAVITY_MPS2 / speed_mps  # beyond which the tyres slide
     rates = ((end - first) / np.diff(pairs) * speed_mps).clip(-most, most)
     return rates * np.diff(recording.time_s[pairs])
+
+
+def _factor(seen_rad: np.ndarray, logged_rad: np.ndarray) -> float:
+    if _correlation(seen_rad, logged_rad) < ALIKE:
+        return 1.0
+    factor = float(np.abs(seen_rad).sum() / np.abs(logged_rad).sum())
+    return factor if LEAST_FACTOR < max(factor, 1 / factor) < MOST_FACTOR else 1.0
+
+
+def _correlation(seen_rad: np.ndarray, logged_rad: np.ndarray) -> float:
+    varies = np.ptp(seen_rad) and np.ptp(logged_rad)
+    return np.corrcoef(seen_rad, logged_rad).item(1) if varies else 0.0
 
 
 def _misfit(seen_rad: np.ndarray, logged_rad: np.ndarray) -> np.ndarray:

@@ -19,7 +19,7 @@ FROZEN_SHARE = 0.3
 @dataclass(frozen=True)
 class Quality:
     grade: Grade
-    # The gravest first: a cause in `lost_rows`, or frozen, straight, short or lag.
+    # The gravest first: a cause in `lost_rows`, or frozen, straight, short, lag or scale.
     faults: list[str]
     rows: int  # that are neither skipped nor repeated
     usable_rows: int
@@ -51,6 +51,8 @@ def quality(audits: Sequence[Audit]) -> Quality:
         faults.setdefault("crashes", "fair")
     if any(one.agreement.lag_rows for one in audits):
         faults["lag"] = "fair"
+    if any(one.agreement.factor > 1 for one in audits):  # fog and darkness can make it less
+        faults["scale"] = "fair"
     if usable_m < LAP_M and "bad" not in faults.values():
         faults["short"] = "bad" if usable_m < LEAST_M else "fair"
     ordered = sorted(faults, key=lambda fault: faults[fault] != "bad")

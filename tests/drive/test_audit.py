@@ -115,6 +115,16 @@ def test_a_steady_lag_is_corrected_but_not_in_an_experiment(bends, how, capsys):
     assert np.array_equal(vetted([lagged], experiment=True)[0].steering, lagged.steering)
 
 
+def test_a_log_that_was_thinned_smoothed_or_scaled_a_little_is_not_refused(bends, tmp_path):
+    smoothed = replace(bends, steering=np.convolve(bends.steering, np.ones(15) / 15, "same"))
+    assert len(vetted([smoothed, bends.take(slice(None, None, 3))])) == 2
+    weak = copycar.audit(saved(replace(bends, steering=bends.steering / 3), tmp_path / "weak"))
+    assert weak.verdict.startswith("FAIR: The frames turn ")
+    assert weak.recordings[0].agreement.factor == pytest.approx(3, rel=0.2)
+    with pytest.raises(InputError, match="does not match"):
+        vetted([replace(bends, steering=bends.steering / 20)])
+
+
 def test_a_long_recording_is_sampled(bends, monkeypatch):
     sizes, turns = [], flow.turns
     monkeypatch.setattr(vetting, "MOST_STEPS", 400)
