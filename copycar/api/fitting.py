@@ -17,10 +17,9 @@ from copycar.api.public import (
     public,
     random_states_kept,
 )
-from copycar.host.console import table
 from copycar.host.errors import InputError
 from copycar.host.files import Output, output
-from copycar.wording.verdicts import describe
+from copycar.wording.verdicts import before_and_after, describe
 from drive.log.finding import find_logs
 from model import store
 from model.steps import parse_steps
@@ -59,13 +58,7 @@ class Fitted(Printable):
         lines = [f"Saved {self.path}.", self.origin]
         if "test_loss" in self.scores:
             lines.append(f"Mean squared error on the test rows: {self.scores['test_loss']:.4f}.")
-        rows = [
-            [f"{trial['name']} ({trial['km']:.2f} km)", *map(_cell, (before, trial["after"]))]
-            for trial in self.scores["verdict"]["trials"]
-            if (before := trial["before"])
-        ]
-        if rows:
-            lines.append(table(["Interventions, mean offset", "before", "after"], rows))
+        lines += before_and_after(self.scores["verdict"]["trials"])
         return "\n".join([*lines, self.verdict])
 
     def to_json(self) -> dict[str, Any]:
@@ -231,7 +224,3 @@ def _fitted(saved: "Saved") -> Fitted:
     card, verdict = saved.card, saved.card.scores["verdict"]
     about = card.recipe, card.parent, card.origin, card.history
     return Fitted(saved.path, *about, verdict["grade"], verdict["text"], card.scores)
-
-
-def _cell(score: dict[str, Any]) -> str:
-    return f"{score['interventions']}, {score['offset_m']:.2f} m"

@@ -54,7 +54,7 @@ class Scored(Printable, Scoreboard):
     def of(board: Scoreboard) -> "Scored":
         names = [one.name for one in fields(ModelScore)]
         models = (ScoredModel(*(getattr(one, name) for name in names)) for one in board.models)
-        return Scored(list(models), board.refusals)
+        return Scored(list(models), board.refusals, board.share_driven)
 
     def __str__(self) -> str:
         return tables.in_words(self)

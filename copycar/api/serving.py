@@ -16,7 +16,6 @@ from copycar.api.simulating import (
     UNITY_PORT,
     TrackKeywords,
     check_tracks,
-    track_name,
     track_options_of,
 )
 from copycar.host.console import note
@@ -134,7 +133,7 @@ def demo(
     display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     watched = not fast and (display or keep_driving or sys.stderr.isatty())
     scene = Scene(track, setting)
-    state.rig, state.track = scene.rig.driving, track_name(track, setting)
+    state.rig, state.track = scene.rig.driving, setting.name(track)
     player = Player(
         scene,
         lambda: Client(dashboard.server.port),

@@ -172,7 +172,7 @@ def collect(
     for number in numbers:
         scene = Scene(number, chosen)  # first, so that a bad centre line leaves no empty recording
         writer = writer or LogWriter(place, scene.rig)
-        writer.track = track_name(number, chosen)
+        writer.track = chosen.name(number)
         to_m = start.along_m + laps * scene.track.length_m
         to_m = to_m if scene.track.closed else min(to_m, scene.track.length_m)
         clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
@@ -198,14 +198,6 @@ def track_options_of(options: TrackKeywords) -> TrackOptions:
     except (TypeError, ValueError) as error:
         raise InputError("centre_line must be a path, and start must be three numbers.") from error
     return TrackOptions(**given)
-
-
-def track_name(number: int, track_options: TrackOptions) -> str:
-    """As its recordings name it. A road of the user's own has no name."""
-    from drive.log.udacity import schema
-
-    name = schema.track_name(track_options.theme, number, track_options.hard)
-    return "" if track_options.centre_line else name
 
 
 def check_tracks(tracks: int | Iterable[int]) -> list[int]:

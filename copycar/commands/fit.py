@@ -59,11 +59,14 @@ def main(
 
 def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> list[object]:
     """Never to drive a model that has just failed."""
-    if fitted.grade == "worse":
-        return ["score", init, fitted.path, "--replay", *recordings]
-    if fitted.grade == "bad":
+    reason, old = fitted.scores["verdict"]["reason"], [init] if init else []
+    if fitted.grade != "worse" and reason in ("clean", "short", "straight"):
+        return ["drive", fitted.path]
+    if reason in ("constant", "lost"):
         return ["audit", *recordings]
-    return ["drive", fitted.path]
+    if len(recordings) > 1:
+        return ["score", *old, fitted.path, "--replay", *recordings]
+    return ["report", *recordings, *old, fitted.path]  # which pictures the places to record
 
 
 class _JsonLines(Listener):

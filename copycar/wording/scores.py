@@ -1,14 +1,42 @@
 """What a model's score means, how models compare, and what makes a score less than it seems."""
 
+from dataclasses import dataclass
 from itertools import combinations, pairwise
 
 from copycar.host.console import counted, listed
-from drive.scoring.results import LEAST_KM, ModelScore, WorldScore
+from drive.scoring import grading
+from drive.scoring.results import Departure, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 
 MOST_NAMED, MOST_PLACES = 6, 3
 STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
 MOST_FLIPS = 3
+SAME_PLACE_M = 12.0
+
+_FASTER = (
+    "Give it more throttle or none of its own, or judge it at the --speed that it is made for."
+)
+_STEADIER = "Record smoother laps, with a mouse or more slowly, and train it on those."
+REMEDIES = {
+    "unreadable": "Save or copy the file again.",
+    "stalls": "Check that its steering is a finite number, and that its throttle moves the car.",
+    "constant": (
+        "More laps will not mend that. Check the recording with `copycar audit`. A network of your "
+        "own must scale its input, and may need a lower --learning-rate."
+    ),
+    "often": "Record two more laps that pass those places, and train a new model on them all.",
+    "crawls": _FASTER,
+    "slow": _FASTER,
+    "swerves": _STEADIER,
+    "weaves": _STEADIER,
+    "lost": "Judge it on a whole lap that stays on the road and has all its images.",
+    "short": "Record a whole lap, and score it on that.",
+    "straight": "Score it on a lap with corners.",
+    "throttle": "Score it without --against line, or on a --track.",
+    "conditions": "So it is worth trying in Unity.",
+    "rescued": "Drive it with --coach, and fine-tune it on the rescues.",
+    "clean": "So it is worth trying in Unity.",
+}
 
 
 def located(world: WorldScore, failed_at: list[int], most: int) -> str:
@@ -19,58 +47,104 @@ def located(world: WorldScore, failed_at: list[int], most: int) -> str:
     return f"{unit} {listed([str(place) for place in failed_at], most)}"
 
 
-def failed_at(model: ModelScore) -> list[str]:
-    """In words, for each world in which it failed under the first condition."""
-    return [
-        f"{located(world, world.first.failed_at, MOST_PLACES)} "
-        f"{'of' if world.recording else 'along'} {world.world}"
-        for world in model.worlds
-        if world.first.departures
-    ]
+@dataclass(frozen=True)
+class Failure:
+    """Where a model failed, under one condition or several."""
+
+    world: WorldScore
+    departures: dict[str, Departure]  # by condition, in the order of the conditions
+
+    @property
+    def first(self) -> Departure:
+        return next(iter(self.departures.values()))
+
+    def __str__(self) -> str:
+        return _in_world(self.world, [self.first.place])
+
+
+def failures_of(model: ModelScore) -> list[Failure]:
+    """Those under the first condition come first, as they matter most."""
+    found: list[Failure] = []
+    for condition in model.worlds[0].conditions:
+        for world in (one for one in model.laps + model.worlds if condition in one.conditions):
+            earlier = [one for one in found if one.world is world]
+            for departure in world.conditions[condition].departures:
+                gaps = [(abs(one.first.along_m - departure.along_m), one) for one in earlier]
+                gap_m, near = min(gaps, key=lambda pair: pair[0], default=(0, None))
+                if near and gap_m < SAME_PLACE_M and condition not in near.departures:
+                    near.departures[condition] = departure
+                else:
+                    found.append(Failure(world, {condition: departure}))
+    return found
+
+
+def _in_world(world: WorldScore, places: list[int]) -> str:
+    link = "of" if world.recording else "along"
+    return f"{located(world, places, MOST_PLACES)} {link} {world.world}"
+
+
+def _failed_at(model: ModelScore) -> str:
+    """Under the first condition."""
+    failed = [one for one in model.laps + model.worlds if one.first.departures]
+    where = [_in_world(world, world.first.failed_at) for world in failed]
+    return "; ".join(
+        where if len(where) <= MOST_PLACES else [*where[:MOST_PLACES], "and elsewhere"]
+    )
 
 
 def summary(model: ModelScore) -> str:
-    conditions = len(model.worlds[0].conditions)
-    under = f" under {conditions} conditions" if conditions > 1 else ""
+    count = len(model.worlds[0].conditions)
+    under = f" ({model.km:.2f} km of road, {count} conditions)" if count > 1 else ""
     coached = f" and {counted(model.rescues, 'rescue')}" if model.worlds[0].first.coach else ""
     return (
-        f"{counted(model.interventions, 'intervention')}{coached} in {model.km:.2f} km{under}, "
-        f"mean offset {model.offset_m:.2f} m, jitter {model.jitter:.3f}"
+        f"{counted(model.interventions, 'intervention')}{coached} in {model.driven_km:.2f} km"
+        f"{under} at {model.speed_mph:.0f} mph, mean offset {model.offset_m:.2f} m"
     )
 
 
 def verdict(model: ModelScore) -> str:
     """What the figures mean, and what to do about it."""
+    return f"{diagnosis(model)} {remedy(model)}"
+
+
+def diagnosis(model: ModelScore) -> str:
     if model.problem:
         return f"It could not be judged: {model.problem}"
-    if model.stalls:
-        return (
-            f"It came to a stand before the end of {counted(model.stalls, 'run')}. Check that "
-            "its steering is a finite number, and that any throttle it gives moves the car."
-        )
-    strayed = STRAYED[model.worlds[0].against]
-    if model.grade == "unjudged":
-        why = f"only {model.km:.2f} km" if model.km < LEAST_KM else "a road that needs no steering"
-        return f"That is too little to judge it by: {why}. Score it on a whole lap."
-    if model.grade == "good":
-        return f"It never {strayed}, so it is worth trying in Unity."
-    if not model.interventions:
-        rescues = counted(model.rescues, "rescue")
-        return f"It never {strayed}, but needed {rescues} by the coach. Drive it with --coach."
-    if not model.first_interventions:
-        runs = (pair for world in model.worlds for pair in world.conditions.items())
-        hard = list(dict.fromkeys(name for name, run in runs if run.departures))
-        return (
-            f"It {strayed} only under {listed(hard, MOST_NAMED)}, so it is worth trying in Unity."
-        )
-    first = next(iter(model.worlds[0].conditions))
-    where = "; ".join(failed_at(model)[:MOST_PLACES])
-    if len(failed_at(model)) > MOST_PLACES:
-        where += "; and elsewhere"
+    strayed, first = STRAYED[model.worlds[0].against], next(iter(model.worlds[0].conditions))
     it = "It" if first == "plain" else f"Under {first}, it"
-    if model.grade == "fair":
-        return f"{it} drives, but {strayed} at {where}. Record more of such places."
-    return f"{it} often {strayed}, at {where}. Train it on more laps of roads like this."
+    runs = (pair for world in model.worlds for pair in world.conditions.items())
+    hard = listed(list(dict.fromkeys(n for n, run in runs if run.departures)) or [""], MOST_NAMED)
+    pace = f"{model.pace:.0%} of the speed that the road allows"
+    swings = f"it sways {model.sway_m:.2f} m to either side of its own line"
+    if model.sway_m < grading.WEAVING_M:
+        swings = f"its steering jumps by {model.jitter:.2f} from frame to frame"
+    so_far = f"It {strayed} only under {hard}" if model.interventions else f"It never {strayed}"
+    if model.first_interventions:
+        so_far = f"It {strayed} at {_failed_at(model)}"
+    return {
+        "stalls": f"It came to a stand before the end of {counted(model.stalls, 'run')}.",
+        "constant": f"It has not learnt to steer: its steering spans {model.steering_span:.4f}.",
+        "often": f"{it} often {strayed}, at {_failed_at(model)}.",
+        "crawls": f"It crawls, at {pace}.",
+        "swerves": f"It swerves: {swings}.",
+        "strays": f"{it} drives, but {strayed} at {_failed_at(model)}.",
+        "slow": f"It is slow, at {pace}.",
+        "weaves": f"It weaves: {swings}.",
+        "lost": f"{so_far}, but {model.lost_km:.2f} km could not be driven, and it may fail there.",
+        "short": f"{so_far}, but only {model.km:.2f} km is too little to judge it by.",
+        "straight": f"{so_far}, but this road needs no steering.",
+        "throttle": f"{so_far}, but its own throttle was not tried.",
+        "conditions": f"{so_far}.",
+        "rescued": f"{so_far}, but needed {counted(model.rescues, 'rescue')} by the coach.",
+        "clean": f"{so_far}.",
+    }[model.reason]
+
+
+def remedy(model: ModelScore) -> str:
+    if model.reason != "strays":
+        return REMEDIES[model.reason]
+    these = "that place" if model.first_interventions == 1 else "those places"
+    return f"Record {these} two or three times, from 50 m before, and fine-tune on that."
 
 
 def findings(board: Scoreboard) -> list[str]:
@@ -79,17 +153,13 @@ def findings(board: Scoreboard) -> list[str]:
     return [*_lead(board), *_flips(board), *twins] if len(board.ranked) > 1 else []
 
 
-def advice(board: Scoreboard) -> str:
-    """The verdict on the best model."""
-    best = board.best
-    said = f"{best.name}: {summary(best)}. {verdict(best)}"
-    if best.grade != "bad" and any(world.seen_share for world in best.worlds):
-        return f"{said} But it was trained on this road, so the score flatters it."
-    return said
+def advice(board: Scoreboard) -> list[str]:
+    """The verdict on each model, the best first."""
+    return [f"{one.name} is {one.grade}: {summary(one)}. {verdict(one)}" for one in board.ranked]
 
 
 def look_closer(board: Scoreboard) -> list[str]:
-    """The command that pictures the best model's failures, where they were on a recording."""
+    """The command that pictures the best model's failures, where it drove a recording."""
     worst = max(board.best.worlds, key=lambda world: world.interventions)
     if worst.recording is None:
         return []
@@ -99,17 +169,28 @@ def look_closer(board: Scoreboard) -> list[str]:
 def _lead(board: Scoreboard) -> list[str]:
     best, second, *_ = board.ranked
     figures = f"{best.interventions} against {second.interventions} interventions"
-    if second.stalls > best.stalls:
-        said = [f"{best.name} drives better than {second.name}, which came to a stand."]
+    own, theirs = grading.merit(best), grading.merit(second)
+    decider = next((name for name in own if own[name] != theirs[name]), "")
+    why = {
+        "stalls": f"{second.name} came to a stand",
+        "interventions": figures,
+        "rescues": f"{figures}, but fewer rescues by the coach",
+        "weaves": f"{figures}, but less weaving",
+        "near": f"{figures}, but fewer near misses ({own['near']} against {theirs['near']})",
+        "offset": f"{figures}, but it keeps nearer the centre",
+    }.get(decider, f"{figures}, at {best.speed_mph:.0f} against {second.speed_mph:.0f} mph")
+    if not decider:
+        said = [f"{best.name} and {second.name} share the first place, with {figures}."]
     elif level := [model.name for model in board.level_with(best)]:
         said = [
-            f"{best.name} comes first, with {figures}, but its difference from "
-            f"{listed(level, MOST_NAMED)} is within noise. More road may tell them apart."
+            f"{best.name} comes first: {why}. Its difference from {listed(level, MOST_NAMED)} is "
+            "within noise, and more road may tell them apart."
         ]
-    else:
-        said = [f"{best.name} drives better than {second.name}, beyond noise: {figures}."]
+    else:  # of a model that fails, "better" would sound like praise
+        beats = "drives better than" if board.worth_driving else "ranks above"
+        said = [f"{best.name} {beats} {second.name}, beyond noise: {why}."]
     neighbours = list(pairwise(board.ranked))
-    close = sum(lower in board.level_with(upper) for upper, lower in neighbours)
+    close = sum(grading.change(*pair) == "level" for pair in neighbours)
     if close and len(neighbours) > 1:
         said.append(
             f"Of the {len(neighbours)} steps from one rank to the next, noise explains {close}."
@@ -143,6 +224,11 @@ def _result(own: WorldScore, other: WorldScore) -> str:
 
 def warnings(board: Scoreboard) -> list[str]:
     said = []
+    if board.share_driven < 1:
+        said.append(
+            f"only {board.share_driven:.0%} of the rows were driven, in blocks spread over them "
+            "all. `copycar score` drives every row."
+        )
     for world in (world for world in board.best.worlds if world.unread_rows):
         why = "a model drove: its line is no reference"
         if world.against == "road":
@@ -158,16 +244,16 @@ def _doubts(models: list[ModelScore]) -> list[str]:
     """Whose score may be flattered by having seen the road."""
     doubts = []
     for model in models:
-        for world in (world for world in model.worlds if world.seen_share):
-            part, remedy = "", "Choose another --track."
+        for world in (world for world in model.everywhere if world.seen_share):
+            part, cure = "", "Score it on another --track too."
             if world.recording:
-                part, remedy = (
+                part, cure = (
                     f"about {world.seen_share:.0%} of ",
                     "Record a lap that it has not seen.",
                 )
             doubts.append(
                 f"{model.name} was trained on {part}{world.world}, so this score flatters it. "
-                + remedy
+                + cure
             )
     if unknown := [m.name for m in models if m.file and not m.data_known]:
         doubts.append(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from copycar.host.console import listed, plain, table
 from copycar.host.files import Output
-from copycar.wording.scores import STRAYED, advice, findings, located
+from copycar.wording.scores import STRAYED, advice, findings, located, verdict
 from drive.scoring.results import ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 
@@ -21,9 +21,13 @@ MEANINGS = {
     "rescues": "Times that the coach took the wheel.",
     "coached": "The share of the time in which the coach had any part in the steering.",
     "near": "Interventions when the car has 1 m less room on each side.",
+    "km driven": "Over all the conditions: the road is driven once under each.",
     "per km": "Interventions for each kilometre driven.",
+    "mph": "The mean speed. A model that is much slower than the road allows loses rank.",
+    "time s": "The time that it takes to drive the road once: on a track, its lap time.",
     "autonomy": "The share of the time left when each intervention is charged 6 seconds.",
     "offset m": "The mean distance from the road's centre, or from the line.",
+    "sway m": "How far it weaves: the RMS distance from its own mean line over 3 seconds.",
     "jitter": "The mean change of steering from one frame to the next. Lower is smoother.",
     "settle s": "How long the car takes to regain its own line after a push of 0.75 m sideways.",
     "overshoot": "How far it then swings to the other side, as a share of the push.",
@@ -36,13 +40,14 @@ MEANINGS = {
 
 
 def ranking(board: Scoreboard) -> Table:
-    header = ["Model", "rank", "interventions", "95% interval", "per km", "offset m"]
-    header += ["parameters", "ms a frame", "verdict"]
+    header = ["Model", "rank", "interventions", "95% interval", "km driven", "per km"]
+    header += ["mph", "time s", "offset m", "parameters", "ms a frame", "verdict"]
     rows = [
         [
             *(model.name, str(board.rank_of(model)), str(model.interventions)),
             "{:.0f} to {:.0f}".format(*model.interval),
-            *(_cell(model.per_km, ".1f"), _cell(model.offset_m, ".2f")),
+            *(_cell(model.driven_km, ".2f"), _cell(model.per_km, ".1f")),
+            *(_cell(model.speed_mph, ".1f"), _time(model), _cell(model.offset_m, ".2f")),
             *(_cell(model.parameters, ","), _cell(model.frame_ms, ".2f"), model.grade),
         ]
         for model in board.ranked
@@ -59,6 +64,7 @@ def counts(board: Scoreboard) -> Table:
             label,
             str(world.interventions),
             *(str(r.interventions) for r in world.conditions.values()),
+            *["-"] * (len(some.conditions) - len(world.conditions)),
         ]
         for label, world in _labelled(board)
     ]
@@ -75,6 +81,7 @@ def strengths(board: Scoreboard) -> Table:
     return ["Strength at which it breaks", *board.best.worlds[0].breaks_at], [
         [label, *(str(strength or "never") for strength in world.breaks_at.values())]
         for label, world in _labelled(board)
+        if world.breaks_at
     ]
 
 
@@ -91,7 +98,7 @@ def in_words(board: Scoreboard) -> str:
     parts.append("\n".join(origins(board)))
     parts.append(table(*ranking(board)))
     parts.append("\n".join(_problem(one) for one in board.models if one.problem))
-    parts.append("\n".join([*findings(board), advice(board)]))
+    parts.append("\n".join([*findings(board), *advice(board)]))
     return "\n\n".join(filter(None, parts))
 
 
@@ -114,13 +121,15 @@ def _csv_row(board: Scoreboard, model: ModelScore) -> dict[str, object]:
         row[name] = getattr(model, name)
     if model.worlds[0].first.coach:
         row["rescues"] = model.rescues
-    for world in model.worlds:
+    for world in model.everywhere:
         row |= {f"{world.world} {n}": run.interventions for n, run in world.conditions.items()}
         row |= {f"{world.world} {n} breaks at": s or "never" for n, s in world.breaks_at.items()}
         row[f"{world.world} seen_share"] = world.seen_share if model.data_known else None
     level = sorted({board.rank_of(other) for other in board.level_with(model)})
     row["within_noise_of"] = f"ranks {listed(list(map(str, level)), len(level))}" if level else ""
-    return row | {"same_weights_as": model.same_as, "origin": model.origin, "error": ""}
+    row |= {"same_weights_as": model.same_as, "origin": model.origin, "error": ""}
+    figures = {name: getattr(model, name) for name in ("speed_mph", "seconds", "pace", "driven_km")}
+    return row | figures | {"verdict": verdict(model)}
 
 
 def _as_text(value: object) -> object:
@@ -138,9 +147,9 @@ def _as_text(value: object) -> object:
 
 def _labelled(board: Scoreboard) -> Iterator[tuple[str, WorldScore]]:
     ranked = board.ranked
-    for number in range(len(board.best.worlds)):
-        for model in ranked:
-            yield f"{model.name} on {model.worlds[number].world}", model.worlds[number]
+    for worlds in zip(*(model.everywhere for model in ranked), strict=True):
+        for model, world in zip(ranked, worlds, strict=True):
+            yield f"{model.name} on {world.world}", world
 
 
 def _details(world: WorldScore) -> dict[str, str]:
@@ -151,7 +160,10 @@ def _details(world: WorldScore) -> dict[str, str]:
         "near": _cell(world.interventions_1m, "d"),
         "per km": _cell(run.per_km, ".1f"),
         "autonomy": _cell(run.autonomy, ".0%"),
+        "mph": _cell(run.speed_mph, ".1f"),
+        "time s": _cell(math.inf if run.stalled else run.seconds, ".1f"),
         "offset m": _cell(run.offset_m, ".2f"),
+        "sway m": _cell(run.sway_m, ".2f"),
         "jitter": _cell(run.jitter, ".4f"),
         "settle s": _cell(world.settle_s, ".1f"),
         "overshoot": _cell(world.overshoot, ".0%"),
@@ -159,6 +171,11 @@ def _details(world: WorldScore) -> dict[str, str]:
         "MSE": _cell(open_loop.mse if open_loop else None, ".4f"),
         "corrects": _cell(open_loop.corrects if open_loop else None, ".0%"),
     }
+
+
+def _time(model: ModelScore) -> str:
+    stalled = any(world.first.stalled for world in model.everywhere)
+    return _cell(math.inf if stalled else model.seconds, ".1f")
 
 
 def _cell(value: float | None, style: str) -> str:
@@ -178,4 +195,4 @@ def _failures(board: Scoreboard) -> Iterator[str]:
                 places = located(world, strays, MOST_PLACES)
                 yield f"{label}, {name}: {STRAYED[world.against]} at {places}"
             if run.stalled:
-                yield f"{label}, {name}: came to a stand at {run.failed_at[-1]} m"
+                yield f"{label}, {name}: came to a stand at {located(world, run.failed_at[-1:], 1)}"

@@ -1,51 +1,127 @@
 """The verdict that `fit` gives, and that a model's card keeps."""
 
+import base64
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from copycar.host.console import listed
-from copycar.wording.scores import summary, verdict
+from copycar.host.console import counted, listed, table
+from copycar.host.names import short_names, without_folders
+from copycar.wording import scores
+from drive.car.units import mph
+from drive.scoring.results import ModelScore
 
 if TYPE_CHECKING:
-    from training.steering.verdict import Driven, Outcome
+    from training.steering.verdict import Outcome, Part
+
+MOST_PICTURES = 3
+AGAIN = "Record a whole lap, and train again."
 
 
 def describe(outcome: "Outcome") -> dict[str, Any]:
-    if outcome.tuned:
-        return {"text": "\n".join(_comparison(outcome.driven, outcome.worse))}
-    if not outcome.driven:
-        return {"text": "No held-out stretch was long enough to steer through, so it has no score."}
-    model = outcome.driven[0].after
-    return {"text": f"Steering through the held-out rows: {summary(model)}.\n{verdict(model)}"}
+    """`text` ends with `next`, the next action. `pictures` show the places to record."""
+    model = outcome.overall()
+    action, pictures = _action(outcome, model), _pictures(model) if model else []
+    lines = [*_account(outcome), *_left_out(outcome), *_comparison(outcome)]
+    lines.append(f"{scores.diagnosis(model)} {action}" if model else action)
+    reason = model.reason if model else "short"
+    return {"text": "\n".join(lines), "next": action, "reason": reason, "pictures": pictures}
 
 
-def _comparison(driven: "list[Driven]", worse: list[str]) -> list[str]:
-    if not driven:
-        return ["No stretch was long enough to steer through, so the two were not compared."]
-    sentences = ["The new model is no worse on any of these."]
-    better = [
-        one.name
-        for one in driven
-        if one.before and one.after.interventions < one.before.interventions
+def before_and_after(trials: list[dict[str, Any]]) -> list[str]:
+    """The table of a fine-tuned model's card, if it has one."""
+    rows = [
+        [f"{trial['name']} ({trial['km']:.2f} km)", *map(_cell, (before, trial["after"]))]
+        for trial in trials
+        if (before := trial["before"])
     ]
-    if worse:
-        sentences = [f"The new model is WORSE on {_the(worse)}. Keep the old one too."]
-    elif better:
-        sentences = [f"The new model is better on {_the(better)}, and no worse on any of these."]
-    for one in driven:
-        name, after = one.name, one.after
-        if after.grade == "bad" and one.before and one.before.grade == "bad":
-            sentences.append(f"Both models are bad on the {name}.")
-        if one.trained_on and one.grade == "unjudged":
-            continue  # the last sentence speaks of it
-        if after.grade != "good" and one.own_road:
-            sentences.append(f"The new model on the {name}: {verdict(after)}")
-    if seen := [one.name for one in driven if one.trained_on]:
-        sentences.append(
-            f"It was trained on {_the(seen)}, which flatters it there. Only a drive can show "
-            "whether it is mended."
+    return [table(["Interventions, mean offset, speed", "before", "after"], rows)] if rows else []
+
+
+def _cell(score: dict[str, Any]) -> str:
+    return f"{score['interventions']}, {score['offset_m']:.2f} m, {score['speed_mph']:.0f} mph"
+
+
+def _account(outcome: "Outcome") -> Iterator[str]:
+    if not outcome.driven:
+        yield "No stretch was long enough to steer through, so it has no score."
+    elif len(outcome.driven[0].scores) > 1:
+        yield f"Both models drove at up to {mph(outcome.speed_mps):.0f} mph."
+    else:
+        for part in outcome.driven:
+            (model,) = part.scores
+            how = "A lap of" if model.worlds[0].track else "Steering through"
+            time = (
+                f" in {model.seconds:.0f} s" if model.worlds[0].track and not model.stalls else ""
+            )
+            yield f"{how} {_the([part])}{time}: {scores.summary(model)}."
+
+
+def _left_out(outcome: "Outcome") -> Iterator[str]:
+    for part in outcome.parts:
+        replays = part.replays
+        if replays.share_driven < 1:
+            yield (
+                f"Only {replays.share_driven:.0%} of {_the([part])} was driven, in blocks spread "
+                "over it all. `copycar score` drives every row."
+            )
+        if replays.refusals:
+            count, why = counted(len(replays.refusals), "recording"), replays.refusals[0]
+            yield f"Of {_the([part])}, {count} could not be driven: {without_folders(why)}"
+        elif replays.lost_km >= 0.005:
+            yield (
+                f"Of {_the([part])}, {replays.lost_km:.2f} km could not be driven: there images "
+                "are missing, the car is off the road, or the road cannot be made out."
+            )
+        if part.scores and part.scores[0].worlds[0].against == "line":
+            yield f"The road is unclear in {_the([part])}, so the recorded line was used."
+    if outcome.more_tracks:
+        yield f"These tracks were not driven: {listed(outcome.more_tracks, scores.MOST_NAMED)}."
+
+
+def _comparison(outcome: "Outcome") -> Iterator[str]:
+    """Only a good model is called better, as that sounds like praise."""
+    pairs = [part for part in outcome.driven if len(part.scores) > 1]
+    if worse := [part for part in pairs if part.name in outcome.worse]:
+        yield f"The new model is WORSE on {_the(worse)}, beyond noise."
+    elif better := [part for part in pairs if part.change == "better"]:
+        how = "is better" if outcome.grade == "good" else "fails less"
+        yield f"The new model {how} on {_the(better)}, beyond noise."
+    elif pairs:
+        yield "The difference between the two models is within noise."
+    if outcome.grade == "good" and any(
+        _replayed(part) and part.trained_on for part in outcome.driven
+    ):
+        yield "It has learnt from most of these rows, so this says nothing of other roads."
+
+
+def _action(outcome: "Outcome", model: ModelScore | None) -> str:
+    if model is None:
+        return AGAIN
+    if (rows := outcome.suspect) is not None:
+        (name,) = short_names([rows.path.resolve().parent])
+        return (
+            f"Keep the old model. Look at rows {rows.rows.min()}:{rows.rows.max() + 1} of {name}, "
+            "where it disagrees most with the driver. If that is bad driving, cut it and retrain."
         )
-    return sentences
+    if outcome.spoilt:
+        return "Keep the old model. Record a whole lap beside the corrections, and train on both."
+    if model.reason == "clean" and model.worlds[0].track:
+        return "So it is worth trying: watch it with `copycar demo`, or drive Unity."
+    return scores.remedy(model)
 
 
-def _the(names: list[str]) -> str:
-    return listed([f"the {name}" for name in names], len(names))
+def _pictures(model: ModelScore) -> list[dict[str, str]]:
+    """Of a simulator only: a card is handed round, and a real camera's frames are private."""
+    return [
+        {"place": str(one), "jpeg": base64.b64encode(one.first.shots[0].jpeg).decode()}
+        for one in scores.failures_of(model)
+        if one.first.shots and (not one.world.recording or one.world.recording.rig.is_unity)
+    ][:MOST_PICTURES]
+
+
+def _replayed(part: "Part") -> bool:
+    return not any(course.track for course in part.replays.courses)
+
+
+def _the(parts: "list[Part]") -> str:
+    return listed([f"the {one.name}" if _replayed(one) else one.name for one in parts], len(parts))

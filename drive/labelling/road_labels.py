@@ -36,7 +36,8 @@ class Labels:
     heading_rad: np.ndarray  # the road's direction, clockwise from the car's
 
 
-def road_under(recording: Recording) -> Labels:
+def road_under(recording: Recording, cameras: int | None = None) -> Labels:
+    """Through the rig's first `cameras`, or all."""
     scale = recording.rig.scale
     parts = [
         np.where(
@@ -48,7 +49,7 @@ def road_under(recording: Recording) -> Labels:
             ],
             np.nan,
         )
-        for roads in _chunks(recording)
+        for roads in _chunks(recording, cameras)
     ]
     return Labels(*np.concatenate(parts, axis=1))
 
@@ -62,11 +63,12 @@ def made_out(roads: np.ndarray) -> np.ndarray:
     return roads["error_m"][:, 0] < SURE_M
 
 
-def _chunks(recording: Recording) -> Iterator[np.ndarray]:
+def _chunks(recording: Recording, cameras: int | None = None) -> Iterator[np.ndarray]:
     with progress(f"Finding the road in {recording.name}", len(recording)) as show:
         for start in range(0, len(recording), CHUNK_ROWS):
             part = recording.take(slice(start, start + CHUNK_ROWS))
-            entry = cache.shared().get("labels", _made_from(part), functools.partial(_label, part))
+            label = functools.partial(_label, part, cameras)
+            entry = cache.shared().get("labels", (*_made_from(part), cameras), label)
             yield np.load(entry / FILE)
             show(start + len(part))
 
@@ -84,9 +86,10 @@ def _labeller() -> tuple[runtime.Network, str]:
     return runtime.load(None, "steering"), digest
 
 
-def _label(part: Recording, folder: Path) -> None:
+def _label(part: Recording, cameras: int | None, folder: Path) -> None:
+    paths = part.images[:][:, :cameras]
     with ThreadPoolExecutor(THREADS) as pool:
-        seen = np.stack(list(pool.map(functools.partial(sightings, part.rig), part.images[:])))
+        seen = np.stack(list(pool.map(functools.partial(sightings, part.rig), paths)))
     np.save(folder / FILE, road_fusion.along_path(part, road_fusion.from_cameras(seen, part.rig)))
 
 

@@ -60,7 +60,7 @@ class Recording:
 
     @property
     def tracks(self) -> list[str]:
-        """The generated tracks that these rows show, as `schema.track_name` names them."""
+        """The generated tracks that these rows show, as `TrackOptions.name` names them."""
         begun = np.searchsorted([at_s for at_s, _ in self.track_starts], self.time_s, "right")
         return sorted({self.track_starts[count - 1][1] for count in np.unique(begun) if count})
 

@@ -46,7 +46,7 @@ def track_starts(log: Path) -> tuple[tuple[float, str], ...]:
     starts = (
         (schema.time_from_name(name), track)
         for path in _named(log.parent, schema.TRACKS_NAME)
-        for _, name, track in _by_image(path, schema.TRACKS_HEADER, r"\w+ \d+( hard)?")
+        for _, name, track in _by_image(path, schema.TRACKS_HEADER, r"\w+ \d+( [a-z-]+)*")
     )
     return tuple(sorted((at_s, track) for at_s, track in starts if track and math.isfinite(at_s)))
 

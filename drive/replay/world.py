@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, REVERSE_MPS2, SKID_MPS2
 from drive.car.state import Control, Pose, clamp
-from drive.car.units import MOVING_MPS, MPS_PER_MPH, TOP_SPEED_MPS
+from drive.car.units import MOVING_MPS, MPS_PER_MPH, REVERSE_BELOW_MPS, TOP_SPEED_MPS
 from drive.car.vehicle import curvature_from_steering, turn
 from drive.car.warp import warp, with_bonnet
 from drive.closed_loop.world import Moment
@@ -19,15 +20,17 @@ NEAR_M = 1.0  # with less room than this left, it is a near miss
 GRACE_M = 0.75  # around a person's line, which may run along the very edge
 CHANGE_MPS2 = 6 * MPS_PER_MPH  # what the engine or gentle braking does
 SAME_DRIVE_S = 3.0  # a shorter gap in a model's run is a put-back, or a few unreadable rows
+PATIENCE_S = 5.0  # for a car that its driver holds at rest
 
 
 class Replay:
     """The car's pose is kept relative to the recorded car, and it stays abreast of that.
 
-    It goes at the recorded speed. With `ceiling_mps` it also goes no faster than the pilot wants.
+    It goes at the recorded speed. With `ceiling_mps` it also goes no faster than the pilot wants,
+    or than a driver's own throttle would take it on the level.
     """
 
-    stalled = has_engine = False
+    has_engine = False
 
     def __init__(self, replayable: Replayable, ceiling_mps: float | None = None) -> None:
         self._replayable, self._log, self._road = replayable, replayable.recording, replayable.road
@@ -37,7 +40,7 @@ class Replay:
         self._paced, self.target_mps = ceiling_mps is not None, ceiling_mps or TOP_SPEED_MPS
         self._allowed_mps = ceiling_mps or math.inf
         self._step, self._stretch = 0, 0
-        self._time_s = self._travelled_m = 0.0
+        self._time_s = self._travelled_m = self._standing_s = 0.0
         self._last_centre = np.zeros(self._camera.shape, np.uint8)
         self._pose = Pose()
         self._recorded = Pose()  # in the world, by dead reckoning
@@ -46,8 +49,12 @@ class Replay:
         self.recentre()
 
     @property
+    def stalled(self) -> bool:
+        return self._standing_s > PATIENCE_S
+
+    @property
     def finished(self) -> bool:
-        return self._step >= len(self._replayable.rows)
+        return self._step >= len(self._replayable.rows) or self.stalled
 
     @property
     def now(self) -> Moment:
@@ -71,9 +78,7 @@ class Replay:
     def step(self, control: Control) -> None:
         self._move(float(curvature_from_steering(control.steering, self.rig.vehicle)))
         if self._paced:
-            wanted_mps = self.target_mps if control.wanted_mps is None else control.wanted_mps
-            change_mps = clamp(wanted_mps - self._allowed_mps, CHANGE_MPS2 * self.step_s)
-            self._allowed_mps = max(self._allowed_mps + change_mps, MOVING_MPS * self.rig.scale)
+            self._pace(control)
         self._step += 1
         if self.finished:
             self._locate(self._row + 1)
@@ -91,6 +96,18 @@ class Replay:
         self._yaw_rate = self._logged_rate * self._speed_mps / self._logged_mps
         if self._by_model:
             self._place(0.0, 0.0)
+
+    def _pace(self, control: Control) -> None:
+        step_s, least_mps = self.step_s, MOVING_MPS * self.rig.scale
+        if control.wanted_mps is not None:
+            change_mps = clamp(control.wanted_mps - self._allowed_mps, CHANGE_MPS2 * step_s)
+        else:
+            frame_s = self._logged_s  # a slow car's long steps would make any controller hunt
+            brake_mps2 = BRAKE_MPS2 if self._allowed_mps > REVERSE_BELOW_MPS else REVERSE_MPS2
+            push_mps2 = control.throttle * (ENGINE_MPS2 if control.throttle > 0 else brake_mps2)
+            change_mps = (max(push_mps2, -SKID_MPS2) - DRAG_PER_S * self._allowed_mps) * frame_s
+        self._allowed_mps = min(max(self._allowed_mps + change_mps, least_mps), self.target_mps)
+        self._standing_s = self._standing_s + step_s if self._allowed_mps == least_mps else 0.0
 
     def _move(self, curvature: float) -> None:
         step_m = self._logged_mps * self._logged_s

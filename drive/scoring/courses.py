@@ -1,44 +1,68 @@
 """Where models are judged: recordings and generated tracks, each ready to be driven many times."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from drive.car.state import Control
-from drive.car.units import TOP_SPEED_MPS
+from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPS
+from drive.car.vehicle import curvature_from_steering
 from drive.closed_loop.loop import Loop
 from drive.closed_loop.world import World
 from drive.labelling import road_labels
+from drive.log.path import drives
 from drive.log.recording import Recording
-from drive.log.udacity.schema import track_name
-from drive.replay.replayable import NothingToDrive, Replayable
+from drive.log.udacity.schema import RIG_NAME
+from drive.replay.replayable import Replayable
 from drive.replay.world import LIMIT_M, Replay
 from drive.scoring.rules import SERVER_MPS, Rules
-from drive.sim.track_options import TrackOptions
+from drive.sim.track_options import TrackOptions, track_named
 from model.card import Card
 
 LEAST_SEEN = 0.01  # less flatters nobody, and in a long recording checksums meet by chance
 ONE_SHAPE = ("lake", "desert", "forest")  # for a seed, these are one road in three looks
+BLOCK_ROWS = 400  # half a minute
+CORNERING_MPS2 = 4.0  # what a careful driver asks of the tyres
+SMOOTHED_ROWS = 13  # a second, over which a keyboard's taps make one bend
 
 
 @dataclass(frozen=True)
 class Course:
+    """A world that can be made afresh for each run."""
+
     name: str
     new_world: Callable[[], World]
     length_m: float
     replayable: Replayable | None = None
-    tracks: frozenset[str] = frozenset()  # those of this shape, as recordings and cards name them
+    track: str = ""  # a generated one, as recordings and cards name it
     needs_steering: bool = True
+    whole_lap: bool = False
+    ceiling_mps: float | None = None  # None at the recorded speed
+    usual_mps: float = 0.0  # the mean speed of a driver who wastes no time
 
     def share_seen_by(self, card: Card) -> float:
         """How much of it a model was trained on. Another lap of the same track counts as none."""
         if self.replayable is None:
-            return float(not self.tracks.isdisjoint(card.settings.get("tracks", ())))
+            return float(bool(self.track) and _shape(self.track) in map(_shape, tracks_of(card)))
         marks = [mark for source in card.data for mark in source.marks]
         share = self.replayable.recording.share_among(marks) if marks else 0.0
         return share if share >= LEAST_SEEN else 0.0
+
+
+def tracks_of(card: Card) -> list[str]:
+    """The generated tracks that a model has seen. A card is a user's file, and may say anything."""
+    names = card.settings.get("tracks")
+    return [name for name in names if isinstance(name, str)] if isinstance(names, list) else []
+
+
+def _shape(track: str) -> tuple[str, list[str], bool]:
+    theme, *words = track.split(" ")
+    return "lake" if theme in ONE_SHAPE else theme, words[:1], "hard" in words
 
 
 def of_replayable(name: str, replayable: Replayable, speed_mps: float | None = None) -> Course:
@@ -50,48 +74,109 @@ def of_replayable(name: str, replayable: Replayable, speed_mps: float | None = N
         replayable.length_m,
         replayable,
         needs_steering=_needs_steering(new_world()),
+        ceiling_mps=ceiling_mps,
+        usual_mps=_usual_mps(replayable, ceiling_mps or SERVER_MPS),
     )
 
 
-def of_recordings(recordings: Sequence[Recording], rules: Rules) -> tuple[list[Course], list[str]]:
-    """With the errors of those that cannot be driven: one clip is no reason to refuse a folder."""
-    find_road = road_labels.road_under if rules.against == "road" else None
-    total = sum(map(len, recordings))
-    courses, refusals = [], []
+def _usual_mps(replayable: Replayable, ceiling_mps: float) -> float:
+    """As recorded, but no faster than the ceiling, nor than is safe in each corner."""
+    log, rows = replayable.recording, replayable.rows
+    steering = np.convolve(log.steering, np.ones(SMOOTHED_ROWS) / SMOOTHED_ROWS)
+    bends = np.abs(curvature_from_steering(steering[rows + SMOOTHED_ROWS // 2], log.rig.vehicle))
+    safe_mps = np.sqrt(CORNERING_MPS2 / np.maximum(bends, 1e-4))
+    steps_m = np.diff(log.time_s)[rows] * log.speed_mps[rows]
+    speeds_mps = np.minimum(np.minimum(log.speed_mps[rows], safe_mps), ceiling_mps)
+    return float(steps_m.sum() / (steps_m / speeds_mps).sum())
+
+
+@dataclass(frozen=True)
+class Replays:
+    """Recordings as courses, with an account of all that is not in those."""
+
+    courses: list[Course]
+    refusals: list[str]  # the error of each recording that cannot be driven at all
+    lost_km: float  # in those, and where images are missing or the road cannot be made out
+    share_driven: float  # of the rows, where `Rules.most_rows` spared the rest
+
+
+def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
+    """One clip that cannot be driven is no reason to refuse a folder of them."""
+    labels = partial(road_labels.road_under, cameras=rules.cameras)
+    find_road = labels if rules.against == "road" else None
+    courses, refusals, moving_m = [], [], 0.0
     names = short_names([recording.path.resolve().parent for recording in recordings])
-    for name, recording in zip(names, recordings, strict=True):
-        if rules.most_rows is not None:
-            recording = recording.take(slice(rules.most_rows * len(recording) // total + 1))
+    wanted = _spread(sum(map(len, recordings)), rules.most_rows)
+    ends = np.cumsum([len(one) for one in recordings], dtype=int)
+    for name, recording, rows in zip(names, recordings, np.split(wanted, ends), strict=False):
+        if not rows.any():
+            continue
+        recording = recording if rows.all() else recording.take(rows)
+        for drive in drives(recording):
+            moving_m += np.diff(recording.time_s[drive]) @ recording.speed_mps[drive][:-1]
         try:
-            replayable = Replayable(recording, find_road)
+            courses.append(of_replayable(name, Replayable(recording, find_road), rules.speed_mps))
         except InputError as refusal:
             refusals.append(str(refusal))
-            continue
-        courses.append(of_replayable(name, replayable, rules.speed_mps))
-    if refusals and not courses:
-        raise NothingToDrive(refusals[0])
-    return courses, refusals
+    lost_m = max(float(moving_m) - sum(course.length_m for course in courses), 0.0)
+    return Replays(courses, refusals, lost_m / 1000, float(wanted.mean()) if len(wanted) else 1.0)
 
 
-def of_track(seed: int, track_options: TrackOptions, rules: Rules) -> Course:
-    from drive.sim.scene import Scene  # the renderer is slow to import
+def _spread(count: int, most: int | None) -> np.ndarray:
+    """A mask of `most` rows in blocks, since the first rows may all be of one kind of road."""
+    if most is None or count <= most:
+        return np.ones(count, bool)
+    period = count / math.ceil(most / BLOCK_ROWS)
+    return np.arange(count) % period < period * most / count
+
+
+def tracks_in(recording: Recording) -> dict[str, tuple[int, TrackOptions]]:
+    """The generated tracks that it shows, if it shows nothing else and they can be built again."""
+    rig = None if recording.rig.is_unity else recording.path.parent / RIG_NAME
+    found = {name: track_named(name) for name in recording.tracks}
+    if not (found and all(found.values()) and (rig is None or rig.is_file())):
+        return {}
+    if recording.time_s.min() < recording.track_starts[0][0]:
+        return {}
+    return {name: (one[0], replace(one[1], rig=rig)) for name, one in found.items() if one}
+
+
+def recorded_mps(recordings: Iterable[Recording]) -> float:
+    """The ceiling that they were driven under, in whole mph, and at least the server's own."""
+    top_mph = max((np.percentile(one.speed_mph, 95) for one in recordings), default=0)
+    return float(np.clip(round(top_mph) * MPS_PER_MPH, SERVER_MPS, TOP_SPEED_MPS))
+
+
+def of_track(seed: int, track_options: TrackOptions, rules: Rules, name: str = "") -> Course:
+    from drive.sim.expert import reference_lap_s  # the renderer is slow to import
+    from drive.sim.scene import Scene
     from drive.sim.world import Lap
 
-    scene = Scene(seed, track_options)
+    scene, ceiling_mps = Scene(seed, track_options), rules.speed_mps or TOP_SPEED_MPS
     limit_m = LIMIT_M * scene.rig.scale if rules.against == "line" else None
-    lap = partial(Lap, scene, rules.speed_mps or TOP_SPEED_MPS, limit_m=limit_m)
-    themes = ONE_SHAPE if track_options.theme in ONE_SHAPE else [track_options.theme]
-    names = (
-        []
-        if track_options.centre_line
-        else [track_name(one, seed, track_options.hard) for one in themes]
+    track = scene.track
+    lap_m = track.length_m - (0 if track.closed else track_options.start[0])
+    return Course(
+        name or f"track {seed}",
+        partial(Lap, scene, ceiling_mps, limit_m=limit_m),
+        track.length_m,
+        track=track_options.name(seed),
+        whole_lap=track.closed,
+        ceiling_mps=ceiling_mps,
+        usual_mps=lap_m / max(reference_lap_s(scene, ceiling_mps), 1.0),
     )
-    return Course(f"track {seed}", lap, scene.track.length_m, tracks=frozenset(names))
+
+
+def of_named_track(seed: int, track_options: TrackOptions, rules: Rules) -> Course:
+    """One among tracks of other kinds, as in "track 4 (lake, hard, overcast)"."""
+    theme, _, *others = track_options.name(seed).split()
+    kind = ", ".join([theme, *(word for word in others if word != TrackOptions.light)])
+    return of_track(seed, track_options, rules, f"track {seed} ({kind})")
 
 
 def _needs_steering(world: World) -> bool:
     loop = Loop(world)
-    loop.send(Control())
+    loop.send(Control(wanted_mps=world.target_mps))
     while not (world.finished or loop.interventions):
         loop.advance()
     return bool(loop.interventions)

@@ -10,11 +10,18 @@ from copycar.host.parallel import one_opencv_thread
 from drive.control import drivers
 from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
-from drive.scoring.courses import Course, of_recordings, of_track
+from drive.scoring.courses import (
+    Course,
+    of_named_track,
+    of_recordings,
+    of_track,
+    recorded_mps,
+    tracks_in,
+)
 from drive.scoring.entrants import Entrant, Unreadable
 from drive.scoring.results import ModelScore
 from drive.scoring.rules import QUICK, SERVER_MPS, Rules
-from drive.scoring.runs import Watcher, score_world
+from drive.scoring.runs import Watcher, score_once, score_world
 from drive.scoring.scoreboard import Scoreboard
 from drive.sim.track_options import TrackOptions
 from model import weights
@@ -34,12 +41,26 @@ def judge(
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
-    courses, refusals = of_recordings(recordings, rules)
-    courses += [of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)]
+    replays = of_recordings(recordings, rules)
+    courses = replays.courses + [
+        of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)
+    ]
     if not courses:
-        raise NothingToDrive("there is no recording or track to drive.")
-    board = judge_on(entrants, courses, rules, watchers)
-    return replace(board, refusals=refusals)
+        raise NothingToDrive([*replays.refusals, "there is no recording or track to drive."][0])
+    laps = _laps_of(recordings, rules, beside=courses) if rules.real_laps else []
+    board = judge_on(entrants, courses, rules, watchers, laps)
+    models = [replace(model, lost_km=replays.lost_km) for model in board.models]
+    return Scoreboard(models, replays.refusals, replays.share_driven)
+
+
+def _laps_of(recordings: Sequence[Recording], rules: Rules, beside: list[Course]) -> list[Course]:
+    """The generated tracks that they came from, to be driven as fast as they were recorded."""
+    if rules.against == "line":  # a track has no recorded line
+        return []
+    rules = replace(rules, speed_mps=rules.speed_mps or recorded_mps(recordings))
+    tracks = {name: track for one in recordings for name, track in tracks_in(one).items()}
+    taken = {course.track for course in beside}
+    return [of_named_track(*track, rules) for name, track in tracks.items() if name not in taken]
 
 
 @one_opencv_thread()
@@ -48,6 +69,7 @@ def judge_on(
     courses: Sequence[Course],
     rules: Rules = USUAL,
     watchers: Sequence[Watcher] = (),
+    laps: Sequence[Course] = (),
 ) -> Scoreboard:
     models, firsts = [], dict[str, str]()  # the first model that had each fingerprint
     guide = drivers.shipped() if rules.coach else None
@@ -60,6 +82,7 @@ def judge_on(
         network = entrant.network
         known = network is not None and _data_known(network.card)
         model = ModelScore(entrant.name, worlds, file=entrant.file, data_known=known)
+        model = replace(model, laps=score_once([entrant], laps, rules)[0])
         if network:
             model = replace(model, origin=network.card.origin)
         if rules.details:

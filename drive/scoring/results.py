@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+from drive.car.units import MPS_PER_MPH
 from drive.control.tally import Tally
-from drive.scoring import significance
+from drive.scoring import grading, significance
 
 if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
     from drive.closed_loop.world import Moment
@@ -20,12 +21,8 @@ if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
     from model.rig import Rig
 
 Against = Literal["road", "line"]
-Grade = Literal["unjudged", "good", "fair", "bad"]
 
 TAKEOVER_S = 6.0  # what NVIDIA's autonomy charges for each intervention
-LEAST_KM = 0.15  # on less road, only repeated failure proves anything
-OFTEN_PER_KM = 3.0
-WORSE_OFFSET_M = 0.15
 
 
 @dataclass(frozen=True)
@@ -61,6 +58,14 @@ class RunScore:
     seconds: float
     stalled: bool = False  # it stopped getting anywhere, which is its last departure
     coach: Tally | None = None
+    pace: float = 1.0  # its speed, as a share of what the road and the ceiling allow
+    sway_m: float = 0.0  # the RMS distance from its own mean line, which weaving makes large
+    steering_span: float = 1.0  # from its leftmost steering to its rightmost
+    throttle_ignored: bool = False  # it gave its own, and the world kept to the recorded speed
+
+    @property
+    def speed_mph(self) -> float:
+        return 1000 * self.km / self.seconds / MPS_PER_MPH
 
     @property
     def interventions(self) -> int:
@@ -80,6 +85,7 @@ class RunScore:
 
     def to_json(self) -> dict[str, Any]:
         names = "interventions per_km autonomy offset_m jitter km seconds failed_at stalled"
+        names += " speed_mph pace sway_m"
         fields = {name: getattr(self, name) for name in names.split()}
         if self.coach:
             fields |= {"rescues": self.coach.rescues, "coached_share": self.coach.share}
@@ -104,6 +110,10 @@ class WorldScore:
     recording: "Recording | None" = field(default=None, repr=False, compare=False)
     unread_rows: int = 0  # left out, because the road cannot be made out there
     open_loop: "OpenLoopScore | None" = None
+    whole_lap: bool = False  # of a closed track, so there is no more road to see
+    scale: float = 1.0  # the rig's
+    ceiling_mps: float | None = None  # None at the recorded speed
+    track: str = ""  # a generated one, as recordings name it
 
     @property
     def interventions(self) -> int:
@@ -144,33 +154,74 @@ class ModelScore:
     parameters: int | None = None
     frame_ms: float | None = None
     same_as: str = ""  # an earlier model that has the same weights
+    # Of the generated tracks that the recordings came from, under the first condition alone.
+    laps: list[WorldScore] = field(default_factory=list)
+    lost_km: float = 0.0  # of the recordings, that could not be driven
+
+    @property
+    def everywhere(self) -> list[WorldScore]:
+        return self.worlds + self.laps
 
     @property
     def interventions(self) -> int:
-        return sum(world.interventions for world in self.worlds)
+        return sum(world.interventions for world in self.everywhere)
 
     @property
     def km(self) -> float:
         """The length of the worlds, each of which it drove once for each condition."""
-        return sum(world.first.km for world in self.worlds)
+        return sum(world.first.km for world in self.everywhere)
+
+    @property
+    def full_size_km(self) -> float:
+        return sum(world.first.km / world.scale for world in self.everywhere)
+
+    @property
+    def driven_km(self) -> float:
+        return sum(run.km for run in self._runs())
 
     @property
     def per_km(self) -> float:
-        return self.interventions / sum(run.km for run in self._runs())
+        return self.interventions / self.driven_km
+
+    @property
+    def seconds(self) -> float:
+        """To drive each world once."""
+        return sum(world.first.seconds for world in self.everywhere)
+
+    @property
+    def speed_mph(self) -> float:
+        return self._mean([world.first.speed_mph for world in self.everywhere])
+
+    @property
+    def pace(self) -> float:
+        """A real lap shows it better than a replay, which goes no faster than its recording."""
+        runs = [world.first for world in self.laps or self.worlds]
+        return statistics.fmean([run.pace for run in runs], [run.seconds for run in runs])
+
+    @property
+    def sway_m(self) -> float:
+        """At full size. Real laps show it best: a replay adds the errors of its labels."""
+        worlds = self.laps or self.worlds
+        sways_m = [world.first.sway_m / world.scale for world in worlds]
+        return statistics.fmean(sways_m, [world.first.seconds for world in worlds])
+
+    @property
+    def steering_span(self) -> float:
+        return max(world.first.steering_span for world in self.everywhere)
 
     @property
     def offset_m(self) -> float:
-        return self._mean([world.first.offset_m for world in self.worlds])
+        return self._mean([world.first.offset_m for world in self.everywhere])
 
     @property
     def jitter(self) -> float:
-        return self._mean([world.first.jitter for world in self.worlds])
+        return self._mean([world.first.jitter for world in self.everywhere])
 
     @property
     def interval(self) -> tuple[float, float]:
         """The 95% interval of `interventions`, on as much other road of the same kind."""
         blocks = sum(
-            math.ceil(world.first.km * 1000 / significance.BLOCK_M) for world in self.worlds
+            math.ceil(world.first.km * 1000 / significance.BLOCK_M) for world in self.everywhere
         )
         return significance.interval(self.by_block, blocks)
 
@@ -178,14 +229,14 @@ class ModelScore:
     def by_block(self) -> significance.Counts:
         return significance.Counts(
             (number, int(departure.along_m // significance.BLOCK_M))
-            for number, world in enumerate(self.worlds)
+            for number, world in enumerate(self.everywhere)
             for run in world.conditions.values()
             for departure in run.departures
         )
 
     @property
     def first_interventions(self) -> int:
-        return sum(world.first.interventions for world in self.worlds)
+        return sum(world.first.interventions for world in self.everywhere)
 
     @property
     def rescues(self) -> int:
@@ -196,35 +247,19 @@ class ModelScore:
         """The runs that it never finished. Few interventions are no merit in those."""
         return sum(run.stalled for run in self._runs())
 
+    @cached_property
+    def reason(self) -> str:
+        return grading.reason(self)
+
     @property
-    def grade(self) -> Grade:
-        if self.problem:
-            return "unjudged"
-        if self.stalls:
-            return "bad"
-        first = self.first_interventions
-        if first > 1 and first / self.km >= OFTEN_PER_KM:
-            return "bad"
-        if self.km < LEAST_KM or not (first or any(one.needs_steering for one in self.worlds)):
-            return "unjudged"
-        return "fair" if self.interventions or self.rescues else "good"
-
-    def worse_than(self, other: "ModelScore") -> bool:
-        own, theirs = (self.stalls, self.interventions), (other.stalls, other.interventions)
-        if own != theirs:
-            return own > theirs
-        # On the road, keeping to one side is a choice and no fault.
-        return self.worlds[0].against == "line" and self.offset_m > other.offset_m + WORSE_OFFSET_M
-
-    def for_card(self) -> dict[str, Any]:
-        figures = {n: getattr(self, n) for n in ("interventions", "km", "offset_m", "jitter")}
-        return figures | {"against": self.worlds[0].against}
+    def grade(self) -> grading.Grade:
+        return grading.GRADES[self.reason]
 
     def _runs(self) -> Iterator[RunScore]:
-        return (run for world in self.worlds for run in world.conditions.values())
+        return (run for world in self.everywhere for run in world.conditions.values())
 
     def _mean(self, values: list[float]) -> float:
-        return statistics.fmean(values, [world.first.seconds for world in self.worlds])
+        return statistics.fmean(values, [world.first.seconds for world in self.everywhere])
 
 
 def unused(name: str, taken: Iterable[str]) -> str:

@@ -18,8 +18,10 @@ class Rules:
     speed_mps: float | None = None  # the ceiling; None is the usual one for each kind of world
     coach: bool = False  # it rescues each model, and the rescues are counted
     details: bool = True  # near misses, pushes, the open loop, time per frame, and warnings
+    real_laps: bool = True  # of the generated tracks that the recordings came from
     sweep: tuple[str, ...] = ()  # conditions to find the breaking strength of
-    most_rows: int | None = None  # shared in proportion among the recordings, from their starts
+    most_rows: int | None = None  # of the recordings, in blocks spread over them all
+    cameras: int | None = None  # of a recording's, that the road is looked for through; None is all
     pictured: int = 0  # how many of each run's first departures get shots
 
     def condition(self, name: str) -> Condition:
@@ -29,4 +31,4 @@ class Rules:
         )
 
 
-QUICK = Rules(conditions=("plain",), details=False)
+QUICK = Rules(conditions=("plain",), details=False, real_laps=False)

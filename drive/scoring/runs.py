@@ -19,6 +19,7 @@ from drive.control.pilot import Decision
 from drive.replay.open_loop import OpenLoop
 from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
+from drive.scoring.manner import Manner
 from drive.scoring.perturbations import NearMisses, Pushes
 from drive.scoring.results import Departure, RunScore, Shot, WorldScore
 from drive.scoring.rules import Rules
@@ -37,7 +38,8 @@ class ScoredRun:
         self.run = Run(course.new_world(), entrant.for_a_run(), rules.condition(condition))
         self.watches: list[Watch] = []
         self._restart, self._pictured = entrant.restart, rules.pictured
-        self._on_track = course.replayable is None
+        self._course, self._manner = course, Manner()
+        self._unhurried_s = 0.0  # how long it would take at the speeds that the pilot asks for
         self._recent: deque[tuple[np.ndarray, Decision, Moment]] = deque()
         self._departures: list[Departure] = []
         self.run.watch = self._watch
@@ -56,11 +58,26 @@ class ScoredRun:
         run, km = self.run, max(self.run.now.travelled_m, 1.0) / 1000
         figures = run.mean_offset_m, run.jitter, km, run.now.time_s
         coach = run.driver.tally if isinstance(run.driver, Coach) else None
-        return RunScore(self._departures, *figures, run.world.stalled, coach)
+        paced, manner = self._course.ceiling_mps is not None, self._manner
+        speed_mps = 1000 * km / (run.now.time_s if paced else self._unhurried_s)
+        usual_mps = self._course.usual_mps
+        return RunScore(
+            self._departures,
+            *figures,
+            run.world.stalled,
+            coach,
+            pace=speed_mps / max(usual_mps, speed_mps),
+            sway_m=manner.sway_m,
+            steering_span=manner.steering_span,
+            throttle_ignored=manner.own_throttle and not paced,
+        )
 
     def _watch(self, frame: np.ndarray, decision: Decision, now: Moment) -> None:
         for watch in self.watches:
             watch(frame, decision, now)
+        self._manner.notice(decision.control, now)
+        wanted_mps = decision.control.wanted_mps or math.inf
+        self._unhurried_s += self.run.world.step_s * max(1.0, now.speed_mps / wanted_mps)
         if len(self._departures) < self._pictured:
             self._recent.append((frame, decision, now))
             while self._recent[0][2].time_s < now.time_s - SHOTS_BEFORE_S[0]:
@@ -79,7 +96,8 @@ class ScoredRun:
                 Shot(frames.encode(frame), *said, now, self.run.rig, at.time_s - now.time_s)
             )
         self._recent.clear()
-        along_m = at.place if self._on_track else at.travelled_m
+        self._manner.put_back()
+        along_m = at.travelled_m if self._course.replayable else at.place
         self._departures.append(Departure(at.place, along_m, at.offset_m, shots))
 
 
@@ -102,20 +120,51 @@ def score_world(
         title = f"{entrant.name} on {course.name}"
         show = stack.enter_context(progress(title, course.length_m * len(runs)))
         _drive(entrant, jobs, lambda: show(sum(r.run.now.travelled_m for r in runs.values())))
-    scores, replayable = {name: run.score() for name, run in runs.items()}, course.replayable
+    scores = {name: run.score() for name, run in runs.items()}
+    return replace(
+        _world_score(entrant, course, rules, first.run.rig, scores),
+        interventions_1m=near.count if rules.details else None,
+        settle_s=pushes.settle_s,
+        overshoot=pushes.overshoot,
+        breaks_at=_sweep(entrant, course, rules, scores.get("plain")) if rules.sweep else {},
+        open_loop=open_loop.score() if open_loop else None,
+    )
+
+
+def score_once(
+    entrants: Sequence[Entrant], courses: Sequence[Course], rules: Rules
+) -> list[list[WorldScore]]:
+    """For each entrant, each course under the first condition alone, all side by side."""
+    condition = rules.conditions[0]
+    pairs = [(entrant, course) for course in courses for entrant in entrants]
+    runs = [ScoredRun(entrant, course, rules, condition) for entrant, course in pairs]
+    if runs:
+        with progress("Driving", sum(course.length_m for _, course in pairs)) as show:
+            jobs = [run.steps() for run in runs]
+            _drive(entrants[0], jobs, lambda: show(sum(r.run.now.travelled_m for r in runs)))
+    scores = [
+        _world_score(*pair, rules, run.run.rig, {condition: run.score()})
+        for pair, run in zip(pairs, runs, strict=True)
+    ]
+    return [scores[at :: len(entrants)] for at in range(len(entrants))]
+
+
+def _world_score(
+    entrant: Entrant, course: Course, rules: Rules, rig: Rig, scores: dict[str, RunScore]
+) -> WorldScore:
+    replayable, network = course.replayable, entrant.network
     return WorldScore(
         course.name,
         rules.against,
         scores,
         course.needs_steering,
-        course.share_seen_by(entrant.network.card) if entrant.network and rules.details else 0.0,
-        near.count if rules.details else None,
-        pushes.settle_s,
-        pushes.overshoot,
-        _sweep(entrant, course, rules, scores.get("plain")) if rules.sweep else {},
-        replayable.recording if replayable else None,
-        replayable.left_out if replayable else 0,
-        open_loop.score() if open_loop else None,
+        course.share_seen_by(network.card) if network and rules.details else 0.0,
+        recording=replayable.recording if replayable else None,
+        unread_rows=replayable.left_out if replayable else 0,
+        whole_lap=course.whole_lap,
+        scale=rig.scale,
+        ceiling_mps=course.ceiling_mps,
+        track=course.track,
     )
 
 

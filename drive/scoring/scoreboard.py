@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from drive.scoring import significance
+from drive.scoring import grading
 from drive.scoring.results import ModelScore
 
 
@@ -12,6 +12,7 @@ from drive.scoring.results import ModelScore
 class Scoreboard:
     models: list[ModelScore]  # in the order given
     refusals: list[str] = field(default_factory=list)  # the error of each recording not driven
+    share_driven: float = 1.0  # of the recordings' rows, where `Rules.most_rows` spared the rest
 
     @cached_property
     def ranked(self) -> list[ModelScore]:
@@ -28,20 +29,22 @@ class Scoreboard:
 
     def level_with(self, model: ModelScore) -> list[ModelScore]:
         """The others whose difference from it is within noise."""
-        return [other for other in self.ranked if other is not model and _level(model, other)]
+        others = (other for other in self.ranked if other is not model)
+        return [other for other in others if grading.change(model, other) == "level"]
 
     def failing(self, most_interventions: int) -> list[ModelScore]:
         """Those with more than that in all, and those that did not get through at all."""
         return [
             model
             for model in self.models
-            if model.problem or model.stalls or model.interventions > most_interventions
+            if model.reason in ("unreadable", "stalls") or model.interventions > most_interventions
         ]
 
     @property
     def worth_driving(self) -> bool:
-        """Whether the best model got through the first condition."""
-        return not self.best.first_interventions and not self.best.stalls
+        """Whether the best model got through all the road under the first condition, and well."""
+        best = self.best
+        return not (best.first_interventions or best.grade == "bad" or best.reason == "lost")
 
     def to_json(self) -> list[dict[str, Any]]:
         """An entry for each model in each world, and then one for each file that is no model."""
@@ -59,6 +62,9 @@ class Scoreboard:
         return {
             "rank": self.rank_of(model),
             "grade": model.grade,
+            "reason": model.reason,
+            "speed_mph": model.speed_mph,
+            "pace": model.pace,
             "total": model.interventions,
             "interval": list(model.interval),
             "within_noise_of": [other.name for other in self.level_with(model)],
@@ -67,14 +73,9 @@ class Scoreboard:
             "data_known": model.data_known,
             "parameters": model.parameters,
             "frame_ms": model.frame_ms,
+            "laps": [lap.to_json() for lap in model.laps],
         }
 
 
-def _merit(model: ModelScore) -> tuple[int, int, int, int, float]:
-    """The coach's rescues break a tie, then near misses, and then the distance from the centre."""
-    near_misses = sum(world.interventions_1m or 0 for world in model.worlds)
-    return model.stalls, model.interventions, model.rescues, near_misses, round(model.offset_m, 3)
-
-
-def _level(one: ModelScore, other: ModelScore) -> bool:
-    return one.stalls == other.stalls and not significance.differ(one.by_block, other.by_block)
+def _merit(model: ModelScore) -> tuple[float, ...]:
+    return tuple(grading.merit(model).values())

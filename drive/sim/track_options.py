@@ -1,9 +1,10 @@
 """Which generated track, and how it looks. Commands take these as flags."""
 
 import math
+import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from copycar.host.errors import InputError
 from model.rig import UNITY_TRAINING, Rig, read_rig
@@ -33,6 +34,11 @@ class TrackOptions:
     def car(self) -> Rig:
         return read_rig(self.rig) if self.rig else UNITY_TRAINING
 
+    def name(self, seed: int) -> str:
+        """As recordings and cards name the track. A road of the user's own has no name."""
+        words = [self.theme, seed, *["hard"] * self.hard, self.light, *["no-dirt"] * self.no_dirt]
+        return "" if self.centre_line else " ".join(map(str, words))
+
     def __post_init__(self) -> None:
         for what, name, names in ("theme", self.theme, ThemeName), ("light", self.light, LightName):
             if name not in get_args(names):
@@ -42,3 +48,13 @@ class TrackOptions:
                 "the start is three numbers: metres along the road, metres right of its centre, "
                 "and degrees to the right."
             )
+
+
+def track_named(name: str) -> tuple[int, TrackOptions] | None:
+    """The seed and the options. None unless the name says it all: 0.3.0 left out the light."""
+    themes, lights = ("|".join(get_args(names)) for names in (ThemeName, LightName))
+    found: Any = re.fullmatch(rf"({themes}) (\d{{1,10}})( hard)? ({lights})( no-dirt)?", name)
+    if not found:
+        return None
+    theme, seed, hard, light, no_dirt = found.groups()
+    return int(seed), TrackOptions(theme, light, bool(hard), bool(no_dirt))

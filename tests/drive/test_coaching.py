@@ -76,7 +76,7 @@ def test_a_coached_lap_never_passes_for_the_models_own(tmp_path):
     assert done.stderr.endswith(" --init straight.onnx\n")
     (rescues,) = as_logged([folder])
     assert rescues.by_coach.all()
-    assert rescues.tracks == ["lake 0"]  # or `score` could not warn of a model that learnt from it
+    assert rescues.tracks == ["lake 0 noon"]  # by which a model that learns from it is judged
 
 
 def test_with_nothing_to_rescue_nothing_is_written(tmp_path, monkeypatch):

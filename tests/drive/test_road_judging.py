@@ -104,9 +104,9 @@ def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypa
     offset_m = truth.offset_m.copy()
     offset_m[50:80], offset_m[120:125] = np.nan, 9.0
     monkeypatch.setattr(
-        courses.road_labels, "road_under", lambda _: replace(truth, offset_m=offset_m)
+        courses.road_labels, "road_under", lambda _, cameras: replace(truth, offset_m=offset_m)
     )
-    (course,), _ = courses.of_recordings([recording], Rules())
+    (course,) = courses.of_recordings([recording], Rules()).courses
     assert course.replayable.left_out == 35
     assert not np.isin(course.replayable.rows, [*range(49, 80), *range(119, 125)]).any()
     with pytest.raises(NothingToDrive, match="cannot be made out anywhere"):

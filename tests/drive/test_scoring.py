@@ -2,6 +2,7 @@
 
 import copy
 import csv
+import itertools
 import json
 import shutil
 import subprocess
@@ -19,10 +20,10 @@ from copycar.host.files import Output
 from copycar.host.video import decoding
 from copycar.wording import scores, tables
 from drive.closed_loop.conditions import condition_named
+from drive.control import drivers
 from drive.log.reader import open_recordings
-from drive.log.udacity.schema import track_name
 from drive.replay.replayable import Replayable
-from drive.scoring import courses, significance
+from drive.scoring import courses, grading, significance
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge, judge_on
 from drive.scoring.results import Departure, RunScore, WorldScore
@@ -36,8 +37,8 @@ from tests.commands import copycar
 WEAK = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
 
 
-def world(*places_m, km=1.0, name="lap", **others):
-    run = RunScore([Departure(m, m, 3.0) for m in places_m], 0.3, 0.01, km, 150 * km)
+def world(*places_m, km=1.0, name="lap", run=(), **others):
+    run = RunScore([Departure(m, m, 3.0) for m in places_m], 0.3, 0.01, km, 150 * km, **dict(run))
     return WorldScore(name, "road", {"plain": run}, **others)
 
 
@@ -50,7 +51,15 @@ def model(name, *worlds):
     [
         (world(), "good", "worth trying"),
         (world(km=0.01), "unjudged", "only 0.01 km"),
-        (world(5, km=0.03), "unjudged", "only 0.03 km"),
+        (world(5, km=0.03), "unjudged", "at 5 m along lap, but only 0.03 km"),
+        (world(km=0.9), "unjudged", "only 0.90 km"),
+        (world(km=0.4, whole_lap=True), "good", "worth trying"),
+        (world(km=0.12, scale=0.1), "good", "worth trying"),
+        (world(run={"pace": 0.12}), "bad", "crawls, at 12%"),
+        (world(run={"pace": 0.7}), "fair", "slow, at 70%"),
+        (world(run={"sway_m": 0.45}), "fair", "weaves: it sways 0.45 m"),
+        (world(run={"sway_m": 0.9}), "bad", "swerves"),
+        (world(9, 300, run={"steering_span": 0.0015}), "bad", "spans 0.0015. More laps will not"),
         (world(needs_steering=False), "unjudged", "needs no steering"),
         (world(120, km=0.2), "fair", "left the road at 120 m along lap"),
         (world(*range(0, 980, 35)), "bad", "at 0 m, 35 m, 70 m and 25 more along lap."),
@@ -75,6 +84,73 @@ def test_one_corner_under_five_conditions_is_noise_and_many_places_are_not():
     assert "clean drives better than many, beyond noise" in Scored([many, clean]).findings[0]
     assert many.interval == pytest.approx((4.8, 18.4), abs=0.1)  # Poisson's, for 10
     assert corner.interval[0] < 0.2 and corner.interval[1] > 25
+
+
+def test_slow_is_not_good_and_a_tie_names_what_breaks_it():
+    def ranked(**worlds):
+        return Scored([model(name, one) for name, one in worlds.items()])
+
+    assert ranked(crawls=world(run={"pace": 0.2}), strays=world(5, 90, 400)).best.name == "strays"
+    near = {"interventions_1m": 2}
+    assert ranked(slower=world(run={"pace": 0.85}), fast=world(**near)).best.name == "fast"
+    tie = ranked(close=world(**near), clear=world()).findings[0]
+    assert (
+        "clear comes first: 0 against 0 interventions, but fewer near misses (0 against 2)" in tie
+    )
+
+
+def test_every_model_is_told_what_to_do_and_none_that_fails_is_called_better():
+    said = str(Scored([model("a", world(7, 200)), model("b", world(*range(300, 990, 50)))]))
+    assert "better" not in said and "a ranks above b, beyond noise" in said
+    assert said.splitlines()[-2].endswith("from 50 m before, and fine-tune on that.")
+    assert said.splitlines()[-1].endswith("train a new model on them all.")
+
+
+def altered(throttle=None, wobble=0.0):
+    shipped, frames = drivers.as_function(runtime.load(None, "steering")), itertools.count()
+
+    def drive(frame, speed_mph):
+        steering = shipped(frame, speed_mph).steering + wobble * np.sin(next(frames) / 3)
+        return steering if throttle is None else (steering, throttle(speed_mph))
+
+    return drive
+
+
+def test_a_replay_shows_who_brakes_crawls_or_weaves(recording):
+    models = {
+        "brakes": altered(lambda mph: -1.0),
+        "crawls": altered(lambda mph: (3 - mph) / 10),
+        "keeps up": altered(lambda mph: (20 - mph) / 10),
+        "weaves": altered(wobble=0.4),
+    }
+    board = api.score(models, f"{recording}@0:200", conditions="plain")
+    assert [one.reason for one in board.models] == ["stalls", "crawls", "short", "swerves"]
+    assert [one.name for one in board.ranked] == ["keeps up", "weaves", "crawls", "brakes"]
+    assert board.models[1].speed_mph == pytest.approx(2.7, abs=0.4)
+    by_line = api.score(models["brakes"], f"{recording}@0:20", conditions="plain", against="line")
+    assert by_line.best.worlds[0].first.throttle_ignored
+
+
+def test_rows_that_are_lost_may_hide_a_corner(own_recording, monkeypatch):
+    monkeypatch.setattr(grading, "ENOUGH_KM", 0.3)
+    assert api.score(replay=own_recording, conditions="plain").best.grade == "good"
+    for image in sorted(own_recording.glob("IMG/center*"))[130:170]:
+        image.unlink()
+    board = api.score(replay=own_recording, conditions="plain")
+    assert (board.best.grade, board.worth_driving) == ("unjudged", False)
+    assert "0.04 km could not be driven" in board.best.verdict
+
+
+def test_a_generated_recording_is_judged_by_a_lap_of_its_own_track_too(tmp_path):
+    options = {"hard": True, "light": "overcast", "no_dirt": True}
+    folder = api.collect(tmp_path / "clip", tracks=4, laps=0.02, **options).folder
+    (log,) = open_recordings([folder])
+    assert list(courses.tracks_in(log).values()) == [(4, TrackOptions(**options))]
+    assert not courses.tracks_in(replace(log, track_starts=((0.0, "lake 4 hard"),)))  # 0.3.0's
+    board = api.score(replay=folder, conditions=["plain", "dark"])
+    ((lap,),) = (entry["laps"] for entry in board.to_json())
+    assert (lap["world"], board.best.grade) == ("track 4 (lake, hard, overcast, no-dirt)", "good")
+    assert f"{lap['conditions']['plain']['seconds']:.1f}" in str(board)
 
 
 def test_intervals_cover_and_equal_models_seldom_differ():
@@ -132,8 +208,8 @@ def test_a_function_with_a_memory_gets_one_run_at_a_time(recording):
 
 def test_a_car_that_never_moves_comes_last_on_a_track(tmp_path):
     (road := tmp_path / "road.csv").write_text("x,y\n0,0\n0,30\n5,55\n20,75\n45,85\n")
-    drivers = {"parked": lambda *_: (0.0, 0.0), "straight": lambda *_: 0.0, "shipped": "shipped"}
-    board = api.score(drivers, centre_line=road, conditions="plain", speed=15)
+    models = {"parked": lambda *_: (0.0, 0.0), "straight": lambda *_: 0.0, "shipped": "shipped"}
+    board = api.score(models, centre_line=road, conditions="plain", speed=15)
     assert [one.name for one in board.ranked] == ["shipped", "straight", "parked"]
     assert [one.interventions > 0 for one in board.ranked] == [False, True, True]
     assert "came to a stand" in board.ranked[-1].verdict
@@ -213,8 +289,8 @@ def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path
         return Entrant.of_network(name, one)
 
     entrants = [
-        entrant("rows", [Source("laps", 40, rows.marks())], tracks=[track_name("lake", 2)]),
-        entrant("track", [Source("laps", 9, [8])], tracks=[track_name("desert", 1)]),
+        entrant("rows", [Source("laps", 40, rows.marks())], tracks=["lake 2 noon"]),
+        entrant("track", [Source("laps", 9, [8])], tracks=["desert 1"]),
         entrant("resaved", []),
     ]
     rules = Rules(("plain",), "line")

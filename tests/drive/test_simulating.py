@@ -141,7 +141,7 @@ def test_collect_records_the_training_camera_in_each_weather(tmp_path):
         ).mean()
         for rig in (UNITY_TRAINING, UNITY_AUTONOMOUS)
     )
-    assert (len(recording), recording.tracks) == (done.rows, ["jungle 4"])
+    assert (len(recording), recording.tracks) == (done.rows, ["jungle 4 noon"])
     assert training < autonomous / 2
     assert dark.mean() < plain.mean() / 2
 

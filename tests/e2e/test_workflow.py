@@ -35,7 +35,7 @@ def home(tmp_path_factory):
     ]
     done = subprocess.run([sys.executable, *words], cwd=home, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "Steering through the held-out rows: 0 interventions" in done.stdout
+    assert done.stdout.count(": 0 interventions") == done.stdout.count("A lap of track") == 2
     assert all(line.startswith(("Training", "Epoch", "Next")) for line in done.stderr.splitlines())
     return home
 
@@ -66,7 +66,7 @@ def test_fine_tuning_finds_the_old_data_after_a_move_and_leaves_the_start_alone(
     assert "1 of its original recordings" in done.stderr
     card = runtime.load(home / "b.keras", "steering").card
     assert (card.parent, len(card.data)) == ("mine.keras", 2)
-    assert set(card.scores) == {"new section", "old data", "worse", "verdict"}
+    assert set(card.scores) >= {"new section", "track 1 (lake)", "worse", "verdict"}
 
 
 def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
@@ -81,7 +81,7 @@ def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
     done = copycar("fit", log, *words, cwd=own_recording)
     assert "generated roads labelled with its own" in done.stderr
     assert "the generated roads" in done.stdout.partition("WORSE on")[2].splitlines()[0]
-    assert "Next: copycar score" in done.stderr
+    assert "Next: copycar report" in done.stderr
 
 
 def test_an_imported_model_fine_tunes(recording, tmp_path):

@@ -13,7 +13,6 @@ from copycar.host.files import Output
 from copycar.host.video import decoding
 from copycar.reports.steering import study
 from drive.car.annotation import BAR_PX, TEAL, YELLOW
-from drive.car.camera import AUTONOMOUS_ROWS_UP
 from drive.log.reader import open_recordings
 from drive.log.udacity.schema import LOG_NAME
 from model import store
@@ -23,6 +22,7 @@ from model.rig import UNITY_TRAINING
 from tests.commands import copycar
 from tests.pages import check_readable, plot_texts
 
+WEAK = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
 AWKWARD = "a&b [v1] $x_$ " + "long" * 20
 
 
@@ -73,14 +73,17 @@ def test_the_first_screen_says_who_is_better_where_each_fails_and_what_to_do(cla
     assert "rows 60 to 299" in first_screen
     assert "ann/m.keras was trained on about 100%" in first_screen
     assert "Could not read broken.keras" in first_screen
-    assert class_report.next_command[0] == "drive"
-    assert Path(class_report.next_command[1]).parent.name == AWKWARD
+    assert "only 0.26 km is too little to judge it by" in first_screen
+    assert first_screen.index("An intervention is") < first_screen.index("interventions")
+    assert "ann/m.keras is bad. It has not learnt to steer" in first_screen
 
 
 def test_departures_are_pictured_and_every_column_is_explained(class_report):
     words, bad = words_of(class_report.path), class_report.scores.ranked[1]
     for row in bad.worlds[0].first.failed_at:
-        assert f"At row {row} it went off to the right under plain" in words
+        assert (
+            f"At row {row} of {bad.worlds[0].world} it went off to the right under plain" in words
+        )
     assert words.count("The last frame") >= bad.first_interventions > 1
     for shown in ("settle s How long", "overshoot How far", "corrects The share", "Weather"):
         assert shown in words
@@ -108,17 +111,22 @@ def test_the_report_judges_as_score_does(class_report):
         assert run.failed_at == bad.worlds[0].conditions[name].failed_at
 
 
-def test_a_model_that_failed_is_not_the_one_to_drive_next(recording, swerving, tmp_path):
-    done = copycar("report", f"{recording}@100:220", swerving, cwd=tmp_path)
-    assert done.stdout.startswith("swerving.keras: It often left the road")
-    assert re.search(r"Next: copycar fit \S+@100:220\S?\n", done.stderr)
+def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, swerving, tmp_path):
+    done = copycar("report", f"{recording}@100:260", swerving, WEAK, cwd=tmp_path)
+    assert "None of them is ready" in done.stdout and "in Unity" not in done.stdout
+    assert "copycar drive" not in done.stderr
+    advice = words_of(tmp_path / "report.html").split("What to do about each model")[2]
+    assert re.search(
+        r"steering.keras is bad. It often left the road, at rows (\d+).*Record row \1", advice
+    )
+    assert "swerving.keras is bad. It has not learnt to steer" in advice
 
 
 def test_a_report_says_so_when_it_drives_only_some_rows(recording, swerving, tmp_path, monkeypatch):
     monkeypatch.setattr(study, "MOST_ROWS", 50)
     done = api.report(f"{recording}@0:200", swerving, out=tmp_path / "r.html", against="line")
-    assert "Only the first 25% of each recording was driven" in words_of(done.path)
-    assert "50 of 200 rows, from rows 0 to 50" in words_of(done.path)
+    assert "Only 25% of the rows were driven" in words_of(done.path)
+    assert "49 of 200 rows, from rows 0 to 49" in words_of(done.path)
 
 
 def test_the_counts_are_of_the_rows_as_logged(own_recording, tmp_path):
@@ -201,4 +209,4 @@ def test_the_stock_scripts_frames_are_drawn_on_with_the_autonomous_camera(
     assert stock.seconds == pytest.approx(0.5)
     trained = api.video(f"{recording}@0:2", swerving, out=tmp_path / "t.mp4")
     tops = [where(shown_in(one.path)[0][0], TEAL)[0].min() for one in (trained, stock)]
-    assert tops[0] - tops[1] == pytest.approx(2 * AUTONOMOUS_ROWS_UP, abs=2)
+    assert tops[0] - tops[1] == pytest.approx(2 * 4.5, abs=2)

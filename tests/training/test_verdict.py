@@ -1,5 +1,8 @@
 """What `fit` says of a model, and what it suggests next."""
 
+import base64
+import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,9 +11,13 @@ from copycar.api.fitting import Fitted
 from copycar.commands.fit import _next
 from copycar.wording.verdicts import describe
 from drive.log.reader import open_recordings
-from model import runtime
+from drive.scoring import grading
+from drive.scoring.courses import Replays
+from drive.scoring.results import ModelScore
+from model import frames, runtime
+from tests.drive.test_scoring import world
 from training.steering import verdict
-from training.steering.verdict import Rows
+from training.steering.verdict import Outcome, Part, Rows
 
 UNTRAINED = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
 
@@ -30,35 +37,77 @@ def corner(recording):
     return open_recordings([recording])[0].take(slice(60, 300))
 
 
-def test_a_few_metres_are_too_little_to_judge_by(good, bad, corner):
-    said = verdict.scores(bad, Rows((), [corner.take(slice(6))]), describe)["verdict"]
-    assert said["grade"] == "unjudged"
-    assert "worth trying" not in said["text"]
-    assert verdict.scores(good, Rows((), []), describe)["verdict"]["grade"] == "unjudged"
-    assert verdict.scores(good, Rows((), [corner]), describe)["verdict"]["grade"] == "good"
+def said(network, rows, parent=None):
+    return verdict.scores(network, rows, describe, parent)["verdict"]
 
 
-def test_no_worse_than_a_bad_model_is_still_bad(bad, corner):
-    said = verdict.scores(bad, Rows([corner], ()), describe, bad)["verdict"]
-    assert (said["grade"], said["worse"]) == ("bad", [])
-    assert "Both models are bad on the new section" in said["text"]
+def test_a_clean_drive_is_good_only_on_enough_road(good, bad, corner, monkeypatch):
+    assert said(bad, Rows((), [corner.take(slice(6))]))["grade"] == "unjudged"
+    assert said(good, Rows((), ()))["grade"] == "unjudged"
+    rows = Rows([corner.take(slice(200))], [corner.take(slice(200, None))])
+    short = said(good, rows)
+    assert short["grade"] == "unjudged" and "only 0.26 km is too little" in short["text"]
+    monkeypatch.setattr(grading, "ENOUGH_KM", 0.24)
+    assert said(good, rows)["grade"] == "good"
 
 
-def test_a_worse_model_is_called_so(good, bad, corner):
-    scores = verdict.scores(bad, Rows((), (), [corner]), describe, good)
-    assert (scores["verdict"]["grade"], scores["worse"]) == ("worse", ["old data"])
-    assert "trained on the old data" in scores["verdict"]["text"]
+def test_no_worse_than_a_bad_model_is_still_bad_and_the_places_are_pictured(bad, corner):
+    scores = verdict.scores(bad, Rows([corner], ()), describe, bad)
+    words, (picture, *_) = scores["verdict"], scores["pictures"]
+    assert (words["grade"], words["worse"]) == ("bad", [])
+    assert "within noise" in words["text"] and words["text"].endswith(words["next"])
+    assert f"at rows {picture['place'].split()[1]}, " in words["text"]
+    assert frames.decode(base64.b64decode(picture["jpeg"])).shape == (160, 320, 3)
 
 
 @pytest.mark.parametrize(
-    ("grade", "command"), [("good", "drive"), ("bad", "audit"), ("worse", "score")]
+    ("before", "after", "grade", "words"),
+    [
+        (10, 11, "bad", "is within noise"),
+        (0, 11, "worse", "is WORSE on the old data"),
+        (16, 4, "bad", "fails less on the old data"),
+        (11, 0, "good", "is better on the old data"),
+    ],
 )
-def test_a_model_that_has_just_failed_is_not_the_one_to_drive(grade, command):
-    fitted = Fitted(Path("new.keras"), "pursuit", "old.keras", {}, grade, "", {})
+def test_a_change_must_be_beyond_noise_and_only_a_good_model_is_better(before, after, grade, words):
+    pair = [ModelScore("", [world(*range(0, 60 * count, 60))]) for count in (after, before)]
+    outcome = Outcome([Part("old data", Replays([], [], 0, 1), scores=pair)], [], 9)
+    assert outcome.grade == grade and words in describe(outcome)["text"]
+
+
+def test_a_spoilt_model_is_judged_by_a_lap_and_the_rows_to_cut_are_named(good, bad, corner):
+    clip = replace(corner.take(slice(60)), track_starts=((0.0, "lake 1 noon"),))
+    clip = replace(clip, steering=clip.steering + (clip.rows // 20 == 4))  # a key is held
+    words = said(bad, Rows([clip], ()), good)
+    (trial,) = words["trials"]
+    assert (words["grade"], words["worse"]) == ("worse", ["track 1 (lake)"])
+    assert trial["km"] > 1 and trial["before"]["interventions"] == 0
+    first, end = map(int, words["next"].split("rows ")[1].split()[0].split(":"))
+    assert 70 < first <= 80 and 100 <= end < 110
+
+
+def test_nothing_is_cut_short_or_lost_without_saying_so(good, corner, own_recording, monkeypatch):
+    monkeypatch.setattr(grading, "ENOUGH_KM", 0.1)
+    monkeypatch.setattr(verdict, "RULES", replace(verdict.RULES, most_rows=180))
+    gone = open_recordings([own_recording])[0].take(slice(100))
+    shutil.rmtree(own_recording)
+    words = said(good, Rows([gone], (), [corner]), good)
+    assert (words["grade"], words["reason"]) == ("unjudged", "lost")
+    assert "Of the new section, 1 recording could not be driven" in words["text"]
+    assert "Only 75% of the old data was driven" in words["text"]
+    assert str(own_recording.parent) not in words["text"]
+
+
+@pytest.mark.parametrize(
+    ("grade", "reason", "command"),
+    [
+        ("good", "clean", "drive"),
+        ("bad", "constant", "audit"),
+        ("fair", "strays", "report"),
+        ("worse", "clean", "report"),
+    ],
+)
+def test_a_model_that_has_just_failed_is_not_the_one_to_drive(grade, reason, command):
+    scores = {"verdict": {"reason": reason}}
+    fitted = Fitted(Path("new.keras"), "pursuit", "old.keras", {}, grade, "", scores)
     assert _next(fitted, Path("old.keras"), (Path("laps"),))[0] == command
-
-
-def test_a_clean_drive_through_what_it_was_trained_on_is_better_but_no_proof(good, bad, corner):
-    said = verdict.scores(good, Rows([corner], ()), describe, bad)["verdict"]
-    assert said["grade"] == "unjudged"
-    assert "is better on the new section" in said["text"]

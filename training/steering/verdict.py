@@ -1,26 +1,35 @@
-"""Judge a freshly trained model by letting it drive. Its card keeps the verdict."""
+"""Judge a freshly trained model by letting it drive. Its card keeps the verdict.
 
-import contextlib
+A recording of a generated track is judged by a real lap of that track, and any other by replay.
+"""
+
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
+from copycar.host.parallel import one_opencv_thread
 from drive.car.state import clamp
 from drive.control import drivers
+from drive.log.path import drives, runs
 from drive.log.recording import Recording
-from drive.replay.replayable import NothingToDrive
+from drive.scoring import courses, grading
+from drive.scoring.courses import Replays
 from drive.scoring.entrants import Entrant
-from drive.scoring.judging import QUICK, judge
 from drive.scoring.results import ModelScore
+from drive.scoring.rules import QUICK, Rules
+from drive.scoring.runs import score_once
+from drive.sim.track_options import TrackOptions, track_named
+from model import frames
 from model.runtime import Network
 from training.loop.job import Describe, Failed
 
 CONSTANT = 1e-3  # a range of steering below this moves no car
-MOST_ROWS, MOST_ROWS_COMPARED = 2400, 800
-MOST_UNREAD = 0.25
-GRADES = ("bad", "fair", "good", "unjudged")  # a model gets the first that any trial gives it
+MOST_LAPS, MOST_UNREAD = 3, 0.25
+DISPUTED, SECOND_ROWS = 0.2, 13  # of steering, on average over that many rows
+# Commands reach a car late. One camera finds the road well enough, in a third of the time.
+RULES = replace(QUICK, delay_s=0.1, most_rows=2400, cameras=1, pictured=3)
 
 
 @dataclass(frozen=True)
@@ -35,42 +44,72 @@ class Rows:
 
 
 @dataclass(frozen=True)
-class Driven:
+class Part:
+    """Some road to judge by: a track, or rows of one kind."""
+
     name: str
-    before: ModelScore | None
-    after: ModelScore
+    replays: Replays
     trained_on: bool = False
     own_road: bool = True  # false where the model was never meant to drive
+    scores: list[ModelScore] = field(default_factory=list)  # the model's, and then its parent's
 
     @property
-    def grade(self) -> str:
-        """A clean drive through what it was trained on proves nothing."""
-        flattered = self.trained_on and self.after.grade == "good"
-        return "unjudged" if flattered else self.after.grade
+    def change(self) -> grading.Change:
+        return grading.change(*self.scores) if len(self.scores) > 1 else "level"
 
     def for_card(self) -> dict[str, Any]:
-        about = {"name": self.name, "trained_on": self.trained_on, "km": self.after.km}
-        before = self.before.for_card() if self.before else None
-        return about | {"before": before, "after": self.after.for_card()}
+        after, *before = map(_for_card, self.scores)
+        about = {"name": self.name, "trained_on": self.trained_on, "km": after["km"]}
+        return about | {"before": next(iter(before), None), "after": after, "change": self.change}
 
 
 @dataclass(frozen=True)
 class Outcome:
-    driven: list[Driven]
-    tuned: bool
+    parts: list[Part]  # those without scores could not be driven
+    more_tracks: list[str]  # that it has seen, beyond MOST_LAPS
+    speed_mps: float
+    suspect: Recording | None = None  # new rows that may have spoilt it
+
+    @property
+    def driven(self) -> list[Part]:
+        return [part for part in self.parts if part.scores]
+
+    def overall(self, which: int = 0) -> ModelScore | None:
+        """The model on its own roads, or with 1 its parent. Laps do not vouch for other roads."""
+        own = [part for part in self.parts if part.own_road]
+        worlds = [w for part in own for one in part.scores[which:][:1] for w in one.worlds]
+        lost_km = sum(part.replays.lost_km for part in own)
+        groups = [one for one in worlds if not one.track], [one for one in worlds if one.track]
+        kinds = (ModelScore("", group, lost_km=lost_km) for group in groups if group)
+        return min(kinds, key=lambda one: list(grading.GRADES).index(one.reason), default=None)
 
     @property
     def worse(self) -> list[str]:
-        return [one.name for one in self.driven if one.before and one.after.worse_than(one.before)]
+        """The parts on which it is worse than its parent, alone or taken together."""
+        if alone := [part.name for part in self.driven if part.change == "worse"]:
+            return alone
+        pairs = [part for part in self.driven if len(part.scores) > 1]
+        both = [[world for one in pairs for world in one.scores[at].worlds] for at in (0, 1)]
+        if not pairs or grading.change(*(ModelScore("", one) for one in both)) != "worse":
+            return []
+        more = (one for one in pairs if one.scores[0].interventions > one.scores[1].interventions)
+        return [part.name for part in more]
+
+    @property
+    def spoilt(self) -> bool:
+        """Whether its parent is the one to keep, even if the difference is within noise."""
+        model, parent = self.overall(), self.overall(1)
+        fell = model and parent and parent.grade == "good" and model.grade in ("fair", "bad")
+        return bool(self.worse or fell)
 
     @property
     def grade(self) -> str:
-        grades = {one.grade for one in self.driven if one.own_road}
-        return "worse" if self.worse else min(grades, key=GRADES.index, default="unjudged")
+        model = self.overall()
+        return "worse" if self.worse else model.grade if model else "unjudged"
 
 
-def check_steers(network: Network, frames: np.ndarray) -> None:
-    driver, views = drivers.as_function(network), (*frames, *frames[:, :, ::-1])
+def check_steers(network: Network, seen: np.ndarray) -> None:
+    driver, views = drivers.as_function(network), (*seen, *seen[:, :, ::-1])
     steering = [clamp(driver(frame, 15.0).steering) for frame in views]
     if not all(np.isfinite(network(frame)).all() for frame in views):
         how = "gives no finite number for some frames"
@@ -91,51 +130,81 @@ def scores(
     network: Network, rows: Rows, describe: Describe, parent: Network | None = None
 ) -> dict[str, Any]:
     """The scores for its card."""
-    outcome = Outcome(
-        _compared(parent, network, rows) if parent else _alone(network, rows), bool(parent)
-    )
-    trials = [one.for_card() for one in outcome.driven]
-    verdict = {"grade": outcome.grade, "worse": outcome.worse, "trials": trials} | describe(outcome)
+    old = Entrant.of_network("", parent) if parent else None
+    outcome = judged(Entrant.of_network("", network), rows, old)
+    trials, words = [part.for_card() for part in outcome.driven], describe(outcome)
+    pictures = {"pictures": words.pop("pictures", [])}
+    verdict = {"grade": outcome.grade, "worse": outcome.worse, "trials": trials} | words
     if not parent:
-        return (trials[0]["after"] if trials else {}) | {"verdict": verdict}
+        return (trials[0]["after"] if trials else {}) | {"verdict": verdict} | pictures
     pairs = {one["name"]: {"before": one["before"], "after": one["after"]} for one in trials}
-    return pairs | {"worse": outcome.worse, "verdict": verdict}
+    return pairs | {"worse": outcome.worse, "verdict": verdict} | pictures
 
 
-def _alone(network: Network, rows: Rows) -> list[Driven]:
-    return [
-        Driven("held-out rows", None, one) for one in _scores([network], rows.held_out, MOST_ROWS)
-    ]
+@one_opencv_thread()
+def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome:
+    """Both drive as fast as the new rows were recorded."""
+    rules = replace(RULES, speed_mps=courses.recorded_mps([*rows.trained, *rows.held_out]))
+    kinds = {"held-out rows": rows.held_out, "training rows": rows.trained}
+    if parent:
+        old = [*rows.old_held_out, *rows.old_trained]
+        kinds = {"new section": rows.trained, "held-out rows": rows.held_out, "old data": old}
+    parts, tracks = [], dict[str, tuple[int, TrackOptions]]()
+    for name, recordings in kinds.items():
+        shown = [courses.tracks_in(one) for one in recordings]
+        tracks |= {key: track for some in shown for key, track in some.items()}
+        if real := [one for one, some in zip(recordings, shown, strict=True) if not some]:
+            parts.append(Part(name, _replays(real, rules), name != "held-out rows"))
+    if parent and parent.network and parent.network.rig.is_unity:  # its recordings may be gone
+        earlier = courses.tracks_of(parent.network.card)
+        tracks |= {key: one for key in earlier if key not in tracks and (one := track_named(key))}
+    for track in list(tracks.values())[:MOST_LAPS]:
+        lap = courses.of_named_track(*track, rules)
+        parts.append(Part(lap.name, Replays([lap], [], 0.0, 1.0), trained_on=True))
+    if rows.generated:
+        parts.append(Part("generated roads", _replays(rows.generated, rules), own_road=False))
+
+    every = [course for part in parts for course in part.replays.courses]
+    for driven in map(iter, score_once([model, *filter(None, [parent])], every, rules)):
+        for part in parts:
+            if worlds := [next(driven) for _ in part.replays.courses]:
+                part.scores.append(ModelScore("", worlds))
+    outcome = Outcome(parts, list(tracks)[MOST_LAPS:], rules.speed_mps or 0.0)
+    if parent and outcome.spoilt:
+        return replace(outcome, suspect=_most_disputed(rows.trained, parent.driver))
+    return outcome
 
 
-def _compared(parent: Network, network: Network, rows: Rows) -> list[Driven]:
-    driven = []
-    for name, recordings, trained_on in (
-        ("new section", rows.trained, True),
-        ("held-out rows", rows.held_out, False),
-        ("old data", rows.old_held_out or rows.old_trained, not rows.old_held_out),
-        ("generated roads", rows.generated, False),
-    ):
-        if pair := _scores([parent, network], recordings, MOST_ROWS_COMPARED):
-            driven.append(Driven(name, pair[0], pair[1], trained_on, name != "generated roads"))
-    return driven
+def _most_disputed(recordings: Sequence[Recording], driver: drivers.Driver) -> Recording | None:
+    """The seconds in which the logged steering is furthest from a driver's, if that is far."""
+    widest, found = DISPUTED, None
+    for recording in recordings:
+        for drive in map(recording.take, drives(recording)):
+            gaps, rig = np.zeros(len(drive)), drive.rig
+            for at in range(0, len(drive), 2):
+                if (frame := frames.read_if_whole(drive.images[at, 0], rig.camera)) is not None:
+                    said = driver(drivers.Observation(frame, drive.speed_mps.item(at), rig=rig))
+                    gaps[at : at + 2] = drive.steering[at : at + 2] - clamp(said.steering)
+            means = np.abs(np.convolve(gaps, np.ones(SECOND_ROWS) / SECOND_ROWS))[
+                SECOND_ROWS // 2 :
+            ]
+            for run in runs(means[: len(drive)] > DISPUTED):
+                if means[run].max() > widest:
+                    widest, found = means[run].max(), drive.take(run)
+    return found
 
 
-def _scores(
-    networks: list[Network], recordings: Sequence[Recording], most_rows: int
-) -> list[ModelScore]:
+def _replays(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """Against the road, or against the driver's line where the road is largely not made out."""
-    entrants = [Entrant.of_network(str(number), one) for number, one in enumerate(networks)]
-    rules, on_road = replace(QUICK, most_rows=most_rows), []
-    with contextlib.suppress(NothingToDrive):
-        on_road = judge(entrants, recordings, rules).models
-        worlds = on_road[0].worlds
-        rows = sum(len(world.recording or ()) for world in worlds)
-        if sum(world.unread_rows for world in worlds) <= MOST_UNREAD * rows:
-            return on_road
-    if any(one.by_coach.any() for one in recordings):  # that line holds a model's mistakes
+    on_road = courses.of_recordings(recordings, rules)
+    km = sum(course.length_m for course in on_road.courses) / 1000
+    coached = any(one.by_coach.any() for one in recordings)  # that line holds a model's mistakes
+    if coached or on_road.lost_km <= MOST_UNREAD * (km + on_road.lost_km):
         return on_road
-    try:
-        return judge(entrants, recordings, replace(rules, against="line")).models
-    except NothingToDrive:
-        return on_road
+    on_line = courses.of_recordings(recordings, replace(rules, against="line"))
+    return on_line if on_line.lost_km < on_road.lost_km / 2 else on_road
+
+
+def _for_card(score: ModelScore) -> dict[str, Any]:
+    names = "interventions", "km", "offset_m", "jitter", "speed_mph", "seconds"
+    return {name: getattr(score, name) for name in names} | {"against": score.worlds[0].against}

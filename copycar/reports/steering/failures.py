@@ -1,7 +1,5 @@
 """Where each model fails: along the recording, on a map, and frame by frame."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 from matplotlib.axes import Axes
@@ -9,9 +7,10 @@ from matplotlib.axes import Axes
 from copycar.host.console import counted, listed
 from copycar.reports.figures import GREY, short
 from copycar.reports.page import Page, Picture
-from copycar.reports.steering.shared import MOST_RECORDINGS, cuts, label_row, rows_of
+from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
 from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
-from copycar.wording.scores import STRAYED
+from copycar.wording.scores import STRAYED, Failure, failures_of, verdict
+from copycar.wording.tables import MOST_IN_DETAIL
 from drive.car.annotation import annotated
 from drive.control import drivers
 from drive.control.drivers import Driver, Observation
@@ -23,47 +22,31 @@ from model import frames
 from model.prediction import Road
 from model.rig import Rig
 
-SAME_PLACE_M = 12.0
-MOST_MAPS, MOST_OPEN_STRIPS = 4, 2
+MOST_MAPS, MOST_OPEN_STRIPS, MOST_TO_RECORD = 4, 2, 4
 SHOT_WIDTH = 440
 MARKS = "A filled mark is an intervention under plain conditions, and a hollow one under another."
-LABEL = {"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 1}
+LABEL_PT = 17  # from the road to the middle of a row's number
 
 
-@dataclass(frozen=True)
-class Failure:
-    """Where a model failed, under one condition or several."""
-
-    world: WorldScore
-    departures: dict[str, Departure]  # by condition, in the order of the conditions
-
-    @property
-    def first(self) -> Departure:
-        return next(iter(self.departures.values()))
-
-    def label(self, with_world: bool) -> str:
-        return (
-            f"{self.world.world} row {self.first.place}"
-            if with_world
-            else f"row {self.first.place}"
-        )
+def add_advice(page: Page, board: Scoreboard) -> None:
+    """For every model, and with a picture of each place that it should be taught."""
+    page.section("What to do about each model" if len(board.models) > 1 else "What to do about it")
+    most = MOST_TO_RECORD if len(board.ranked) <= MOST_IN_DETAIL else 1
+    for model in board.ranked:
+        page.callout(f"{model.name} is {model.grade}.", verdict(model), TONES[model.grade])
+        if model.reason in ("often", "strays"):
+            first = next(iter(model.worlds[0].conditions))
+            failed = [one for one in failures_of(model) if first in one.departures]
+            shown = [one for one in failed if one.first.shots][:most]
+            page.gallery(map(_to_record, shown), name=f"{model.name} place to record")
+    for model in (one for one in board.models if one.problem):
+        page.callout(f"{model.name}:", verdict(model), "quiet")
 
 
-def failures_of(model: ModelScore) -> list[Failure]:
-    """Those where it fails under the first condition come first, as they matter most."""
-    found: list[Failure] = []
-    for condition in model.worlds[0].conditions:
-        for world in model.worlds:
-            earlier = [place for place in found if place.world is world]
-            along_m = np.array([place.first.along_m for place in earlier] + [np.inf])
-            for departure in world.conditions[condition].departures:
-                gaps_m = np.abs(along_m - departure.along_m)
-                near = earlier[gaps_m.argmin()] if gaps_m.min() < SAME_PLACE_M else None
-                if near and condition not in near.departures:
-                    near.departures[condition] = departure
-                else:
-                    found.append(Failure(world, {condition: departure}))
-    return found
+def _to_record(failure: Failure) -> Picture:
+    shot = failure.first.shots[0]
+    about = f"It goes off to the {_side(failure.first.offset_m)} just ahead."
+    return Picture(frames.decode(shot.jpeg, shot.rig.camera), about, f"Record {failure}")
 
 
 def add(page: Page, found: Study, board: Scoreboard) -> None:
@@ -73,7 +56,8 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
         "A model steers through the recording itself: each frame is warped to show what the car "
         f"would see from where it has got to. Each time that it has {STRAYED[worlds[0].against]}, "
         "it is put back, and that counts as an intervention."
-        + ("" if failing else " Here that never happened."),
+        + _real_laps(board.best)
+        + ("" if failing else " No model had one."),
     )
     counts = [sum(m.worlds[at].interventions for m in board.ranked) for at in range(len(worlds))]
     worst = sorted(range(len(worlds)), key=lambda at: (-counts[at], -worlds[at].first.km))
@@ -89,6 +73,13 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
     _maps(page, found.featured_scores)
     if failing:
         _filmstrips(page, found, failing)
+
+
+def _real_laps(model: ModelScore) -> str:
+    if not model.laps:
+        return ""
+    names = listed([lap.world for lap in model.laps], len(model.laps))
+    return f" It also drives a real lap of {names}, where the recording was made."
 
 
 def _along_the_rows(page: Page, models: list[ModelScore], at: int) -> None:
@@ -113,7 +104,9 @@ def _offsets(page: Page, found: Study, at: int) -> None:
     some = models[0].worlds[at]
     middle = "the road's centre" if some.against == "road" else "the recorded line"
     caption = "Where the car was, under plain conditions. "
-    caption += "A dot marks an intervention." if any(m.first_interventions for m in models) else ""
+    caption += (
+        "A dot marks an intervention." if any(m.worlds[at].first.departures for m in models) else ""
+    )
     with page.plotting(f"Offset along {some.world}", caption, wide=True, height_px=230) as axes:
         axes.axhline(0, color=GREY, linewidth=1)
         for number, model in enumerate(models):
@@ -175,17 +168,28 @@ def _map(axes: Axes, drive: Recording, worlds: dict[str, WorldScore]) -> None:
             axes.plot(x_m[here], y_m[here], **style)
         if any(np.isin(run.failed_at, drive.rows).any() for run in world.conditions.values()):
             axes.plot([], [], **style, label=short(name))
-    labelled: list[int] = []
-    for at in range(0, len(drive), len(drive) // 10 + 1):
-        if all(np.hypot(x_m[at] - x_m[labelled], y_m[at] - y_m[labelled]) > np.ptp(x_m) / 6):
-            labelled.append(at)
-            beside: dict = {"textcoords": "offset points", "bbox": LABEL, "zorder": 9}
-            axes.annotate(str(drive.rows[at]), (x_m[at], y_m[at]), (7, 7), **beside)
-    axes.plot(x_m[labelled], y_m[labelled], ".", color="#566270", markersize=4)
+    _number_rows(axes, drive.rows, x_m + 1j * y_m)
     axes.set(xlabel="Metres", yticks=[])
     axes.spines["left"].set_visible(False)
     axes.set_aspect("equal", "datalim")
     axes.margins(0.1)
+
+
+def _number_rows(axes: Axes, rows: np.ndarray, points: np.ndarray) -> None:
+    """Each on whichever side is furthest from any road, where the marks are, and under those."""
+    span_m, numbered = np.ptp(points.real), list[int]()
+    ways = np.exp(2j * np.pi * np.arange(8) / 8)
+    for at in range(0, len(rows), len(rows) // 10 + 1):
+        if all(np.abs(points[at] - points[numbered]) > span_m / 6):
+            numbered.append(at)
+            room_m = np.abs(points[at] + ways[:, None] * span_m / 25 - points).min(axis=1)
+            way = ways[room_m.argmax()] * LABEL_PT
+            beside: dict = {"textcoords": "offset points", "ha": "center", "va": "center"}
+            place = points[at].real, points[at].imag
+            axes.annotate(
+                str(rows[at]), place, (1.3 * way.real, 0.8 * way.imag), zorder=1, **beside
+            )
+    axes.plot(points[numbered].real, points[numbered].imag, ".", color="#566270", markersize=4)
 
 
 def _marks(world: WorldScore, number: int, models: int) -> list[tuple[list[int], dict]]:
@@ -206,8 +210,8 @@ def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
     page.subsection(
         "Frame by frame",
         "The green lane is the path that the model's steering would take. The yellow lines are the "
-        "road's edges: as the model saw them, if it is a road network, and otherwise as copycar's "
-        "own road network does.",
+        "road's edges: as a road network saw them, or for a model that only steers, as copycar's "
+        "own does. Yellow dots are the path that a model means to drive.",
     )
     for model in failing:
         every = failures_of(model)
@@ -224,7 +228,7 @@ def _filmstrips(page: Page, found: Study, failing: list[ModelScore]) -> None:
 
 
 def _filmstrip(page: Page, model: ModelScore, place: Failure, judge: Driver) -> None:
-    (first, *others), label = place.departures, place.label(len(model.worlds) > 1)
+    (first, *others), label = place.departures, str(place)
     caption = f"At {label} it went off to the {_side(place.first.offset_m)} under {first}"
     caption += f", and near there under {listed(others, len(others))}." if others else "."
     pictures, shots = [], place.first.shots

@@ -10,7 +10,7 @@ from drive.car.state import clamp
 from drive.control import drivers
 from drive.control.drivers import Observation
 from drive.log.recording import Recording
-from model import frames
+from model import frames, weights
 from model.introspection import Introspection, Layer
 from model.runtime import Network
 
@@ -36,18 +36,18 @@ def add(page: Page, found: Study) -> None:
         )
         plots.add_learning_curves(page, histories)
     for name, network in featured.items():
-        page.subsection(f"Introspection {name}")
+        page.subsection(f"Inside {name}")
         inside = Introspection.of(network)
         if inside is None:
             page.text("An ONNX or quantised file cannot be looked into. Use its Keras file.")
             continue
-        _layers(page, inside.layers())
+        _layers(page, inside.layers(), weights.measure(network).parameters)
         samples = _samples([one for one in found.recordings if network.suits(one.rig)])
         if samples and inside.feature_maps(samples[0][0]):
             _sight(page, name, network, inside, samples)
 
 
-def _layers(page: Page, layers: list[Layer]) -> None:
+def _layers(page: Page, layers: list[Layer], parameters: int) -> None:
     if not layers:
         return
     rows = [
@@ -58,13 +58,16 @@ def _layers(page: Page, layers: list[Layer]) -> None:
         ]
         for layer in layers
     ]
-    totals = sum(one.parameters for one in layers), sum(one.multiplications for one in layers)
-    page.text(
-        f"These are its layers as they run, with {totals[0]:,} weights and "
-        f"{totals[1] / 1e6:,.1f} million multiplications a frame. Dropout is gone by then, and "
-        "batch normalisation is folded into the layer before it."
-    )
-    page.table(rows, ["Layer", "Output", "Weights"])
+    millions = sum(one.multiplications for one in layers) / 1e6
+    about = f"It has {parameters:,} parameters, and does {millions:,.1f} million multiplications "
+    about += "a frame. These are its layers as they run."
+    if sum(one.parameters for one in layers) != parameters:
+        about += (
+            " Their counts add up differently, since batch normalisation is folded in by then, "
+        )
+        about += "and fixed numbers may be too."
+    page.text(about)
+    page.table(rows, ["Layer", "Output", "Parameters"])
 
 
 def _sight(

@@ -16,6 +16,7 @@ from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Scoreboard
 
 MOST_NAMED = 3
+EXPORTS = (".onnx", ".tflite")  # which cannot learn
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def build(found: Study, step: NextStep, command_line: Callable[..., str]) -> Pag
         page.fold(f"Show {counted(len(doubts) - MOST_NAMED, 'more warning')}")
         page.points(doubts[MOST_NAMED:])
     if found.board:
+        failures.add_advice(page, found.board)
         failures.add(page, found, found.board)
         scores.add(page, found, found.board)
     networks.add(page, found)
@@ -52,13 +54,12 @@ def build(found: Study, step: NextStep, command_line: Callable[..., str]) -> Pag
 def headline(found: Study) -> tuple[str, str, Tone]:
     """The answer in a few words, the rest of it, and whether that is good news."""
     if board := found.board:
-        best = board.best
-        first, *rest = words.findings(board) or (f"{best.name}:", words.verdict(best))
-        if best.grade == "bad" and words.findings(board):
-            rest.insert(0, "But none of them is ready for the simulator.")
-        elif best.grade == "unjudged" and words.findings(board):
-            rest.insert(0, "But this is too little road to judge by.")
-        elif best.grade != "bad" and any(world.seen_share for world in best.worlds):
+        best, findings = board.best, words.findings(board)
+        first, *rest = findings or (f"{best.name} is {best.grade}.", words.diagnosis(best))
+        if findings and best.grade != "good":
+            ready = "" if board.worth_driving else "None of them is ready for the simulator. "
+            rest.insert(0, f"{ready}{best.name} is {best.grade}. {words.diagnosis(best)}")
+        if best.grade == "good" and any(world.seen_share for world in best.worlds):
             rest.append(f"But {best.name} was trained on this road, so its score flatters it.")
             return first, " ".join(rest), "fair"
         return first, " ".join(rest), TONES[best.grade]
@@ -72,14 +73,11 @@ def headline(found: Study) -> tuple[str, str, Tone]:
 
 def warnings(found: Study) -> list[str]:
     said = []
-    if found.share_driven < 1:
-        said.append(
-            f"only the first {found.share_driven:.0%} of each recording was driven, to keep this "
-            "report quick. Name other rows with `RECORDING@FIRST:END`, or drive them all with "
-            "`copycar score`."
-        )
     if found.unreadable:
         said.append(f"could not read {listed(list(found.unreadable), MOST_NAMED)} as a model.")
+    logged = verdict(list(found.audits.values()))
+    if found.board and logged.grade != "good" and not _by_model(found):
+        said.append(f"the recording has faults of its own. {logged.headline}")
     return said + (words.warnings(found.board) if found.board else [])
 
 
@@ -94,24 +92,20 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
             return NextStep("See where it failed, and drive there yourself.", ["video", typed[0]])
         return NextStep(f"{action} Then make a new report.")
     best, file = board.best, Path(board.best.file)
-    if best.grade == "unjudged":
-        why = f"This is too little road to judge by, so let {best.name} drive a generated track."
-        return NextStep(why, ["score", file, "--track", "1"])
-    if board.worth_driving:
+    if board.worth_driving and best.reason in ("clean", "conditions"):
         return NextStep(f"Try {best.name} in Unity.", ["drive", file])
-    if not learnable:
-        return NextStep(
-            "Drive the places where it failed yourself, and fine-tune on that recording."
-        )
-    afterwards = "Then record another lap to judge it by."
-    if best.grade == "bad" or file.suffix.lower() in (".onnx", ".tflite"):  # exports cannot learn
-        return NextStep(f"Train a new model on this recording. {afterwards}", ["fit", *typed])
-    if any(world.seen_share > 0.5 for world in best.worlds):
-        return NextStep(
-            "Record the places where it failed a few more times, and fine-tune on that."
-        )
-    why = f"Fine-tune {best.name} on this recording, which shows the places where it failed."
-    return NextStep(f"{why} {afterwards}", ["fit", *typed, "--init", file])
+    why = words.remedy(best) if len(board.ranked) == 1 else f"For {best.name}: {words.remedy(best)}"
+    if best.reason == "constant":
+        return NextStep(why, ["audit", *typed])
+    if best.reason not in ("often", "strays"):
+        return NextStep(why)
+    why += " The pictures below show where."
+    if not learnable or any(world.seen_share > 0.5 for world in best.worlds):
+        return NextStep(why)
+    why += " This recording shows those places too, so you can start with it, if you then judge "
+    why += "by another lap."
+    anew = best.grade == "bad" or file.suffix.lower() in EXPORTS
+    return NextStep(why, ["fit", *typed] if anew else ["fit", *typed, "--init", file])
 
 
 def _learnable(found: Study) -> bool:
@@ -140,21 +134,27 @@ def _coverage(found: Study) -> str:
     if len(found.audits) == 1:
         log, _ = driven(best.worlds[0])
         which = rows_of(log) if steps > 0.98 * logged else f"{which}, from {rows_of(log)}"
-    against = "the road" if best.worlds[0].against == "road" else "the recorded line"
-    conditions = counted(len(best.worlds[0].conditions), "condition")
-    return f"Driven through {which} ({best.km:.2f} km) under {conditions}, judged by {against}."
+    first, *others = best.worlds[0].conditions
+    laps = f", and a real lap of {counted(len(best.laps), 'generated track')}" if best.laps else ""
+    return (
+        f"{'Each' if len(found.networks) > 1 else 'The'} model drove {which} "
+        f"({sum(world.first.km for world in best.worlds):.2f} km) {1 + len(others)} times{laps}. "
+        f"The conditions were {first}, the frames as they are, and then late commands (delay), "
+        "a tilted camera (pitch), darkness and shadows. An intervention is one time that it "
+        f"{words.STRAYED[best.worlds[0].against]} and was put back."
+    )
 
 
 def _tile(board: Scoreboard, model: ModelScore) -> Tile:
     label = f"{board.rank_of(model)}. {model.name}" if len(board.ranked) > 1 else model.name
-    if model.interventions:
-        places = failures.failures_of(model)
-        where = listed([place.label(True) for place in places], MOST_NAMED)
-        if len(model.worlds) == 1:
-            where = listed([str(place.first.place) for place in places], MOST_NAMED)
-            where = f"row {where}" if len(places) == 1 else f"rows {where}"
-        text = f"It {words.STRAYED[model.worlds[0].against]} at {where}. "
-        text += f"Under plain conditions it had {model.first_interventions or 'none'}."
-    else:
-        text = f"Its mean offset was {model.offset_m:.2f} m."
-    return Tile(label, counted(model.interventions, "intervention"), text, TONES[model.grade])
+    drives = sum(len(world.conditions) for world in model.everywhere)
+    text = f"That is over {drives} drives, {model.driven_km:.2f} km in all"
+    if failed := words.failures_of(model):
+        where = listed([str(one) for one in failed], 2)
+        if len(model.everywhere) == 1:
+            where = words.located(model.worlds[0], [one.first.place for one in failed], MOST_NAMED)
+        text += f", with {model.first_interventions or 'none'} under plain conditions. "
+        text += f"It {words.STRAYED[model.worlds[0].against]} at {where}"
+    text += f". It averaged {model.speed_mph:.0f} mph."
+    count = counted(model.interventions, "intervention")
+    return Tile(f"{label}: {model.grade}", count, text, TONES[model.grade])

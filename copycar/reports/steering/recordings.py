@@ -14,6 +14,7 @@ from copycar.reports.steering.study import Study
 from copycar.wording.recordings import facts
 from drive.audit.summary import HISTOGRAM_EDGES, Audit
 from drive.log.recording import Recording
+from model.rig import UNITY_TRAINING
 from training.steering import recipes
 from training.steering.data.preview import preview
 from training.steering.fitting import rig_of
@@ -70,7 +71,7 @@ def _counts(one: Audit) -> list[str]:
 
 def _steering(page: Page, found: Study) -> None:
     logged = np.sum([one.histogram for one in found.audits.values()], axis=0)
-    rig = rig_of(found.recordings)
+    rig = rig_of(found.recordings) if found.recordings else UNITY_TRAINING
     whose, recipe = "`fit`", recipes.RECIPES[recipes.DEFAULT].through(rig)
     for name in reversed(found.featured):
         if own := recipes.of_card(found.networks[name].card):

@@ -10,7 +10,8 @@ from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_
 from copycar.reports.steering.study import Study, driven
 from copycar.wording import tables
 from drive.closed_loop.conditions import STRENGTHS
-from drive.scoring.results import OFTEN_PER_KM, WorldScore
+from drive.scoring.grading import OFTEN_PER_KM
+from drive.scoring.results import WorldScore
 from drive.scoring.scoreboard import Scoreboard
 
 CONDITIONS = {
@@ -47,10 +48,10 @@ def _ranking(page: Page, found: Study, board: Scoreboard) -> None:
     tones: dict = TONES
     cells: Rows = [[*row[:-1], Cell(row[-1], tones.get(row[-1], "bad"))] for row in rows]
     clear = len(board.ranked) > 1 and not board.level_with(board.best)
-    page.table(cells, header, marked={0: "best"} if clear else {})
+    page.table(cells, header, marked={0: "best"} if clear and board.worth_driving else {})
+    page.facts(_meanings(header))
     page.points([f"{one.name}: {one.problem}" for one in board.models if one.problem])
     page.points(tables.origins(board)[len(found.featured) :])  # the first screen has the others
-    page.facts(_meanings(header))
     if len(board.ranked) <= 2:
         return
     caption = "Each dot is a model's count, and its line is the 95% interval."
@@ -130,13 +131,13 @@ def _against_the_log(page: Page, found: Study, board: Scoreboard) -> None:
 
 def _relabelled(board: Scoreboard, rows: list[list[str]]) -> list[list[str]]:
     """With one recording, no row needs to name it."""
-    if len(board.best.worlds) > 1:
+    if len(board.best.everywhere) > 1:
         return rows
     return [[model.name, *row[1:]] for model, row in zip(board.ranked, rows, strict=True)]
 
 
 def _count(text: str) -> Cell:
-    return Cell(text, "good" if text == "0" else "bad")
+    return Cell(text, "good" if text == "0" else "quiet" if text == "-" else "bad")
 
 
 def _meanings(columns: Sequence[str]) -> list[tuple[str, str]]:

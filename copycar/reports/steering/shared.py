@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from copycar.reports.figures import short
 from copycar.reports.page import Tone
 from drive.log.recording import Recording
-from drive.scoring.results import Grade
+from drive.scoring.grading import Grade
 
 TONES: dict[Grade, Tone] = {"good": "good", "fair": "fair", "bad": "bad", "unjudged": "quiet"}
 MOST_RECORDINGS = 3  # that get plots of their own

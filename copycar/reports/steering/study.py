@@ -40,7 +40,6 @@ class Study:
     networks: dict[str, Network] = field(default_factory=dict)
     unreadable: dict[str, str] = field(default_factory=dict)  # why each other file is no model
     board: Scoreboard | None = None  # None if there is no model, or nothing to drive
-    share_driven: float = 1.0  # of each recording, from its start
     obstacle: str = ""  # why there is nothing to drive
     traces: dict[tuple[str, str], Trace] = field(default_factory=dict)  # by model and world
     corner: Scoreboard | None = None  # the weather sweep, unless `board` has one of every row
@@ -113,8 +112,7 @@ def _judged(
     except NothingToDrive as refusal:
         return replace(found, obstacle=without_folders(str(refusal), private))
     board = replace(board, refusals=[without_folders(one, private) for one in board.refusals])
-    share = min(1.0, MOST_ROWS / sum(map(len, found.recordings)))
-    found = replace(found, board=board, share_driven=share, traces=traces)
+    found = replace(found, board=board, traces=traces)
     if rules.sweep or not (corner := _sharp_corner(found.featured_scores)):
         return found
     again = [Entrant.of_network(name, network) for name, network in found.networks.items()]

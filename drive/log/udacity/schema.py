@@ -28,11 +28,6 @@ def image_name(camera: str, taken: datetime) -> str:
     return f"{camera}_{taken:%Y_%m_%d_%H_%M_%S}_{taken.microsecond // 1000:03d}.jpg"
 
 
-def track_name(theme: str, seed: int, hard: bool = False) -> str:
-    """How a recording, and the card of a model that learnt from it, name a generated track."""
-    return f"{theme} {seed} hard" if hard else f"{theme} {seed}"
-
-
 def time_from_name(name: str) -> float:
     """Seconds on the recording PC's own clock, or NaN. A log has no other clock."""
     try:

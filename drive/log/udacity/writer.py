@@ -18,7 +18,7 @@ class LogWriter:
     def __init__(self, folder: Path, rig: Rig = UNITY_TRAINING) -> None:
         self.folder = _claim(folder)
         self.rows = 0
-        self.track = ""  # set it to `schema.track_name` before that track's rows
+        self.track = ""  # set it to `TrackOptions.name` before that track's rows
         self._noted_track = ""
         self._last = datetime.min
         (self.folder / schema.IMAGE_FOLDER).mkdir(exist_ok=True)
