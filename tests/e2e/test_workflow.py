@@ -78,7 +78,7 @@ def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
     shutil.copy(home / "mine.keras", own_recording)
     monkeypatch.setenv("XDG_STATE_HOME", str(own_recording))  # as on somebody else's computer
     words = ["--init", "mine.keras", "--old-share", 0.04, *BRIEF]
-    done = copycar("fit", log, *words, cwd=own_recording)
+    done = copycar("fit", log, *words, "--experiment", cwd=own_recording)
     assert "generated roads labelled with its own" in done.stderr
     assert "the generated roads" in done.stdout.partition("WORSE on")[2].splitlines()[0]
     assert "Next: copycar report" in done.stderr
