@@ -52,7 +52,7 @@ class Converter:
                 "memory? `copycar import` shows more."
             )
         if fault := json.loads(reply):
-            raise InputError(fault)
+            raise InputError(fault.replace(str(copy), str(path)))  # the copy is no file of theirs
 
 
 def _digest(path: Path) -> str:

@@ -19,6 +19,16 @@ def is_disk_full(error: OSError) -> bool:
     return error.errno in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT)
 
 
+def in_words(error: Exception) -> str:
+    """Its text, but an OSError's as a cause and a remedy."""
+    if not isinstance(error, OSError) or not error.strerror:
+        return str(error)
+    if isinstance(error, FileNotFoundError):
+        return f"{error.filename or 'a file'} is not there. Was it moved or deleted?"
+    cause = f"cannot use {error.filename} ({error.strerror})" if error.filename else error.strerror
+    return f"{cause}. Is the disk full?" if is_disk_full(error) else f"{cause}."
+
+
 @contextmanager
 def explained() -> Iterator[None]:
     """Raise what is this computer's fault, and no bug of ours, as an `InputError`."""
@@ -27,8 +37,7 @@ def explained() -> Iterator[None]:
     except BrokenPipeError:
         raise
     except OSError as error:
-        hint = ". Is the disk full?" if is_disk_full(error) else ""
-        raise InputError(f"{error}{hint}") from error
+        raise InputError(in_words(error)) from error
     except MemoryError as error:
         raise InputError("there is not enough memory. Close other programs.") from error
     except ImportError as error:

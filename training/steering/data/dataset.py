@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from copycar.host.console import counted
 from copycar.host.errors import InputError
 from drive.car.warp import as_seen_by
 from drive.log.faults import check_images
@@ -14,7 +15,7 @@ from model.rig import UNITY_TRAINING, Rig
 from model.view import View
 from training.steering.data.decoded import Cached, cached, shrink_for
 from training.steering.data.samples import Samples
-from training.steering.data.split import Split
+from training.steering.data.split import Split, refuse_if_cut
 from training.steering.recipes.recipe import Recipe
 
 FEWEST_ROWS = 8
@@ -49,9 +50,11 @@ def decoded(recordings: Sequence[Recording], view: View) -> list[Cached]:
 
 def check_enough(usable_rows: int, split: Split) -> None:
     if usable_rows < FEWEST_ROWS:
+        rows = counted(len(split.training), "row")
+        refuse_if_cut(split.recordings, f"there is too little to learn from in the {rows}")
         raise InputError(
-            f"only {usable_rows} of the {len(split.training):,} rows show the car driving forwards "
-            "for long enough to learn from. Record a longer stretch."
+            f"in these {rows}, the car does not drive forwards for long enough to learn from. "
+            "Record a longer stretch."
         )
 
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
+from drive.log import sidecars
 from drive.log.recording import Recording, row_keys
+from drive.log.udacity.schema import SKIP_NAME
 
 BLOCK_ROWS = 120  # about ten seconds: long enough to drive through
 MOST_ROWS = 2400  # more would only make validation slow
@@ -88,6 +90,16 @@ def to_learn_from(recordings: Sequence[Recording], model_rows: bool) -> list[Rec
     return kept
 
 
+def refuse_if_cut(recordings: Sequence[Recording], fault: str) -> None:
+    """For rows that are too few: the user's own cuts are the likeliest cause, if there are any."""
+    for recording in recordings:
+        if sidecars.skipped(recording.path, sidecars.NO_END):
+            raise InputError(
+                f"after your cuts in {recording.name}, {fault} that are left. "
+                f"Take some lines out of {SKIP_NAME}, or record more."
+            )
+
+
 def _without_model_rows(recordings: Sequence[Recording]) -> list[Recording]:
     """A model that copies its own steering only learns its own mistakes."""
     kept = [one.take(~one.by_model) for one in recordings if not one.by_model.all()]
@@ -97,6 +109,7 @@ def _without_model_rows(recordings: Sequence[Recording]) -> list[Recording]:
             kept = [one.take(~np.isin(row_keys(one), keys)) for one in kept]
             kept = [one for one in kept if len(one)]
     if not kept:
+        refuse_if_cut(recordings, "a model drove all the rows")
         raise InputError(
             f"a model drove every row of {recordings[0].path}, and its own steering would teach "
             "it nothing. Take over in the dashboard while recording, or record in the simulator's "
