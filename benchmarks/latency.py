@@ -67,7 +67,7 @@ def _training(port: int) -> Iterator[None]:
     def training() -> dict:
         return requests.post(f"http://127.0.0.1:{port}/api/tick", json={}).json()["training"]
 
-    asked = {"recordings": ["laps"], "from_nothing": True}
+    asked = {"recordings": ["laps"]}
     requests.post(f"http://127.0.0.1:{port}/api/train", json=asked).raise_for_status()
     while not training()["epoch"] and training()["stage"] == "running":
         time.sleep(0.2)

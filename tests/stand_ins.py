@@ -37,13 +37,13 @@ def fixed_model(path, steering):
     return path
 
 
-def with_scores(path, scores):
+def with_scores(path, scores, **fields):
     """The shipped model, with other scores on its card."""
     with zipfile.ZipFile(store.shipped("steering")) as old, zipfile.ZipFile(path, "w") as new:
         for name in old.namelist():
             content = old.read(name)
             if name == store.CARD:
-                content = json.dumps(json.loads(content) | {"scores": scores})
+                content = json.dumps(json.loads(content) | {"scores": scores} | fields)
             new.writestr(name, content)
 
 

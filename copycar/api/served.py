@@ -8,13 +8,15 @@ from copycar.api.public import Printable
 from copycar.host.console import counted
 from copycar.terminal import command_line
 from copycar.wording.laps import Coached, Laps
-from copycar.wording.server import ROLLING
+from copycar.wording.server import ROLLING, Blame, whose_departures
+from drive.car.units import TOP_SPEED_MPH
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
 from model import store
 
 if TYPE_CHECKING:
     from copycar.dashboard.app import Dashboard, Farewell
+    from copycar.dashboard.laps import LapWatch
     from drive.server.state import ServerState
 
 Suggestion = tuple[str, tuple[object, ...]]  # a purpose, and the words of its command
@@ -57,6 +59,7 @@ class Served(Printable):
 class Demo(Printable):
     laps: Laps
     served: Served
+    blame: Blame
 
     @property
     def clean(self) -> bool:
@@ -68,18 +71,21 @@ class Demo(Printable):
         return self.served.next_steps
 
     def __str__(self) -> str:
-        return f"{self.laps}\n{self.served}"
+        parts = str(self.laps), whose_departures(self.blame), str(self.served)
+        return "\n".join(filter(None, parts))
 
 
 def of_drive(dashboard: "Dashboard") -> Served:
     path = dashboard.state.models.current.path
-    score = ("Measure how well it drives:", ("score", path, "--track", 0))
+    speed = _speed(dashboard.state, lowest_mph=5)
+    score = ("Measure how well it drives:", ("score", path, "--track", 0, *speed))
     return _served(dashboard, [score] if path else [])
 
 
-def of_demo(dashboard: "Dashboard", laps: Result, track: int, track_options: TrackOptions) -> Demo:
-    steps = _after_laps(dashboard.state, laps, track, track_options)
-    return Demo(Laps(**vars(laps)), _served(dashboard, steps))
+def of_demo(dashboard: "Dashboard", watch: "LapWatch", track: int, options: TrackOptions) -> Demo:
+    laps, blame = Laps(**vars(watch.player.result)), watch.blame()
+    steps = _after_laps(dashboard.state, laps, blame, track, options)
+    return Demo(laps, _served(dashboard, steps), blame)
 
 
 def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
@@ -120,22 +126,31 @@ def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
 
 
 def _after_laps(
-    state: "ServerState", laps: Result, track: int, track_options: TrackOptions
+    state: "ServerState", laps: Result, blame: Blame, track: int, options: TrackOptions
 ) -> list[Suggestion]:
-    """A model that has just failed is not sent on to Unity."""
+    """Only a model that has lapped by itself is sent on to Unity."""
     if (path := state.models.current.path) is None:
         return []
-    model = [] if path == Path(store.SHIPPED) else [path]
-    again = ("demo", *model, *_flags(track, track_options), "--keep-driving")
+    model = [*([] if path == Path(store.SHIPPED) else [path]), *_speed(state, lowest_mph=1)]
+    again = ("demo", *model, *_flags(track, options))
     tally = state.coaching.with_this_model
-    if not laps.clean or (tally and tally.rescues):
-        return [("Let the coach rescue it, and train on the rescues:", (*again, "--coach"))]
-    other = "mountain" if track_options.theme == "jungle" else "jungle"
+    if blame.model or laps.gave_up or (tally and tally.rescues):
+        rescue = (*again, "--keep-driving", "--coach")
+        return [("Let the coach rescue it, and train on the rescues:", rescue)]
+    if not laps.clean or state.helped or state.models.previous:
+        return [("Let it drive a whole lap by itself:", again)]
+    hills = TrackOptions("mountain" if options.theme == "jungle" else "jungle", rig=options.rig)
     return [
-        ("Drive the Udacity simulator:", ("drive", *model)),
-        ("Try hills and hairpins:", ("demo", *model, "--theme", other)),
-        ("Take the wheel, record, and train a model of your own:", again),
+        *([] if options.rig else [("Drive the Udacity simulator:", ("drive", *model))]),
+        ("Try hills and hairpins:", ("demo", *model, *_flags(0, hills))),
+        ("Take the wheel, record, and train a model of your own:", (*again, "--keep-driving")),
     ]
+
+
+def _speed(state: "ServerState", lowest_mph: float) -> list[object]:
+    """The flag for the speed that it drove at last, for a command that takes it."""
+    unusual = lowest_mph <= state.target_mph < TOP_SPEED_MPH
+    return ["--speed", f"{state.target_mph:g}"] if unusual else []
 
 
 def _flags(track: int, track_options: TrackOptions) -> list[object]:
@@ -150,8 +165,10 @@ def _flags(track: int, track_options: TrackOptions) -> list[object]:
 
 
 def _title(demo: Demo, state: "ServerState") -> str:
-    if departures := len(demo.laps.departures_m):
-        return f"It left the road {counted(departures, 'time')}"
+    if demo.blame.model:
+        return f"It left the road {counted(demo.blame.model, 'time')}"
+    if demo.laps.departures_m and not demo.laps.gave_up:
+        return "This model did not leave the road"
     if not demo.laps.clean:
         return "It gave up" if demo.laps.gave_up else "Ended before a whole lap"
     if demo.served.rescued:

@@ -125,6 +125,7 @@ def demo(
     state = _state(model, port, speed, BUDGET_MS, coach, line)
 
     from copycar.dashboard.app import Dashboard
+    from copycar.dashboard.laps import LapWatch
     from drive.server.app import Server
     from drive.sim.player import Player
     from drive.sim.scene import Scene
@@ -138,16 +139,16 @@ def demo(
         scene,
         lambda: Client(dashboard.server.port),
         fast=not watched,
-        on_departure=lambda along_m: state.say(f"Left the road at {along_m:,} m."),
+        on_departure=lambda along_m: laps.note_departure(along_m),
     )
-    dashboard = Dashboard(Server(state, LOOPBACK, port))
-    dashboard.keep_driving = keep_driving
+    dashboard, laps = Dashboard(Server(state, LOOPBACK, port)), LapWatch(state, player)
+    dashboard.keep_driving, dashboard.laps = keep_driving, laps
     if watched and display and browser:
         import webbrowser
 
         threading.Thread(target=webbrowser.open, args=(dashboard.url,), daemon=True).start()
 
-    result = partial(of_demo, dashboard, player.result, track, setting)
+    result = partial(of_demo, dashboard, laps, track, setting)
     _play(dashboard, line, player, finished, result)
     return result()
 
@@ -159,12 +160,7 @@ def _play(
     finished: Callable[[], bool],
     result: Callable[[], Demo],
 ) -> None:
-    from copycar.dashboard.app import LapProgress
     from drive.server.eventlet_support import started
-
-    def lap() -> LapProgress:
-        share = player.car.along_m / player.car.track.length_m % 1
-        return LapProgress(share, player.result.lap_times_s, player.result.departures_m)
 
     def ended() -> bool:
         player.laps = math.inf if dashboard.keep_driving else 1
@@ -175,7 +171,6 @@ def _play(
         playing.result()
         return result()
 
-    dashboard.lap = lap
     playing = started(player.play, math.inf if dashboard.keep_driving else 1)
     try:
         _serve(dashboard, line, ended, last_result)
@@ -196,7 +191,7 @@ def _serve(
         line.state, line.detail = wording.status(state, now_s)[1], wording.figures(state, now_s)
 
     def on_parted() -> None:
-        dashboard.cancel_training()
+        dashboard.close()
         dashboard.end_with(farewell(result(), state))
 
     for sentence in wording.greeting(state, server.address, dashboard.url):
@@ -205,7 +200,7 @@ def _serve(
     try:
         server.run(dashboard, finished, show_status, on_parted)
     finally:
-        dashboard.cancel_training()
+        dashboard.close()
         if state.left_rolling:
             line.say(wording.ROLLING)
         line.close()

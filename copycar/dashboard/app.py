@@ -6,6 +6,8 @@ import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
+from copycar.dashboard.audits import Audits
+from copycar.dashboard.laps import LapWatch
 from copycar.dashboard.training_process import TrainingProcess
 from drive.server.access import App
 from drive.server.app import Server
@@ -13,15 +15,6 @@ from drive.server.eventlet_support import GreenLock, in_thread
 
 WATCHED_S = 1.5  # a page that asked for news this recently is still open
 FAREWELL_S = 1.2  # a page in a hidden tab asks once a second
-
-
-@dataclass(frozen=True)
-class LapProgress:
-    """How the built-in simulator's car is doing, which only `demo` can know."""
-
-    share: float  # of the present lap
-    times_s: list[float]
-    departures_m: list[int]
 
 
 @dataclass(frozen=True)
@@ -39,9 +32,10 @@ class Dashboard:
         self.server, self.state = server, server.state
         self.token = "" if server.loopback else secrets.token_urlsafe(16)
         self.url = f"http://{server.address}/" + (f"#token={self.token}" if self.token else "")
-        self.lap: Callable[[], LapProgress] | None = None
+        self.laps: LapWatch | None = None  # the demo's
         self.keep_driving = True  # or else the demo ends with its lap
         self.trainings: list[TrainingProcess] = []
+        self.audits = Audits()
         self.farewell: Farewell | None = None
         self.heard_s = -math.inf  # from any page
         self._routes: App | None = None
@@ -59,6 +53,11 @@ class Dashboard:
     def cancel_training(self) -> None:
         if self.training:
             self.training.cancel()
+
+    def close(self) -> None:
+        """No child outlives the server."""
+        self.cancel_training()
+        self.audits.close()
 
     def end_with(self, farewell: Farewell) -> None:
         """Returns once an open page has had time to fetch it."""

@@ -6,9 +6,10 @@ from typing import Any
 
 from copycar.dashboard import overlay
 from copycar.dashboard.app import Dashboard
+from copycar.dashboard.laps import LapWatch
 from copycar.dashboard.training_process import TrainingProcess
 from copycar.terminal import command_line
-from copycar.wording.server import status
+from copycar.wording.server import for_page, lap_so_far, status
 from drive.server.models import name_of, short_name
 from drive.server.session import Session
 from drive.server.state import ServerState
@@ -35,7 +36,7 @@ def of_server(dashboard: Dashboard, page: str, now_s: float) -> dict[str, Any]:
         "coaching": state.coaching.on,
         "tally": asdict(tally) | {"share": tally.share} if tally else None,
         "training": _of_training(dashboard.training) if dashboard.training else None,
-        "lap": asdict(dashboard.lap()) if dashboard.lap else None,
+        "lap": _of_lap(dashboard.laps) if dashboard.laps else None,
         "keep_driving": dashboard.keep_driving,
         "farewell": asdict(dashboard.farewell) if dashboard.farewell else None,
         "timing": [*timing.lately(now_s), timing.budget_ms, timing.over_budget],
@@ -51,6 +52,7 @@ def of_car(car: Session, since_s: float) -> dict[str, Any]:
             "warning": bool(advice.warning),
             "offset_m": advice.offset_m,
             "half_width_m": half_width_m,
+            "car_m": 2 * car.rig.vehicle.half_width_m,
         }
     if samples and car.jpeg:
         last = samples[-1]
@@ -81,10 +83,24 @@ def _of_recorder(state: ServerState, only_rescues: bool) -> dict[str, Any] | Non
     }
 
 
+def _of_lap(laps: LapWatch) -> dict[str, Any]:
+    car, result, blame = laps.player.car, laps.player.result, laps.blame(laps.laps_done)
+    return {
+        "share": car.along_m / car.track.length_m % 1,
+        "text": lap_so_far(result.lap_times_s, blame),
+        "strayed": blame.model > 0,
+        "departures": len(result.departures_m),
+        "last_m": result.departures_m[-1] if result.departures_m else None,
+    }
+
+
 def _of_training(training: TrainingProcess) -> dict[str, Any]:
-    shown = ("stage", "doing", "share", "epoch", "epochs", "history", "problem", "note")
+    shown = ("stage", "doing", "share", "epoch", "epochs", "history")
+    problem, in_terminal = for_page(training.problem)
     return {name: getattr(training, name) for name in shown} | {
+        "problem": problem,
+        "in_terminal": in_terminal,
+        "note": for_page(training.note)[0],
         "command": command_line(*training.assignment.words),
-        "recordings": [short_name(folder) for folder in training.assignment.folders],
         "model": name_of(training.out),
     }

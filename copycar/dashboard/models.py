@@ -8,11 +8,15 @@ from typing import Any
 
 from copycar.host.errors import InputError
 from copycar.host.folders import walk
+from copycar.wording.server import for_page
 from drive.server.models import Choice, Stamp, name_of, stamp_of_model
 from model import store
 from model.card import Card
 
 GRADES = ("good", "fair", "bad", "worse", "unjudged")
+UNKNOWN = "What it started from and was trained on is unknown."
+MOST_PICTURES = 3
+ODD = AttributeError, LookupError, TypeError, ValueError, OverflowError  # from a card's contents
 
 
 def choices(first: Choice) -> dict[str, Choice]:
@@ -34,7 +38,8 @@ def listed(first: Choice) -> list[dict[str, Any]]:
     for name, one in choices(first).items():
         card = _card(one, stamp_of_model(one)) if isinstance(one, Path) else None
         if card is None or card.kind == "steering":
-            found.append({"name": name, "is_file": isinstance(one, Path), **_described(card)})
+            tunable = isinstance(one, Path) and one.suffix.lower() not in (".tflite", ".onnx")
+            found.append({"name": name, "tunable": tunable, **_described(card)})
     return found
 
 
@@ -48,30 +53,46 @@ def _card(path: Path, _: Stamp) -> Card | None:
     return stored.card if stored else None
 
 
-def _described(card: Card | None) -> dict[str, Any]:
-    unknown = {"grade": "unjudged", "text": "", "trials": [], "facts": ""}
-    if card is None:
-        return unknown
+def pictures(choice: Choice) -> list[dict[str, str]]:
+    """Of the places to record. They are too large for a list that is asked for again and again."""
+    card = _card(choice, stamp_of_model(choice)) if isinstance(choice, Path) else None
     try:
-        verdict = card.scores.get("verdict") or unknown
-        return {
+        found = card.scores["pictures"][:MOST_PICTURES] if card else []
+        return [{"place": str(one["place"]), "jpeg": str(one["jpeg"])} for one in found]
+    except ODD:
+        return []
+
+
+def _described(card: Card | None) -> dict[str, Any]:
+    described: dict[str, Any] = {"grade": "unjudged", "text": "", "trials": [], "origin": UNKNOWN}
+    if card is None:
+        return described
+    with contextlib.suppress(*ODD):
+        described |= {"origin": card.origin, "created": card.created}
+        verdict = card.scores["verdict"]
+        text, action = str(verdict["text"]), str(verdict.get("next", ""))
+        described |= {
             "grade": GRADES[GRADES.index(verdict["grade"])],
-            "text": str(verdict["text"]),
-            "trials": [_trial(one) for one in verdict["trials"]],
-            "facts": f"{card.origin} Recipe {card.recipe}, made {card.created[:10]}.",
+            "text": for_page(text.removesuffix(action).strip())[0],
+            "next": for_page(action)[0],
+            "trials": [_trial(one, verdict) for one in verdict["trials"]],
         }
-    except (AttributeError, LookupError, TypeError, ValueError, OverflowError):
-        return unknown
+    return described
 
 
-def _trial(trial: dict[str, Any]) -> dict[str, Any]:
+def _trial(trial: dict[str, Any], verdict: dict[str, Any]) -> dict[str, Any]:
+    """It is coloured as the verdict has it, and never by its counts, which may differ by noise."""
     scores = {
         when: [int(score["interventions"]), _finite(score["offset_m"])] if score else None
         for when, score in (("before", trial.get("before")), ("after", trial["after"]))
     }
-    name = str(trial["name"])
-    trained_on = bool(trial["trained_on"])
-    return {"name": name, "km": _finite(trial["km"]), "trained_on": trained_on, **scores}
+    better = trial.get("change") == "better" and verdict["grade"] == "good"
+    return scores | {
+        "name": str(trial["name"]),
+        "km": _finite(trial["km"]),
+        "trained_on": bool(trial["trained_on"]),
+        "change": "worse" if trial["name"] in verdict["worse"] else "better" if better else "",
+    }
 
 
 def _finite(value: Any) -> float:

@@ -2,13 +2,16 @@
 
 import base64
 import contextlib
+import functools
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from copycar.dashboard import overlay
-from copycar.host.errors import InputError
+from copycar.dashboard.audits import Audits
+from copycar.host.errors import InputError, in_words
+from copycar.wording.server import contents, teacher
 from drive.log import sidecars
 from drive.log.finding import logs_under
 from drive.log.reader import as_logged
@@ -19,12 +22,12 @@ from drive.server.state import RECORDINGS, ServerState
 from model import frames
 
 MOST_POINTS = 1500  # of a recording's steering: about one for each pixel
+GROWING = {"text": "Still being recorded.", "opens": True, "teaches": True}
 
 
 class Recordings:
-    def __init__(self, state: ServerState) -> None:
-        self._state = state
-        self._summaries: dict[Path, tuple[Stamp, dict[str, Any]]] = {}
+    def __init__(self, state: ServerState, audits: Audits) -> None:
+        self._state, self._audits = state, audits
         self._open: tuple[Stamp, Recording] | None = None
 
     def logs(self) -> dict[str, Path]:
@@ -39,9 +42,13 @@ class Recordings:
     def listed(self) -> list[dict[str, Any]]:
         """The newest first. One that is still growing is not read again and again."""
         growing = {short_name(folder) for folder in self._state.growing()}
+        ours = {short_name(folder) for one in self._state.recorders for folder in one.folders}
         logs = sorted(self.logs().items(), key=lambda one: stamp_of([one[1]]), reverse=True)
+        if (opened := self._open) and short_name(opened[1].path.parent) not in growing:
+            self._described(opened[1].path)  # the one in Review is audited first
         return [
-            {"name": name, **({"growing": True} if name in growing else self._summary(log))}
+            {"name": name, "ours": name in ours}
+            | (GROWING if name in growing else self._described(log))
             for name, log in logs
         ]
 
@@ -51,7 +58,7 @@ class Recordings:
         return {
             "rows": len(recording),
             "step": step,
-            "teacher": _teacher(recording),
+            "teacher": teacher(recording),
             "steering": np.nan_to_num(recording.steering[::step]).round(3).tolist(),
             "human": _stretches(~recording.by_model & ~recording.by_coach),
             "coach": _stretches(recording.by_coach),
@@ -84,24 +91,18 @@ class Recordings:
             sidecars.add_skip(log, rows, "left out in the dashboard")
         else:
             sidecars.remove_skip(log, rows)
-        self._open = None
+        self._open = None  # its stamp may be too coarse to show the change
         return self.overview(log)
+
+    def _described(self, log: Path) -> dict[str, Any]:
+        summary = _summary(log, stamp := _stamp(log))
+        return summary | self._audits.of(log, stamp) if summary["teaches"] else summary
 
     def _opened(self, log: Path) -> Recording:
         stamp, opened = _stamp(log), self._open
         if opened is None or opened[0] != stamp:
             opened = self._open = stamp, as_logged([log])[0]
         return opened[1]
-
-    def _summary(self, log: Path) -> dict[str, Any]:
-        stamp = _stamp(log)
-        if log not in self._summaries or self._summaries[log][0] != stamp:
-            try:
-                summary: dict[str, Any] = _counts(as_logged([log])[0])
-            except (InputError, OSError) as error:
-                summary = {"problem": str(error)}
-            self._summaries[log] = stamp, summary
-        return self._summaries[log][1]
 
 
 def as_arguments(logs: list[Path]) -> list[Path]:
@@ -112,20 +113,14 @@ def as_arguments(logs: list[Path]) -> list[Path]:
     ]
 
 
-def _teacher(recording: Recording) -> str:
-    """Who steered the rows that are neither a model's nor the coach's."""
-    return "the expert" if recording.tracks and not recording.served else "a person"
-
-
-def _counts(recording: Recording) -> dict[str, Any]:
-    kept = ~recording.skipped
-    return {
-        "rows": len(recording),
-        "teacher": _teacher(recording),
-        "human": int((kept & ~recording.by_model & ~recording.by_coach).sum()),
-        "coach": int((kept & recording.by_coach).sum()),
-        "skipped": int(recording.skipped.sum()),
-    }
+@functools.lru_cache(1024)
+def _summary(log: Path, _: Stamp) -> dict[str, Any]:
+    try:
+        recording = as_logged([log])[0]
+    except (InputError, OSError) as error:
+        return {"text": in_words(error), "opens": False, "teaches": False}
+    teaches = bool((~recording.skipped & ~recording.by_model).any())
+    return {"text": contents(recording), "opens": True, "teaches": teaches}
 
 
 def _stretches(mask: np.ndarray) -> list[list[int]]:
@@ -135,5 +130,5 @@ def _stretches(mask: np.ndarray) -> list[list[int]]:
 
 def _stamp(log: Path) -> Stamp:
     """The folder's changes when a file is added to it, under whatever spelling."""
-    beside = (log.with_name(name) for name in (schema.SKIP_NAME, schema.DRIVERS_NAME))
+    beside = (log.with_name(name) for name in (schema.SKIP_NAME, schema.DRIVERS_NAME, "IMG"))
     return stamp_of([log, log.parent, *beside])

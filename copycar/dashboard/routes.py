@@ -17,7 +17,7 @@ from copycar.dashboard import live, models
 from copycar.dashboard.app import Dashboard
 from copycar.dashboard.recordings import Recordings, as_arguments
 from copycar.dashboard.training_process import Assignment, TrainingProcess, free_name
-from copycar.host.errors import InputError
+from copycar.host.errors import InputError, in_words
 from copycar.terminal import command_line
 from drive.car.units import TOP_SPEED_MPH
 from drive.server.eventlet_support import GreenLock, in_thread
@@ -31,7 +31,7 @@ HEADERS = {
 # The Windows registry often calls scripts plain text, which browsers then refuse to run.
 TYPES = {".js": "text/javascript", ".css": "text/css"}
 ROUTES = (
-    *("tick", "control", "models"),
+    *("tick", "control", "models", "pictures"),
     *("recordings", "recording", "frame", "skip"),
     *("command", "train", "cancel"),
 )
@@ -43,7 +43,7 @@ Listed = TypeVar("Listed")
 class Routes:
     def __init__(self, dashboard: Dashboard) -> None:
         self._dashboard, self._state = dashboard, dashboard.state
-        self._recordings = Recordings(self._state)
+        self._recordings = Recordings(self._state, dashboard.audits)
         self._run = secrets.token_hex(4)  # by which a page can tell that the server is another
         self._changing = GreenLock()  # changes that wait for the disk keep their order
         app = self.app = Flask(__name__, static_folder="page", static_url_path="/page")
@@ -57,7 +57,7 @@ class Routes:
         app.after_request(_with_headers)
         app.register_error_handler(HTTPException, lambda e: (jsonify(error=e.description), e.code))
         for kind in (InputError, OSError):
-            app.register_error_handler(kind, lambda error: (jsonify(error=str(error)), 422))
+            app.register_error_handler(kind, lambda error: (jsonify(error=in_words(error)), 422))
 
     def tick(self) -> dict[str, Any]:
         """Take the user's steering, if any, and give what happened since `since`."""
@@ -92,6 +92,9 @@ class Routes:
 
     def models(self) -> dict[str, Any]:
         return {"models": in_thread(models.listed, self._state.models.first)}
+
+    def pictures(self) -> dict[str, Any]:
+        return {"pictures": in_thread(models.pictures, self._model(_body().get("name")))}
 
     def recordings(self) -> dict[str, Any]:
         return {"recordings": in_thread(self._recordings.listed)}
@@ -137,16 +140,10 @@ class Routes:
             abort(400, "Choose at least one recording.")
         logs = in_thread(self._recordings.logs)
         recordings = in_thread(as_arguments, [_listed(name, logs) for name in names])
-        init = self._init()
-        return Assignment(recordings, init, bool(_flag("from_nothing")), in_thread(free_name, init))
-
-    def _init(self) -> Path | None:
-        if (name := _body().get("init")) is None:
-            return None
-        choice = self._model(name)
-        if not isinstance(choice, Path):
+        init = None if _body().get("init") is None else self._model(_body()["init"])
+        if not isinstance(init, Path | None):
             abort(422, "A function cannot be fine-tuned. Train a new model instead.")
-        return choice
+        return Assignment(recordings, init, in_thread(free_name, init))
 
     def _model(self, name: Any) -> Choice:
         return _listed(name, in_thread(models.choices, self._state.models.first))

@@ -26,8 +26,7 @@ Stage = Literal["running", "done", "failed", "cancelled"]
 @dataclass(frozen=True)
 class Assignment:
     recordings: Sequence[Path]
-    init: Path | None  # the model to fine-tune
-    from_nothing: bool  # or else a new model starts from the road network
+    init: Path | None  # the model to start from, or none
     out: Path
 
     @property
@@ -38,12 +37,10 @@ class Assignment:
     @property
     def words(self) -> list[str]:
         """Those of the command, as a user would type them."""
-        words = ["fit", *map(_as_argument, self.recordings)]
+        words = ["fit", *map(as_argument, self.recordings)]
         if self.init:
-            words += ["--init", _as_argument(self.init)]
-        elif self.from_nothing:
-            words += ["--recipe", "pursuit"]
-        return [*words, "--out", _as_argument(self.out)]
+            words += ["--init", as_argument(self.init)]
+        return [*words, "--out", as_argument(self.out)]
 
 
 def free_name(init: Path | None) -> Path:
@@ -65,7 +62,7 @@ class TrainingProcess:
         self.assignment, self._say = assignment, say
         self.out = assignment.out
         self.stage: Stage = "running"
-        self.doing = "Starting"
+        self.doing = "Getting ready"
         self.share: float | None = None  # of what it is doing, where that is known
         self.epoch = self.epochs = 0
         self.history: dict[str, list[float]] = {}
@@ -73,7 +70,7 @@ class TrainingProcess:
         self.problem = ""
         self._cancelled = False
         result = tempfile.TemporaryFile()  # noqa: SIM115 - `_follow` closes it
-        self.child = _start([*assignment.words, "--json"], result)
+        self.child = start_command([*assignment.words, "--json"], result)
         self._following = started(self._follow, result)
 
     def cancel(self) -> None:
@@ -96,7 +93,7 @@ class TrainingProcess:
                 self._take(line.strip())
             code = self.child.wait()
             result.seek(0)
-            saved = _object_in(result.read()).get("model")
+            saved = object_in(result.read()).get("model")
         if saved:
             self.out, self.stage = Path(saved), "done"
             self._say(f"Training has ended, and saved {self.out}.")
@@ -113,26 +110,27 @@ class TrainingProcess:
 
     def _why_it_ended(self, code: int) -> str:
         if code < 0:
-            return "it was killed, perhaps for lack of memory. The command with --resume goes on."
+            return "it was killed, perhaps for lack of memory. Add --resume to go on."
         return f"it ended with code {code}. {self.note}"
 
     def _take(self, line: str) -> None:
-        event = _object_in(line)
+        event = object_in(line)
         if "progress" in event:
-            self.doing, self.share = event["progress"], event["done"] / max(event["total"], 1)
+            self.share = event["done"] / max(event["total"], 1)
+            if event["progress"] == "Training":
+                self.doing = "Training"
+            elif self.doing == "Training":  # the other titles name things that are not on the page
+                self.doing = "Judging the new model"
         elif "history" in event:
-            self.epoch, self.epochs, self.history = (
-                event["epoch"],
-                event["epochs"],
-                event["history"],
-            )
+            self.epoch, self.epochs = event["epoch"], event["epochs"]
+            self.history = event["history"]
         elif "error" in event or line.startswith("error: "):
             self.problem = event.get("error") or line.removeprefix("error: ")
         elif line:
             self.note = event.get("note", line)
 
 
-def _start(words: list[str], result: IO[bytes]) -> "subprocess.Popen[str]":
+def start_command(words: list[str], result: IO[bytes] | int) -> "subprocess.Popen[str]":
     """At a low priority, and in a group of its own, so that Ctrl-C reaches the server alone."""
     apart: dict[str, Any] = {"process_group": 0}
     if sys.platform == "win32":
@@ -153,7 +151,7 @@ def _start(words: list[str], result: IO[bytes]) -> "subprocess.Popen[str]":
     return child
 
 
-def _object_in(text: str | bytes) -> dict[str, Any]:
+def object_in(text: str | bytes) -> dict[str, Any]:
     try:
         found = json.loads(text, parse_constant=lambda _: None)  # a page cannot read NaN
     except ValueError:
@@ -161,6 +159,6 @@ def _object_in(text: str | bytes) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _as_argument(path: Path) -> str:
+def as_argument(path: Path) -> str:
     """A name that starts with a dash must not pass for a flag."""
     return os.path.join(os.curdir, path) if str(path).startswith("-") else str(path)

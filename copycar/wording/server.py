@@ -1,12 +1,33 @@
 """The server's state in plain words, for the terminal and the dashboard."""
 
+import re
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from copycar.host.console import counted
+
 if TYPE_CHECKING:  # `--help` loads no server
+    from drive.log.recording import Recording
     from drive.server.state import ServerState
 
 LEFT_STOPPED = "The car was left stopped, so Stop is on. Click Go in the dashboard."
 ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
+ON_THE_PAGE = {
+    "Check the recording with `copycar audit`": "Review the recording",
+    "Look at the recording with `copycar audit`, or try": "Review the recording. Or try",
+    "Drive it with --coach": "Drive it with the coach on",
+    "and score it on that": "and train on that too",
+    "Judge it on": "Train it on",
+    "Score it on a lap": "Train it on a lap",
+    "worth trying in Unity": "worth trying: let it drive, and watch it",
+    "watch it with `copycar demo`, or drive Unity": "let it drive, and watch it",
+    ", with `fit --init`": "",
+    ". `fit`": ". Training",
+    "`fit`": "training",
+    "with skip.txt": "under Review",
+    "write those rows in skip.txt beside it": "leave those rows out under Review",
+    "Take some lines out of skip.txt": "Put some rows back under Review",
+}
 
 
 def greeting(state: "ServerState", address: str, url: str) -> list[str]:
@@ -20,7 +41,7 @@ def status(state: "ServerState", now_s: float, page: str | None = None) -> tuple
     cars = state.cars(now_s)
     if state.parking and any(one.manual for one in cars):
         return "manual", "Let go of W or S, so that the car can be stopped before quitting."
-    if state.parking and any(one.moving(now_s) for one in cars):
+    if state.parking and not state.built_in and any(one.moving(now_s) for one in cars):
         return "stopped", "Stopping the car before quitting. A second Ctrl-C quits at once."
     if state.parking:
         return "stopped", ""
@@ -39,7 +60,7 @@ def status(state: "ServerState", now_s: float, page: str | None = None) -> tuple
             return "human", "Connected: you are steering."
         return "other", "Connected: someone is steering from another page."
     if state.stopped:
-        go = " Click Go in the dashboard." if state.inherited_stop else ""
+        go = " Click Go in the dashboard." if state.inherited_stop and page is None else ""
         return "stopped", f"Connected: stopped.{go}"
     if not state.target_mph:
         return "stopped", "Connected: stopped, as the target speed is 0."
@@ -67,3 +88,59 @@ def figures(state: "ServerState", now_s: float) -> str:
     if state.recording:
         parts.append("REC")
     return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Blame:
+    """Departures from the road, by who was steering."""
+
+    model: int  # the one that drives now
+    person: int
+    earlier: int  # other models
+
+
+def lap_so_far(times_s: list[float], blame: Blame) -> str:
+    last = f" (the last took {times_s[-1]:.1f} s)" if times_s else ""
+    own = counted(blame.model, "departure") if blame.model else "no departures"
+    yours = f", {blame.person:,} by you" if blame.person else ""
+    return f"Lap {len(times_s) + 1}{last}: {own} by this model{yours}"
+
+
+def whose_departures(blame: Blame) -> str:
+    """Nothing, where all were by the model that drove last."""
+    if not (blame.person or blame.earlier):
+        return ""
+    others = {"after your steering": blame.person, "by an earlier model": blame.earlier}
+    parts = [f"{count:,} {who}" for who, count in others.items() if count]
+    return f"Of those departures: {', '.join(parts)}, and {blame.model or 'none'} by this model."
+
+
+def teacher(recording: "Recording") -> str:
+    """Who steered the rows that are neither a model's nor the coach's."""
+    return "the expert" if recording.tracks and not recording.served else "a person"
+
+
+def contents(recording: "Recording") -> str:
+    kept, taught = ~recording.skipped, ~recording.by_model
+    counts = {
+        f"by {teacher(recording)}": (kept & taught & ~recording.by_coach).sum(),
+        "around rescues": (kept & recording.by_coach).sum(),
+        "by a model": (kept & ~taught).sum(),
+        "left out": recording.skipped.sum(),
+    }
+    parts = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
+    text = f"{counted(len(recording), 'row')}: {parts}."
+    if not taught.any():
+        return f"{text} There is nothing to learn from, as a model cannot teach itself."
+    if not (kept & taught).any():
+        return f"{text} All that it could teach is left out. Put some back under Review."
+    return text
+
+
+def for_page(text: str) -> tuple[str, str]:
+    """What the page can say of a command's text, and the advice that needs a terminal."""
+    for said, instead in ON_THE_PAGE.items():
+        text = text.replace(said, instead)
+    cause, *rest = re.split(r"(?<=[.?])(?= [A-Z`]|\n)", text)
+    typed = [one for one in rest if re.search(r"\s--[a-z]|`copycar ", one)]
+    return cause + "".join(one for one in rest if one not in typed), "".join(typed).strip()

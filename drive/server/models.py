@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from copycar.host.errors import InputError
+from copycar.host.errors import InputError, in_words
 from drive.control import drivers
 from drive.server.deadline import WithDeadline
 from drive.server.eventlet_support import started
@@ -86,9 +86,8 @@ class Models:
                 return
             old, again = self.current.name, name_of(choice) == self.current.name
             if isinstance(loaded, Exception):
-                self.problem = (
-                    f"Still driving with {'the earlier ' if again else ''}{old}: {loaded}"
-                )
+                still = f"the earlier {old}" if again else old
+                self.problem = f"Still driving with {still}: {in_words(loaded)}"
                 self._say(self.problem)
             else:
                 self.current, self.previous = loaded, self.previous if again else old

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
 
-from copycar.host.errors import InputError
+from copycar.host.errors import InputError, in_words
 from copycar.host.files import check_folder
 from drive.car.state import Control, Telemetry
 from drive.control.coach import AFTER_S, BEFORE_S
@@ -115,7 +115,7 @@ class Recorder:
         try:
             self._write_until_stopped()
         except (OSError, InputError) as error:
-            self.problem = f"Recording stopped, and driving goes on: {error}"
+            self.problem = f"Recording stopped, and driving goes on: {in_words(error)}"
             self.running = False
             self._waiting.clear()
             self._say(self.problem)

@@ -1,5 +1,6 @@
 """What every connection shares, and what the dashboard may change."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -45,7 +46,7 @@ class ServerState:
     inherited_stop: bool = False  # Stop is on only because the last server left it so
     parking: bool = False  # the server is about to end
     left_rolling: bool = False
-    helped: bool = False  # a person has steered
+    steered_s: float = -math.inf  # when a person last did
     takeover: Takeover | None = None
     recorders: list[Recorder] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
@@ -58,6 +59,10 @@ class ServerState:
     @property
     def wanted_mph(self) -> float:
         return 0.0 if self.stopped or self.parking else self.target_mph
+
+    @property
+    def helped(self) -> bool:
+        return self.steered_s > -math.inf
 
     def cars(self, now_s: float) -> list["Session"]:
         """Those that are sending, oldest first."""
@@ -114,7 +119,7 @@ class ServerState:
             recorder.join()
 
     def take_over(self, car: int, page: str, steering: float, now_s: float) -> None:
-        self.takeover, self.helped = Takeover(car, page, steering, now_s + TAKEOVER_S), True
+        self.takeover, self.steered_s = Takeover(car, page, steering, now_s + TAKEOVER_S), now_s
 
     def hand_back(self, page: str) -> None:
         """Only the page that holds the wheel can: another may be open just to watch."""

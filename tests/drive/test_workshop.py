@@ -1,13 +1,20 @@
 """The routes behind the page's recordings and training, given what a page would never send."""
 
+import math
 import os
+import re
 import shutil
 import signal
+from types import SimpleNamespace
 
 import psutil
 import pytest
 
 import copycar
+from copycar.dashboard.laps import LapWatch
+from copycar.wording.server import lap_so_far
+from drive.log.udacity import schema
+from drive.sim.result import Result
 from tests.commands import ask, until
 from tests.stand_ins import InThread, api
 
@@ -61,8 +68,8 @@ def test_a_damaged_recording_is_listed_with_its_fault_and_only_frames_are_shown(
     with InThread() as server:
         listed = {one["name"]: one for one in api(server, "recordings")["recordings"]}
         frame = api(server, "frame", name="laps", row=0)
-    assert "driving_log.csv" in listed["cut"]["problem"]
-    assert listed["laps"]["human"] == listed["laps"]["rows"] > 100
+    assert "driving_log.csv" in listed["cut"]["text"]
+    assert re.fullmatch(r"(\d{3}) rows: \1 by a person.", listed["laps"]["text"])
     assert "image" not in frame
     assert frame["problem"] == "This row's image is not a JPEG."
 
@@ -70,9 +77,12 @@ def test_a_damaged_recording_is_listed_with_its_fault_and_only_frames_are_shown(
 def test_the_experts_laps_are_not_called_a_persons(here):
     copycar.collect(here / "collected", tracks=[1], laps=0.02)
     with InThread() as server:
-        listed = {one["name"]: one["teacher"] for one in api(server, "recordings")["recordings"]}
+        listed = {
+            one["name"]: one["text"].partition(" by ")[2]
+            for one in api(server, "recordings")["recordings"]
+        }
         assert api(server, "recording", name="collected")["teacher"] == "the expert"
-    assert listed == {"collected": "the expert", "laps": "a person"}
+    assert listed == {"collected": "the expert.", "laps": "a person."}
 
 
 def test_what_fit_refuses_reaches_the_page(here):
@@ -81,6 +91,51 @@ def test_what_fit_refuses_reaches_the_page(here):
         api(server, "train", recordings=["laps"])
         until(lambda: api(server, "tick")["training"]["stage"] == "failed", 120)
         assert "image" in api(server, "tick")["training"]["problem"]
+
+
+def test_advice_that_needs_a_terminal_is_set_apart(here):
+    drivers = "".join(f"{one.name},model\n" for one in (here / "laps" / "IMG").glob("center_*"))
+    (here / "laps" / schema.DRIVERS_NAME).write_text(drivers)
+    with InThread() as server:
+        api(server, "train", recordings=["laps"])
+        until(lambda: api(server, "tick")["training"]["stage"] == "failed", 120)
+        training = api(server, "tick")["training"]
+    assert "Take over in the dashboard" in training["problem"]
+    assert "--" not in training["problem"]
+    assert "--model-rows" in training["in_terminal"]
+
+
+def test_a_refusal_names_the_users_file_and_not_its_converted_copy(here):
+    from model.nets import keras
+
+    model = keras.Sequential([keras.Input((160, 320, 3)), keras.layers.GlobalMaxPooling2D()])
+    model.add(keras.layers.Dense(1, bias_initializer=keras.initializers.Constant(math.nan)))
+    model.save(here / "diverged.h5")
+    with InThread() as server:
+        api(server, "control", model="diverged.h5")
+        problem = until(lambda: api(server, "tick")["model"]["problem"], 120)
+    assert "the output of diverged.h5 is not a finite number" in problem
+
+
+def test_a_new_lap_starts_with_no_departures():
+    result = Result()
+    state = SimpleNamespace(steered_s=-math.inf, models=SimpleNamespace(current=1), say=str)
+    laps = LapWatch(state, SimpleNamespace(result=result))
+    laps.note_departure(40)
+    result.lap_times_s.append(61.0)
+    assert lap_so_far(result.lap_times_s, laps.blame(laps.laps_done)) == (
+        "Lap 2 (the last took 61.0 s): no departures by this model"
+    )
+    assert laps.blame().model == 1
+
+
+def test_no_audit_outlives_its_server(here):
+    def audits():
+        return [one for one in psutil.Process().children() if "audit" in one.cmdline()]
+
+    with InThread() as server:
+        (child,) = until(lambda: api(server, "recordings") and audits())
+    assert not child.is_running()
 
 
 def test_train_and_cancel_leave_other_runs_checkpoints_alone(here):

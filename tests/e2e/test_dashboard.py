@@ -3,6 +3,7 @@
 import contextlib
 import math
 import os
+import re
 import shutil
 import signal
 import threading
@@ -13,8 +14,10 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from benchmarks.crashes import CarelessDriver
 from drive.log.reader import as_logged, open_recordings
 from model import runtime, store
+from model.rig import read_rig
 from tests.commands import until
 from tests.stand_ins import InThread, StillCar, api, fixed_model, free_port, with_scores
 
@@ -23,6 +26,11 @@ pytestmark = pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PAT
 posix_only = pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 SMALL_MODEL = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
+SCREENS = {
+    "laptop": {"viewport": {"width": 1366, "height": 657}},  # 768, less the browser's own bars
+    "upright": PHONE,
+    "sideways": PHONE | {"viewport": {"width": 740, "height": 320}},
+}
 expect.set_options(timeout=20_000)
 
 
@@ -89,6 +97,20 @@ def choose_model(page, name):
     row_of(page, name).get_by_role("button").click()
 
 
+def drag(page, points):
+    """Move a finger through the points. Returns a function that lifts it."""
+    touch = partial(page.context.new_cdp_session(page).send, "Input.dispatchTouchEvent")
+    for at, (x, y) in enumerate(points):
+        touch({"type": "touchMove" if at else "touchStart", "touchPoints": [{"x": x, "y": y}]})
+        page.wait_for_timeout(50)
+    return partial(touch, {"type": "touchEnd", "touchPoints": []})
+
+
+def in_sight(page, *selectors):
+    for selector in selectors:
+        expect(page.locator(selector)).to_be_in_viewport(ratio=0.98)
+
+
 def test_keys_mouse_and_gamepad_steer_and_are_recorded(page, car, tmp_path):
     page.click("#record")
     expect(page.locator("#rec")).to_be_visible()
@@ -135,6 +157,8 @@ def test_arrow_keys_steer_whatever_was_clicked_last(page, server, car):
     page.focus("#target")  # as by the Tab key
     page.keyboard.press("ArrowUp")
     expect(page.locator("#target-value")).to_have_text("16 mph")
+    api(server, "control", target_mph=5)  # from another page, while the slider has the focus
+    expect(page.locator("#target")).to_have_value("5")
 
 
 def test_a_worse_model_is_marked_and_shows_every_score(page, tmp_path):
@@ -145,7 +169,7 @@ def test_a_worse_model_is_marked_and_shows_every_score(page, tmp_path):
         }
 
     trials = {"new section": scores(3, 0), "old data": scores(0, 9), "worse": ["old data"]}
-    with_scores(tmp_path / "tuned.keras", trials)
+    with_scores(tmp_path / "tuned.keras", trials, format=1)
     with_scores(tmp_path / "odd.keras", {"km": math.nan, "verdict": [7]})
     page.click("#tab-models")
     tuned = row_of(page, "tuned.keras")
@@ -168,6 +192,8 @@ def test_a_recording_that_cannot_start_or_that_stops_says_so(page, car, tmp_path
     expect(page.locator("#recording-problem")).to_be_hidden()
     (tmp_path / "recordings").rename(tmp_path / "unplugged")
     expect(page.locator("#recording-problem")).to_contain_text("Recording stopped")
+    expect(page.locator("#recording-problem")).to_contain_text("moved or deleted")
+    expect(page.locator("#recording-problem")).not_to_contain_text("Errno")
     expect(page.locator("#record")).to_have_text("Record")
     assert car.next_controls(2)
 
@@ -177,13 +203,13 @@ def test_the_list_follows_the_disk_and_an_overwritten_model_is_reloaded(page, ca
     fixed_model(tmp_path / odd, -0.25)  # where `fit --out NAME` writes, and not beside the model
     (tmp_path / "cut.keras").write_bytes(b"PK")
     choose_model(page, "cut.keras")
-    expect(page.locator("#model-problem")).to_contain_text("Still driving with models/mine.onnx")
+    expect(page.locator("#problem")).to_contain_text("Still driving with models/mine.onnx")
     (tmp_path / "cut.keras").unlink()
     expect(row_of(page, "cut.keras")).to_have_count(0)
 
     choose_model(page, odd)
     car.steers(-0.25)
-    expect(page.locator("#model-problem")).to_be_hidden()
+    expect(page.locator("#problem")).to_be_hidden()
     fixed_model(tmp_path / odd, 0.5)
     car.steers(0.5)
     page.get_by_role("button", name="Go back").click()
@@ -236,11 +262,13 @@ def test_a_lost_server_is_shown_as_lost_and_its_successor_keeps_stop(serve, car_
 
     server.process.kill()
     expect(page.locator("#sentence")).to_have_text("The server has stopped.")
+    car.speed_mph, seen = 0, len(car.controls)  # Stop has brought it to rest
     serve(port=server.port)
     expect(page.locator("#notice")).to_contain_text("Stop is on. The recording that was")
     expect(page.locator("#sentence")).to_have_text("Connected: stopped.")
     expect(page.get_by_text("The server has stopped.")).to_have_count(0)
-    assert car.next_controls(2)[-1].throttle < 0
+    car.next_controls(2)
+    assert {control.throttle for control in car.controls[seen:]} == {0}
 
 
 def test_after_a_restart_a_target_of_0_holds_and_what_changed_is_named(
@@ -258,6 +286,7 @@ def test_after_a_restart_a_target_of_0_holds_and_what_changed_is_named(
     server.process.kill()
     server.process.wait()
     car = car_at(server.port)
+    car.speed_mph = 0
     serve(port=server.port)
     expect(page.locator("#notice")).to_have_text(
         "The server was restarted. Stop is on. The target speed is now 15 mph, not 0 mph. "
@@ -313,7 +342,7 @@ def test_a_demo_shows_departures_as_they_happen_and_ends_on_its_result(
     visit, tmp_path, monkeypatch
 ):
     monkeypatch.chdir(tmp_path)
-    options = {"function": "demo", "keep_driving": True, "browser": False, "track": 2}
+    options = {"function": "demo", "keep_driving": True, "browser": False, "track": 2, "speed": 25}
     with InThread(fixed_model("swerves.onnx", 0.5), **options) as demo:
         page = visit(demo.url)
         expect(page.locator("#flash")).to_contain_text("Left the road at")
@@ -321,7 +350,9 @@ def test_a_demo_shows_departures_as_they_happen_and_ends_on_its_result(
     expect(page.locator("#farewell-title")).to_contain_text("It left the road")
     page.wait_for_timeout(600)  # by when it has found that the server has gone
     expect(page.locator("#sentence")).to_have_text("The server has finished.")
-    expect(page.locator("#to-try")).to_contain_text("copycar demo swerves.onnx --track 2")
+    expect(page.locator("#to-try")).to_contain_text(
+        "copycar demo swerves.onnx --speed 25 --track 2"
+    )
     expect(page.locator("#to-try")).not_to_contain_text("copycar drive")
 
 
@@ -368,28 +399,15 @@ def test_on_a_phone(server, car, visit):
     expect(page.locator("#speedometer")).to_have_text("12.0 mph")
     expect(page.locator("#speedometer")).to_be_in_viewport()
     assert page.locator("#target").bounding_box()["height"] >= 44
-    picture, finger = page.locator("#camera").bounding_box(), page.context.new_cdp_session(page)
-
-    def drag(points):
-        for at, (x, y) in enumerate(points):
-            kind = "touchMove" if at else "touchStart"
-            finger.send(
-                "Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]}
-            )
-            page.wait_for_timeout(50)
-
-    def lift():
-        finger.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
-
-    drag([(x, 150) for x in range(180, 300, 20)])
+    picture = page.locator("#camera").bounding_box()
+    lift = drag(page, [(x, 150) for x in range(180, 300, 20)])
     expect(page.locator("#driver")).to_have_text("YOU")
     assert page.locator("#camera").bounding_box() == picture
     lift()
     car.steers(0.125)
 
     seen = len(car.controls)
-    drag([(300, y) for y in range(200, 60, -20)])
-    lift()
+    drag(page, [(300, y) for y in range(200, 60, -20)])()
     assert page.evaluate("scrollY") > 50
     assert {control.steering for control in car.controls[seen:]} == {0.125}
     for tab in page.get_by_role("tab").all():
@@ -468,8 +486,16 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
 
     page.click("#train")
     expect(page.locator("#training-command")).to_have_text(command)
+    page.click("#tab-models")
+    page.reload()
+    expect(page.locator("#cancel")).to_be_visible()
     assert car.next_controls(10)
-    expect(page.locator("#drive-new")).to_be_visible(timeout=400_000)
+    headings = set()
+    until(
+        lambda: headings.add(page.inner_text("#training-title")) or "lake-2.keras" in headings, 400
+    )
+    assert headings <= {"Getting ready", "Training", "Judging the new model", "lake-2.keras"}
+    expect(page.locator("#command")).to_have_text(command.replace("lake-2", "lake-3"))
     expect(page.locator("#curves")).to_be_visible()
     expect(page.locator("#verdict tr").first).to_have_text("Old modelNew model")
     card = store.read(tmp_path / "lake-2.keras").card
@@ -478,3 +504,145 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
     expect(page.locator("#driver")).to_have_text("lake-2.keras")
     page.click("#drive-old")
     expect(page.locator("#driver")).to_have_text("lake.keras")
+
+
+def test_the_choices_outlast_a_reload_and_each_gives_its_command(page, recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "laps", copy_function=os.link)
+    shutil.copy(SMALL_MODEL, tmp_path / "lake.keras")
+    row_of(page, "laps").get_by_role("checkbox").check()
+    page.click("#to-train")
+    expect(page.locator("#start-tune")).to_be_disabled()  # an ONNX file has no layers to train
+    expect(page.locator("#command")).to_have_text(
+        "copycar fit laps --init shipped --out model.keras"
+    )
+    page.check("#start-nothing")
+    choose_model(page, "lake.keras")
+    page.click("#tab-train")
+    page.reload()
+    expect(page.locator("#command")).to_have_text("copycar fit laps --out model.keras")
+    expect(page.locator("#start-nothing")).to_be_checked()
+    page.check("#start-tune")
+    expect(page.locator("#command")).to_contain_text("--init lake.keras")
+    page.click("#tab-recordings")
+    expect(row_of(page, "laps").get_by_role("checkbox")).to_be_checked()
+
+
+@pytest.mark.parametrize("screen", SCREENS)
+def test_what_is_needed_is_in_sight_on_each_screen(screen, server, car, visit, recording, tmp_path):
+    for number in range(8):
+        shutil.copytree(recording, tmp_path / f"laps-{number}", copy_function=os.link)
+    (tmp_path / "cut.keras").write_bytes(b"PK")
+    page = visit(server.url, **SCREENS[screen])
+    expect(page.locator("#speedometer")).to_be_visible()
+    in_sight(page, "#camera", "#wheel", "#stop")
+    expect(page.locator("#key i:visible")).to_have_text(["model", "you", "coach"])
+    page.locator("#recordings input").nth(2).check()
+    in_sight(page, "#to-train", *(["#camera", "#stop"] if screen != "upright" else []))
+    page.click("#to-train")
+    in_sight(page, "#train")
+
+    choose_model(page, "cut.keras")
+    expect(page.locator("#problem")).to_contain_text("cut.keras is cut short")
+    in_sight(page, "#problem")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#problem")).to_be_hidden()
+    choose_model(page, "cut.keras")
+    in_sight(page, "#problem")
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
+
+
+@pytest.mark.parametrize("screen", ["upright", "sideways"])
+def test_a_finger_slides_the_speed_but_a_scroll_from_the_slider_does_not(screen, server, visit):
+    page = visit(server.url, **SCREENS[screen])
+    expect(page.locator("#target-value")).to_have_text("15 mph")
+    box = page.locator("#target").bounding_box()
+    right, y = box["x"] + box["width"] - 2, box["y"] + box["height"] / 2
+    sent = []
+    page.on("request", lambda one: one.url.endswith("control") and sent.append(one.post_data_json))
+    drag(page, [(right - 20, y - up) for up in range(0, 60, 10)])()
+    expect(page.locator("#target")).to_have_value("15")
+    page.reload()
+    page.evaluate("scrollTo(0, 0)")
+    expect(page.locator("#target-value")).to_have_text("15 mph")
+    assert not sent
+    drag(page, [(right - left, y) for left in range(120, -1, -20)])()
+    expect(page.locator("#target-value")).to_have_text("30 mph")
+
+
+def test_a_cut_that_no_server_hears_is_refused_aloud(serve, visit, recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "laps", copy_function=os.link)
+    server = serve()
+    page = visit(server.url, **PHONE)
+    row_of(page, "laps").get_by_role("button", name="Review").click()
+    page.click("#mark")
+    server.process.kill()
+    page.click("#mark")
+    expect(page.locator("#problem")).to_contain_text("The server has stopped. Try again")
+    in_sight(page, "#problem")
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#problem")).to_be_hidden()
+
+
+def test_ones_own_cuts_are_named_as_the_cause(page, server, recording, tmp_path):
+    shutil.copytree(recording, tmp_path / "laps", copy_function=os.link)
+    api(server, "skip", name="laps", first=4, end=api(server, "recording", name="laps")["rows"])
+    row_of(page, "laps").get_by_role("checkbox").check()
+    page.click("#to-train")
+    page.check("#start-nothing")
+    page.click("#train")
+    problem = page.locator("#training-problem")
+    expect(problem).to_contain_text("After your cuts in laps", timeout=120_000)
+    expect(problem).to_contain_text("Put some rows back under Review")
+    api(server, "skip", name="laps", first=0, end=4)
+    expect(row_of(page, "laps")).to_contain_text("All that it could teach is left out")
+    expect(page.locator("#train")).to_be_disabled()
+
+
+def test_a_recording_shows_its_grade_and_review_marks_its_crash(page, scene, tmp_path):
+    careless = CarelessDriver(scene, tmp_path / "laps")
+    careless.drive(8)
+    lapse = careless.lapse(0.3, 2)
+    careless.drive(8)
+    expect(row_of(page, "laps")).to_contain_text("hit something once", timeout=120_000)
+    expect(row_of(page, "laps").locator(".grade")).to_have_text("FAIR")
+    row_of(page, "laps").get_by_role("button", name="Review").click()
+    page.locator("#crashes button").click()
+    assert abs(int(page.input_value("#scrub")) - lapse.left) <= 3
+    expect(page.locator("#review-verdict")).to_contain_text("Training cuts rows")
+    top_row = "c => [...c.getContext('2d').getImageData(0, 1, c.width, 1).data]"
+    reds = page.locator("#timeline").evaluate(top_row)[::4]
+    marked = [at * careless.writer.rows / len(reds) for at, red in enumerate(reds) if red == 255]
+    assert 20 < marked[0] < lapse.began < marked[-1] < careless.writer.rows - 20
+
+
+def test_departures_are_laid_at_the_door_of_whoever_steered(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    options = {"function": "demo", "keep_driving": True, "browser": False, "speed": 20}
+    with InThread(fixed_model("swerves.onnx", 0.5), **options) as demo:
+        page = visit(demo.url)
+        expect(page.locator("#lap-text")).to_have_text(re.compile(r"\d departures? by this model"))
+        page.keyboard.down("d")
+        expect(page.locator("#lap-text")).to_contain_text("by you")
+        choose_model(page, "shipped")
+        expect(page.locator("#lap-text")).to_contain_text("no departures by this model")
+        page.click("#stop")
+    expect(page.locator("#farewell-title")).to_have_text("This model did not leave the road")
+    expect(page.locator("#farewell-lines")).to_contain_text("after your steering")
+    expect(page.locator("#farewell-lines")).to_contain_text("by an earlier model")
+    expect(page.locator("#to-try code")).to_have_text("copycar demo --speed 20")
+
+
+def test_another_rig_keeps_its_shape_fits_the_screen_and_is_recorded(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rig = tmp_path / "rig.json"
+    rig.write_text('{"width": 160, "height": 120, "field_of_view_deg": 110, "pitch_deg": 22}')
+    with InThread(function="demo", keep_driving=True, browser=False, rig=rig) as demo:
+        page = visit(demo.url, **SCREENS["laptop"])
+        page.click("#record")
+        expect(page.locator("#recording")).to_contain_text("in recordings/run-")
+        expect(page.locator("#key-road")).to_be_visible()
+        in_sight(page, "#camera", "#lap")
+        box = page.locator("#camera").bounding_box()
+        assert box["width"] / box["height"] == pytest.approx(4 / 3, abs=0.02)
+    (recorded,) = demo.result.served.recordings
+    assert read_rig(recorded / "rig.json").to_json() == read_rig(rig).to_json()

@@ -17,16 +17,19 @@ export async function drawFrame(canvas, frame) {
   }
   const height = Math.round((canvas.width * picture.height) / picture.width);
   if (canvas.height !== height) canvas.height = height;
+  canvas.parentElement.style.setProperty("--aspect", picture.width / picture.height);
   pen.save();
   pen.scale(canvas.width / picture.width, canvas.height / picture.height);
   pen.drawImage(picture, 0, 0);
   pen.beginPath();
   pen.rect(0, 0, picture.width, frame.bonnet_row);
   pen.clip();
+  pen.translate(0.5, 0.5); // to the middle of a pixel
   pen.lineJoin = pen.lineCap = "round";
+  const unit = picture.width / 320; // so that lines look the same from any camera
   const drivers = DRIVERS.filter((name) => frame[name]);
-  for (const name of drivers) drawWheels(pen, frame[name], colour(name), name === drivers.at(-1) ? 0.25 : 0.06);
-  if (frame.road) drawRoad(pen, frame.road);
+  for (const name of drivers) drawWheels(pen, frame[name], colour(name), name === drivers.at(-1) ? 0.25 : 0.06, unit);
+  if (frame.road) drawRoad(pen, frame.road, unit);
   pen.restore();
 }
 
@@ -43,20 +46,20 @@ function stroke(pen, points, paint, width, dashes = []) {
   pen.stroke();
 }
 
-function drawWheels(pen, [left, right], paint, opacity) {
+function drawWheels(pen, [left, right], paint, opacity, unit) {
   trace(pen, [...left, ...[...right].reverse()]);
   pen.fillStyle = paint;
   pen.globalAlpha = opacity;
   pen.fill();
   pen.globalAlpha = 1;
-  for (const side of [left, right]) stroke(pen, side, paint, 0.7);
+  for (const side of [left, right]) stroke(pen, side, paint, 0.7 * unit);
 }
 
 // With a dark rim, which shows on snow and on sand too.
-function drawRoad(pen, [left, line, right]) {
-  for (const [points, dashes] of [[left, []], [right, []], [line, [2, 4]]]) {
-    stroke(pen, points, "#0007", 2, dashes);
-    stroke(pen, points, colour("road"), 1, dashes);
+function drawRoad(pen, [left, line, right], unit) {
+  for (const [points, dashes] of [[left, []], [right, []], [line, [2 * unit, 4 * unit]]]) {
+    stroke(pen, points, "#0007", 2 * unit, dashes);
+    stroke(pen, points, colour("road"), unit, dashes);
   }
 }
 
@@ -94,7 +97,7 @@ export function drawTrace(canvas, samples, nowS, key, [low, high], guide) {
 }
 
 // A recording's steering, over bands that say who drove. `marked` is a stretch being chosen.
-export function drawTimeline(canvas, recording, row, marked) {
+export function drawTimeline(canvas, recording, crashes, row, marked) {
   const { pen, width, height } = cleared(canvas);
   const x = (at) => (width * at) / recording.rows;
   const bands = (stretches, paint, opacity) => {
@@ -112,6 +115,12 @@ export function drawTimeline(canvas, recording, row, marked) {
   bands(recording.skipped, colour("back"), 0.7);
   bands(recording.skipped, colour("bad"), 0.25);
   bands(marked ? [marked] : [], colour("bad"), 0.35);
+  pen.fillStyle = colour("crash");
+  for (const crash of crashes) {
+    pen.fillRect(x(crash.first), 0, x(crash.end - crash.first), 4);
+    trace(pen, [[x(crash.row) - 7, 0], [x(crash.row) + 7, 0], [x(crash.row), 16]]);
+    pen.fill();
+  }
   stroke(pen, [[x(row + 0.5), 0], [x(row + 0.5), height]], colour("model"), 3);
 }
 

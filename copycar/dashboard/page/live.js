@@ -4,7 +4,6 @@ import { WINDOW_S, drawFrame, drawTrace } from "./draw.js";
 import { $, capitalised, counted, make, rebuild, say, signed, write } from "./tools.js";
 
 const FLASH_MS = 2500;
-const CAR_WIDTH_M = 2;
 const BADGES = { human: "YOU", coach: "COACH", other: "ANOTHER PAGE", stopped: "STOPPED", fault: "FAULT", manual: "MANUAL" };
 
 let samples = [];
@@ -32,7 +31,9 @@ export async function showNews(news) {
   showLap(news);
   showReadings(sending ? samples.at(-1) : undefined, news.timing);
   showTraces(news);
-  if (news.frame) await drawFrame($("camera"), news.frame);
+  if (!news.frame) return;
+  $("key-road").hidden = !news.frame.road;
+  await drawFrame($("camera"), news.frame);
 }
 
 // Nothing that was true a moment ago may stay on show as if it still were.
@@ -54,7 +55,6 @@ function showControls(news) {
   write("stop", news?.stopped ? "Go" : "Stop");
   $("stop").classList.toggle("primary", Boolean(news?.stopped));
   write("target-value", news ? `${+news.target_mph.toFixed(1)} mph` : "–");
-  if (news && !$("target").matches(":active, :focus")) $("target").value = news.target_mph;
 }
 
 function showRecording(recording) {
@@ -91,27 +91,26 @@ function showCoach({ coaching, tally, advice, rescues, recording }) {
 }
 
 function showOffset(advice) {
-  const { offset_m: offset = null, half_width_m: halfWidth } = advice ?? {};
+  const { offset_m: offset = null, half_width_m: halfWidth, car_m: car } = advice ?? {};
   $("lane-car").hidden = offset === null;
   if (offset === null) return write("offset", advice ? "The coach cannot make out the road." : "");
-  write("offset", `${Math.abs(offset).toFixed(1)} m ${offset < 0 ? "left" : "right"} of the centre`);
+  write("offset", `${Math.abs(offset).toFixed(car < 1 ? 2 : 1)} m ${offset < 0 ? "left" : "right"} of the centre`);
   $("lane-car").style.left = `${50 + 50 * Math.max(-0.9, Math.min(0.9, offset / halfWidth))}%`;
-  $("lane-car").style.width = `${(50 * CAR_WIDTH_M) / Math.max(halfWidth, CAR_WIDTH_M)}%`;
+  $("lane-car").style.width = `${(50 * car) / Math.max(halfWidth, car)}%`;
 }
 
 function showLap({ lap, keep_driving: keepDriving }) {
   $("lap").hidden = !lap;
   if (!lap) return;
-  const count = lap.departures_m.length;
+  const count = lap.departures;
   if (departures !== null && count > departures) {
-    write("flash", `Left the road at ${lap.departures_m.at(-1).toLocaleString("en")} m`);
+    write("flash", `Left the road at ${lap.last_m.toLocaleString("en")} m`);
     flashUntilMs = performance.now() + FLASH_MS;
   }
   departures = count;
   $("flash").hidden = performance.now() > flashUntilMs;
-  const last = lap.times_s.length ? `, the last in ${lap.times_s.at(-1).toFixed(1)} s` : "";
-  write("lap-text", `Lap ${lap.times_s.length + 1}${last}: ${count ? counted(count, "departure") : "no departures"} so far`);
-  $("lap").classList.toggle("strayed", count > 0);
+  write("lap-text", lap.text);
+  $("lap").classList.toggle("strayed", lap.strayed);
   $("lap-share").value = lap.share;
   $("keep-driving").hidden = keepDriving;
 }
@@ -133,6 +132,6 @@ function showTraces({ now, target_mph: target, timing: [, , budget] }) {
   const reach = Math.max(0.3, ...samples.map((sample) => Math.abs(sample.steering)));
   drawTrace($("steering"), samples, now, "steering", [-reach, reach], 0);
   drawTrace($("throttle"), samples, now, "throttle", [-0.5, 1], 0);
-  drawTrace($("speed"), samples, now, "speed", [0, 33], target);
+  drawTrace($("speed"), samples, now, "speed", [0, 1.1 * Math.max(1, target, ...samples.map((sample) => sample.speed))], target);
   drawTrace($("latency"), samples, now, "latency", [0, 1.2 * budget], budget);
 }

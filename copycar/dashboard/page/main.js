@@ -2,7 +2,7 @@
 
 import { Hands } from "./input.js";
 import { forgetSamples, presentSteering, showLost, showNews } from "./live.js";
-import { $, Unreachable, ask, attempt, make, pause, rebuild, say, words, write } from "./tools.js";
+import { $, Unreachable, ask, attempt, complain, make, pause, rebuild, say, words, write } from "./tools.js";
 import { showWorkshop } from "./workshop.js";
 
 const WATCHING_MS = 66;
@@ -10,6 +10,7 @@ const STEERING_MS = 30;
 const RETRY_MS = 250;
 const SILENCE_MS = 1500; // a suspended server accepts a request, and never answers it
 const SETTLE_MS = 700; // presses of Stop that come closer than this are all one press
+const ECHO_MS = 400; // by when the server's news holds a change of ours
 const SETTINGS = {
   "target speed": (news) => `${+news.target_mph.toFixed(1)} mph`,
   coach: (news) => (news.coaching ? "on" : "off"),
@@ -20,12 +21,15 @@ const page = Math.random().toString(36).slice(2); // tells this page from others
 const hands = new Hands([$("camera"), $("wheel")]);
 let news = null; // the last that came
 let stopPressedMs = -Infinity;
+let sliding = ""; // the kind of pointer that holds the slider
+let slidMs = -Infinity;
 
-const change = (body) => attempt("problem", "control", body);
+const change = (body) => attempt("control", body);
 
 // A new server follows its own command line, so what differs is named. Only Stop is put on again.
 async function afterRestart(before, after) {
   forgetSamples();
+  complain("");
   const stopped = after.stopped || before.stopped || (!before.target_mph && after.target_mph > 0);
   if (stopped && !after.stopped) await ask("control", { stopped });
   const changes = Object.entries(SETTINGS).map(([name, of]) => of(after) !== of(before) && `The ${name} is now ${of(after)}, not ${of(before)}.`);
@@ -67,6 +71,7 @@ async function tick() {
   if (news.farewell) {
     showLost("ended", "The server has finished.");
   } else {
+    if (!sliding && performance.now() - slidMs > ECHO_MS) $("target").value = news.target_mph;
     showWorkshop(news);
     await showNews(news);
   }
@@ -84,7 +89,18 @@ $("coach").onclick = (event) => {
   if (event.detail < 2) change({ coaching: !news.coaching });
 };
 $("keep-driving").onclick = () => change({ keep_driving: true });
-$("target").oninput = () => change({ target_mph: Number($("target").value) });
+function slide() {
+  slidMs = performance.now();
+  change({ target_mph: Number($("target").value) });
+}
+// A finger may be about to scroll, which cancels its pointer, so it counts only once it lifts.
+$("target").oninput = () => sliding === "touch" || slide();
+$("target").onpointerdown = (event) => (sliding = event.pointerType);
+addEventListener("pointercancel", () => (sliding = ""));
+addEventListener("pointerup", () => {
+  if (sliding === "touch") slide();
+  sliding = "";
+});
 $("controls").addEventListener("click", () => say("notice", ""));
 // After the mouse has been at a slider or its label, no key may change it.
 addEventListener("click", (event) => event.detail && setTimeout(() => {

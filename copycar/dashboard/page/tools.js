@@ -4,7 +4,6 @@ const PATIENCE_MS = 20_000;
 
 export const $ = (id) => document.getElementById(id);
 
-// The server did not answer at all, which the status line reports, and nothing else need.
 export class Unreachable extends Error {}
 
 export async function ask(route, body = {}, patienceMs = PATIENCE_MS) {
@@ -26,17 +25,24 @@ export async function ask(route, body = {}, patienceMs = PATIENCE_MS) {
   return answer;
 }
 
-// Ask, and show a refusal in the element `problemId`. The answer is null if there was none.
-export async function attempt(problemId, route, body) {
+// For whatever the user asks: it is done, or they are told why not. The answer is then null.
+export async function attempt(route, body) {
   try {
     const answer = await ask(route, body);
-    say(problemId, "");
+    complain("");
     return answer;
   } catch (error) {
-    say(problemId, error instanceof Unreachable ? "" : capitalised(error.message));
+    complain(error.message + (error instanceof Unreachable ? " Try again once it is back." : ""));
     return null;
   }
 }
+
+export function complain(text) {
+  if (text) (document.querySelector("dialog[open]") ?? document.body).append($("toast")); // or a dialog would cover it
+  write("problem", capitalised(text));
+  $("toast").hidden = !text;
+}
+$("dismiss").onclick = () => complain("");
 
 // Text is only ever set as text. It is left alone if it is the same, which keeps a selection.
 export function write(id, text) {
@@ -58,6 +64,7 @@ export function make(tag, properties, ...children) {
 // Build an element's children again only if `from` has changed, so that no click falls between.
 const builtFrom = new Map();
 export function rebuild(id, from, children) {
+  if ($(id).matches(":active")) return;
   const key = JSON.stringify(from);
   if (builtFrom.get(id) !== key) $(id).replaceChildren(...children().filter(Boolean));
   builtFrom.set(id, key);

@@ -1,12 +1,12 @@
 // What `fit` said of a model: the same words and table after training and in the list of models.
 
-import { capitalised, counted, make } from "./tools.js";
+import { ask, capitalised, counted, make } from "./tools.js";
 
 export const GRADES = { good: "GOOD", fair: "FAIR", bad: "BAD", worse: "WORSE", unjudged: "NOT JUDGED" };
 
 export const gradeOf = ({ grade }) => make("span", { className: `grade ${grade}` }, GRADES[grade]);
 
-export function verdictOf({ text, trials }) {
+export function verdictOf({ name, text, trials, next }) {
   const compared = trials.some((trial) => trial.before);
   const heads = compared ? ["Old model", "New model"] : ["This model"];
   const rows = trials.map((trial) =>
@@ -15,18 +15,25 @@ export function verdictOf({ text, trials }) {
         capitalised(trial.name),
         make("small", {}, `${trial.km.toFixed(2)} km${trial.trained_on ? ", trained on" : ""}`)),
       compared && scoreCell(trial.before),
-      scoreCell(trial.after, trial.before)));
+      scoreCell(trial.after, trial.change)));
   return [
-    text && make("p", { className: "words" }, text),
     rows.length && make("table", {}, make("tr", {}, make("td"), ...heads.map((head) => make("th", { scope: "col" }, head))), ...rows),
+    text && make("p", { className: "words" }, text),
+    next && make("p", { className: "words next" }, next),
+    next && picturesOf(name),
   ];
 }
 
-function scoreCell(score, before) {
+function scoreCell(score, change = "") {
   if (!score) return make("td", {}, "–");
   const [interventions, offset] = score;
-  const change = before ? Math.sign(interventions - before[0]) : 0;
-  return make("td", { className: { "-1": "better", 0: "", 1: "worse" }[change] },
-    counted(interventions, "intervention"),
-    make("small", {}, `mean offset ${offset.toFixed(2)} m`));
+  return make("td", { className: change }, counted(interventions, "intervention"), make("small", {}, `mean offset ${offset.toFixed(2)} m`));
+}
+
+function picturesOf(name) {
+  const figure = ({ place, jpeg }) =>
+    make("figure", {}, make("img", { src: `data:image/jpeg;base64,${jpeg}`, alt: "The road at that place" }), make("figcaption", {}, capitalised(place)));
+  const places = make("div", { className: "places" });
+  ask("pictures", { name }).then(({ pictures }) => places.append(...pictures.map(figure)), () => {});
+  return places;
 }

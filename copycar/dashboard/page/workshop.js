@@ -1,11 +1,13 @@
 // The loop, in three tabs: choose recordings, train on them, and choose the model that drives.
 
 import { drawCurves } from "./draw.js";
-import { review } from "./review.js";
-import { $, ask, attempt, capitalised, counted, make, rebuild, say, sayCommand, write } from "./tools.js";
+import { review, showAudit } from "./review.js";
+import { $, ask, attempt, capitalised, complain, counted, make, rebuild, say, sayCommand, write } from "./tools.js";
 import { GRADES, gradeOf, verdictOf } from "./verdict.js";
 
 const REFRESH_MS = 1500;
+const SHIPPED = "shipped";
+const NO_VERDICT = "It carries no verdict. Drive it to see how it does.";
 const TABS = [...document.querySelectorAll("[role=tab]")];
 const CURVES = { loss: ["model", "training rows"], val_loss: ["human", "held-out rows"] };
 
@@ -16,24 +18,28 @@ let refreshedMs = -Infinity;
 let refreshing = false;
 let lastEvents = "";
 let lastAssignment = "";
-const chosen = new Set();
-const offered = new Set(); // recordings of this server's, which start out chosen
+let shownProblem = null;
+// What the user has chosen. The history's entry keeps it through a reload.
+const chose = { ticks: {}, start: "tune", tab: TABS[0].id, ...history.state };
+
+function choose(change) {
+  history.replaceState(Object.assign(chose, change), "");
+  for (const tab of TABS) {
+    tab.ariaSelected = tab.id === chose.tab;
+    $(tab.getAttribute("aria-controls")).hidden = tab.id !== chose.tab;
+  }
+}
 
 export function showWorkshop(latest) {
-  if (news?.training?.stage === "running" && latest.training?.stage === "done") {
-    for (const name of latest.training.recordings) chosen.delete(name); // the next round is for new ones
-  }
+  if (!news && latest.training?.stage === "running") choose({ tab: "tab-train" });
   news = latest;
   const events = JSON.stringify([news.run, news.recording?.running, news.recording?.names, news.rescues?.names, news.training?.stage, news.model]);
-  if (!refreshing && (events !== lastEvents || performance.now() - refreshedMs > REFRESH_MS)) {
+  if (!refreshing && (events !== lastEvents || performance.now() - refreshedMs > REFRESH_MS / (recordings.some((one) => one.checking) ? 3 : 1))) {
     lastEvents = events;
     refresh();
   }
-  for (const name of [news.recording, news.rescues].flatMap((one) => one?.names ?? [])) {
-    if (!offered.has(name)) chosen.add(name);
-    offered.add(name);
-  }
   showRecordings();
+  showAudit(recordings);
   showAssignment();
   showTraining(news.training);
   showModels();
@@ -48,38 +54,23 @@ async function refresh() {
   [refreshing, refreshedMs] = [false, performance.now()];
 }
 
-function openTab(chosenTab) {
-  for (const tab of TABS) {
-    tab.ariaSelected = tab === chosenTab;
-    $(tab.getAttribute("aria-controls")).hidden = tab !== chosenTab;
-  }
-}
-
-const teaches = (recording) => recording.growing || recording.human + recording.coach > 0;
-const chosenNames = () => recordings.filter((one) => chosen.has(one.name) && teaches(one)).map((one) => one.name);
-
-function inWords(recording) {
-  if (recording.problem) return capitalised(recording.problem);
-  if (recording.growing) return "Still being recorded.";
-  const { rows, teacher, human, coach, skipped } = recording;
-  const parts = [[human, `by ${teacher}`], [coach, "around rescues"], [skipped, "left out"]].filter(([count]) => count);
-  const counts = parts.map(([count, what]) => `${count.toLocaleString("en")} ${what}`).join(", ");
-  const nothing = teaches(recording) ? "" : " There is nothing to learn from, as a model cannot teach itself.";
-  return `${counted(rows, "row")}: ${counts || "all by a model"}.${nothing}`;
-}
+// Those that this server recorded start out ticked.
+const ticked = (recording) => recording.teaches && (chose.ticks[`/${recording.name}`] ?? recording.ours);
+const chosenNames = () => recordings.filter(ticked).map((one) => one.name);
 
 function showRecordings() {
   $("no-recordings").hidden = recordings.length > 0;
-  rebuild("recordings", [recordings, [...offered]], () =>
+  rebuild("recordings", recordings, () =>
     recordings.map((recording) => {
       const { name } = recording;
-      const onchange = ({ target }) => (target.checked ? chosen.add(name) : chosen.delete(name));
-      const usable = Boolean(teaches(recording));
+      const onchange = ({ target }) => choose({ ticks: { ...chose.ticks, [`/${name}`]: target.checked } });
       return make("li", {},
         make("label", { className: "choice" },
-          make("input", { type: "checkbox", checked: usable && chosen.has(name), disabled: !usable, onchange }),
-          make("span", {}, make("b", {}, name), make("small", {}, inWords(recording)))),
-        !recording.problem && make("button", { className: "small", onclick: () => review(name) }, "Review"));
+          make("input", { type: "checkbox", checked: ticked(recording), disabled: !recording.teaches, onchange }),
+          make("span", {}, make("b", {}, name),
+            make("small", {}, capitalised(recording.text), recording.checking && " Checking it…"),
+            recording.grade && make("small", {}, gradeOf(recording), recording.headline))),
+        recording.opens && make("button", { className: "small", onclick: () => review(name) }, "Review"));
     }),
   );
   const count = chosenNames().length;
@@ -87,23 +78,31 @@ function showRecordings() {
   $("to-train").disabled = !count;
 }
 
-function assignment() {
-  const init = $("start-tune").checked ? news.model.name : null;
-  return { recordings: chosenNames(), init, from_nothing: $("start-nothing").checked };
+// The start that was chosen, or the nearest that is on offer with the model that drives.
+function start() {
+  const tunable = models.find((one) => one.name === news.model.name)?.tunable ?? true;
+  const offered = { tune: tunable && news.model.name !== SHIPPED, nothing: true, shipped: true };
+  const kind = offered[chose.start] ? chose.start : "shipped";
+  return { tunable, kind, init: { tune: news.model.name, nothing: null, shipped: SHIPPED }[kind] };
 }
 
+const assignment = () => ({ recordings: chosenNames(), init: start().init });
+
 async function showAssignment() {
-  $("assignment").hidden = news.training?.stage === "running";
-  $("start-tune").disabled = models.some((one) => one.name === news.model.name && !one.is_file);
-  if ($("start-tune").disabled && $("start-tune").checked) $("start-new").checked = true;
-  write("start-tune-name", `Fine-tune ${news.model.name}.`);
+  $("train").hidden = $("assignment").hidden = news.training?.stage === "running";
+  const { tunable, kind } = start();
+  $(`start-${kind}`).checked = true;
+  $("start-tune").disabled = !tunable;
+  $("start-tune").parentElement.hidden = news.model.name === SHIPPED;
+  write("start-tune-name", tunable ? `Fine-tune ${news.model.name}.` : `${news.model.name} cannot be fine-tuned.`);
   const names = chosenNames();
-  write("chosen", names.length ? `${news.training ? "Train again" : "Train"} on ${names.join(", ")}.` : "First tick a recording under Recordings.");
-  $("train").disabled = !names.length;
+  const what = names.length > 1 ? `the ${names.length} ticked recordings` : names[0];
+  write("chosen", what ? `${news.training ? "Train again" : "Train"} on ${what}.` : "First tick a recording under Recordings.");
+  $("train").disabled = !what;
   const key = JSON.stringify([assignment(), models.length, news.run, news.training?.stage]);
   if (key === lastAssignment) return;
   lastAssignment = key;
-  const answer = names.length ? await attempt("train-problem", "command", assignment()) : null;
+  const answer = what && (await ask("command", assignment()).catch(() => null)); // Train will say why
   if (key === lastAssignment) sayCommand("command", answer?.command);
 }
 
@@ -120,8 +119,9 @@ function showTraining(training) {
   $("cancel").hidden = $("training-share").hidden = !running;
   if (training.share === null) $("training-share").removeAttribute("value");
   else $("training-share").value = training.share;
-  say("training-note", running && training.note);
+  say("training-note", running ? training.note : made?.origin);
   say("training-problem", training.stage === "failed" && capitalised(training.problem));
+  say("training-terminal", training.in_terminal && `In a terminal, with the command below: ${training.in_terminal}`);
   sayCommand("training-command", training.command);
   rebuild("verdict", made, () => (made ? verdictOf(made) : []));
   showSwitch(training, made);
@@ -145,33 +145,36 @@ function showCurves({ history, epochs }) {
   rebuild("curves-key", names, () => ["The error on ", ...names.map((name) => make("i", { className: CURVES[name][0] }, CURVES[name][1]))]);
 }
 
-const drive = (name) => attempt("problem", "control", { model: name });
+async function drive(name) {
+  if (await attempt("control", { model: name })) shownProblem = "";
+}
 
 function showModels() {
   const { name: current, loading, previous, problem } = news.model;
-  say("model-problem", problem);
+  shownProblem ??= problem; // one from before this page was opened is no news
+  if (problem !== shownProblem) complain((shownProblem = problem));
   rebuild("models", [models, current, loading, previous], () =>
     models.map((model) => {
       const { name } = model;
       const busy = name === loading || (name === current && !loading);
       const label = name === loading ? "Loading…" : { [previous]: "Go back", [current]: "Driving" }[name] ?? "Drive";
-      const more = [...verdictOf(model), model.facts && make("p", { className: "hint" }, model.facts)];
+      const ontoggle = ({ target }) => target.children.length > 1 || target.append(make("div", {}, ...(model.text || model.trials.length ? verdictOf(model) : [NO_VERDICT])));
       return make("li", { ariaCurrent: name === current },
-        make("details", { open: name === current },
-          make("summary", {}, make("b", {}, name), model.grade !== "unjudged" && gradeOf(model)),
-          ...(more.some(Boolean) ? more : [make("p", { className: "hint" }, "Nothing is known of how it was made, or how it drives.")])),
+        make("details", { open: name === current, ontoggle },
+          make("summary", {}, make("b", {}, name), model.grade !== "unjudged" && gradeOf(model), make("small", {}, model.origin))),
         make("button", { className: "small", disabled: busy, onclick: () => drive(name) }, label));
     }),
   );
 }
 
-for (const tab of TABS) tab.onclick = () => openTab(tab);
-openTab(TABS[0]);
+choose({});
+for (const tab of TABS) tab.onclick = () => choose({ tab: tab.id });
+$("assignment").onchange = ({ target }) => choose({ start: target.value });
 $("to-train").onclick = () => {
-  openTab($("tab-train"));
-  $("train").scrollIntoView({ block: "nearest" }); // it may lie below the last model's verdict
+  choose({ tab: "tab-train" });
+  $("assignment").scrollIntoView({ block: "nearest" }); // it may lie below the last model's verdict
 };
-$("train").onclick = () => attempt("train-problem", "train", assignment());
-$("cancel").onclick = () => attempt("problem", "cancel");
+$("train").onclick = () => attempt("train", assignment());
+$("cancel").onclick = () => attempt("cancel");
 $("drive-new").onclick = () => drive(news.training.model);
 $("drive-old").onclick = () => drive(news.model.previous);
