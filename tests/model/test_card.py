@@ -1,12 +1,14 @@
 """What a card says of where a model came from, in every format."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 import copycar
 from model.card import Card, Source
 
+FORMAT_1 = Path(__file__).parents[1] / "released" / "format-1"
 LAPS = {"path": "./laps/driving_log.csv", "rows": 1500}
 OLD_SCORE = {"km": 0.5, "interventions": 2, "offset_m": 0.4}
 
@@ -67,3 +69,14 @@ def test_format_1_gets_a_verdict_and_a_fine_tuned_import_stays_an_import():
     assert (verdict["grade"], verdict["trials"][0]["trained_on"]) == ("worse", True)
     assert card.settings["network"] == "imported"
     assert old(1, scores={"odd": {"after": 3}}).scores == {"odd": {"after": 3}}
+
+
+def test_every_output_that_describes_a_model_gives_its_origin(recording, tmp_path):
+    model, rows = copycar.load(FORMAT_1 / "steering.keras"), f"{recording}@0:60"
+    board = copycar.score(model, replay=rows, conditions=["plain"], csv=tmp_path / "ranks.csv")
+    copycar.report(rows, models=[model], out=tmp_path / "report.html")
+    exported = copycar.export(model, tmp_path / "m.tflite")
+    files = (tmp_path / "ranks.csv", tmp_path / "report.html", exported.path)
+    texts = [str(board), json.dumps(board.to_json()), str(exported), str(copycar.load(exported))]
+    for text in (*texts, *(one.read_bytes().decode(errors="replace") for one in files)):
+        assert model.card.origin in text
