@@ -25,14 +25,11 @@ from model import store
 from model.steps import parse_steps
 from training.loop.job import History, Job, OnEpoch
 from training.loop.tunables import given
-from training.steering import fitting
-from training.steering.data.dataset import Dataset, prepare
 from training.steering.framing import Framing
-from training.steering.recipes.recipe import OWN
-from training.steering.starts import FitOptions, Start, for_own_network
 
 if TYPE_CHECKING:
     from training.loop.task import Saved
+    from training.steering.data.dataset import Dataset
 
 OPTIMISER_SETTINGS = ("epochs", "learning_rate", "cosine")
 Recordings = PathLike | Iterable[PathLike]
@@ -77,7 +74,7 @@ class Data(Printable):
     train: Any  # fresh samples in every epoch
     validation: Any  # the same ones in every epoch; None if no rows are held out
     shape: tuple[int, int, int]
-    _dataset: Dataset = field(kw_only=True)
+    _dataset: "Dataset" = field(kw_only=True)
 
     def __str__(self) -> str:
         return (
@@ -135,6 +132,10 @@ def fit(
     if not isinstance(preprocess, str):
         raise InputError(f'preprocess takes text such as "yuv divide=255", not {preprocess!r}.')
     framing = Framing(crop, size, raw, parse_steps(preprocess))
+
+    from training.steering import fitting
+    from training.steering.starts import FitOptions
+
     options = FitOptions(recipe, network is not None, start, framing, given(settings), own_process)
     if start:
         store.read(store.resolve(start, "steering"))
@@ -174,6 +175,11 @@ def batches(
     settings = given(settings)
     if theirs := [name for name in OPTIMISER_SETTINGS if name in settings]:
         raise InputError(f"{theirs[0]} belongs to your own compile and fit, so leave it out here.")
+
+    from training.steering import fitting
+    from training.steering.data.dataset import prepare
+    from training.steering.starts import FitOptions, for_own_network
+
     options = FitOptions(own_network=True, framing=Framing(crop, size, raw), settings=settings)
     found = fitting.opened(_recordings(recordings), model_rows, experiment)
     rig = fitting.rig_of(found)
@@ -200,6 +206,8 @@ def save(model: Any, out: PathLike | None, data: Data, *, overwrite: bool = Fals
     job = Job(_output(out, overwrite), data.train.seed, describe=describe)
 
     from training.steering import own_network, runner
+    from training.steering.recipes.recipe import OWN
+    from training.steering.starts import Start
 
     samples, model = data._dataset.training, own_network.trained(model, data.shape[:2])
     build = partial(own_network.inner, model, samples.recipe.view)

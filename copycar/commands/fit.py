@@ -15,7 +15,7 @@ from copycar.commands.options import command
 from copycar.host.console import Advanced, Listener, listening, note
 from copycar.terminal import show, show_json, suggest
 from training.loop.job import Failed, History
-from training.steering.recipes import Settings
+from training.steering.settings import Settings
 
 REPORT_EVERY_S = 0.2
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 from copycar.host.errors import InputError
 
-Settings = TypeVar("Settings")
+Tuned = TypeVar("Tuned")
 
 
 def tunable(
@@ -24,7 +24,7 @@ def given(flags: Any) -> dict[str, Any]:
     return {name: value for name, value in named.items() if value is not None}
 
 
-def adjusted(recipe: Settings, flags: Any) -> Settings:
+def adjusted(recipe: Tuned, flags: Any) -> Tuned:
     """The recipe with the flags that were given."""
     fields = {f.name: f for f in dataclasses.fields(recipe) if f.metadata}  # type: ignore[arg-type]
     changes = {}

@@ -18,6 +18,7 @@ from training.steering.framing import Framing
 from training.steering.recipes import RECIPES, with_settings
 from training.steering.recipes.direct import Direct, Pursuit
 from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
+from training.steering.settings import Settings
 from training.steering.sources import Parent
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class FitOptions:
     own_process: bool = False  # TensorFlow's threads may be set to suit our small networks
 
     def __post_init__(self) -> None:
-        adjusted(recipes.Settings(), self.settings)  # checks their names and ranges
+        adjusted(Settings(), self.settings)  # checks their names and ranges
         if self.recipe in ("line", "retrain"):
             raise InputError(
                 f"the recipe {self.recipe} is gone. To start from the shipped road network and "

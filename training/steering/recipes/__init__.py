@@ -1,16 +1,16 @@
 """The steering recipes by name. benchmarks/ingredients.py shows what our own defaults are worth."""
 
-from copy import copy
-from dataclasses import fields, make_dataclass, replace
+from dataclasses import fields, replace
 from typing import Any
 
 from copycar.host.errors import InputError
 from model.card import Card
 from model.view import View
-from training.loop.tunables import adjusted, flag
+from training.loop.tunables import adjusted, flag, given
 from training.steering.recipes.direct import Logged, Pursuit
 from training.steering.recipes.path import DRIVEN_PATHS, DrivenPaths
 from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
+from training.steering.settings import Settings
 
 # By their `labels`.
 CLASSES: dict[str, type[Recipe]] = {"pursuit": Pursuit, "logged": Logged, "path": DrivenPaths}
@@ -55,23 +55,18 @@ RECIPES: dict[str, Recipe] = {
 # Nothing is known of a user's network, and a deep or a badly scaled one dies at our own rate.
 FOR_OWN_NETWORK = Pursuit(network=OWN, learning_rate=1e-3)
 
-_TUNABLES = {one.name: one for kind in CLASSES.values() for one in fields(kind) if one.metadata}
-# Every setting of any recipe, for the command's flags.
-Settings = make_dataclass(
-    "Settings", [(name, one.type, copy(one)) for name, one in _TUNABLES.items()]
-)
-
 
 def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:
     """A setting that would have no effect is refused, not ignored."""
+    settings = given(adjusted(Settings(), settings))
     if "labels" in settings and recipe.has("labels"):
         recipe = _of_class(vars(recipe) | {"labels": settings["labels"]})
     known = {name: value for name, value in settings.items() if Recipe.has(recipe, name)}
-    changed = adjusted(recipe, known)
-    for name in settings:
-        if not changed.has(name):  # which may depend on the other settings
-            only = _TUNABLES[name].metadata["only"] or "for other recipes"
-            raise InputError(f"{flag(name)} would have no effect, as it is only {only}.")
+    changed = replace(recipe, **known)
+    for one in fields(Settings):
+        if one.name in settings and not changed.has(one.name):  # which may depend on the others
+            only = one.metadata["only"] or "for other recipes"
+            raise InputError(f"{flag(one.name)} would have no effect, as it is only {only}.")
     return changed
 
 

@@ -1,14 +1,13 @@
 """Recipes whose network gives the steering itself: `pursuit`, the baselines, and a user's own."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.log.recording import Recording
 from model.rig import Rig
-from training.loop.tunables import tunable
 from training.steering.data.labels import aims, aims_at_road, steering_towards
 from training.steering.recipes.recipe import IMPORTED, Draw, Recipe
 
@@ -16,7 +15,6 @@ if TYPE_CHECKING:
     from model.nets import keras
 
 YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
-PURSUING = "for labels that follow the path, as with --labels pursuit"
 
 
 def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -27,11 +25,10 @@ def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) 
 
 @dataclass(frozen=True)
 class Direct(Recipe):
-    labels: Literal["pursuit", "logged"] = tunable(
-        "pursuit",
-        "Pursue the recorded path, or copy the logged steering.",
-        only="for a network that gives the steering itself, as with --recipe pursuit",
-    )
+    labels: str = "pursuit"
+
+    def has(self, setting: str) -> bool:
+        return setting == "labels" or super().has(setting)
 
     def build(self) -> "keras.Model":
         from model.nets import steering
@@ -65,11 +62,11 @@ class Direct(Recipe):
 class Pursuit(Direct):
     """Moved and turned views, each with the steering that leads back to the driven path."""
 
-    lookahead_s: float = tunable(1.0, "How far ahead to aim.", (0.2, 5), "with --labels pursuit")
-    damping: float = tunable(0.3, "Extra response to the heading.", (0, 2), "with --labels pursuit")
-    smoothing_s: float = tunable(0.5, "How much weaving to iron out.", (0, 5), PURSUING)
-    shift_m: float = tunable(0.8, "How far views move from each camera.", (0, 3), PURSUING)
-    yaw_deg: float = tunable(3.5, "The deviation of views' headings.", (0, 15), PURSUING)
+    lookahead_s: float = 1.0
+    damping: float = 0.3
+    smoothing_s: float = 0.5
+    shift_m: float = 0.8
+    yaw_deg: float = 3.5
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         found = aims(recording.full_size, self.lookahead_s, self.smoothing_s)
@@ -90,12 +87,7 @@ class Pursuit(Direct):
 class Logged(Direct):
     """Each camera's own view, with the steering in the log."""
 
-    side_correction: float = tunable(
-        0.23,
-        "Steering added for a side camera.",
-        (0, 1),
-        only="with --labels logged and --side-cameras True",
-    )
+    side_correction: float = 0.23
 
     def has(self, setting: str) -> bool:
         return super().has(setting) and (self.side_cameras or setting != "side_correction")

@@ -15,9 +15,8 @@ from model.prediction import PATH_OUTPUTS, as_numbers, as_paths
 from model.rig import Rig
 from model.view import View
 from training.loop.plan import Plan
-from training.loop.tunables import tunable
 from training.steering.data.labels import paths, paths_of_road
-from training.steering.recipes.direct import PURSUING, headings_rad
+from training.steering.recipes.direct import headings_rad
 from training.steering.recipes.recipe import Draw, Recipe
 
 if TYPE_CHECKING:
@@ -33,9 +32,9 @@ class DrivenPaths(Recipe):
 
     outputs: ClassVar[dict[str, int]] = PATH_OUTPUTS
 
-    smoothing_s: float = tunable(0.25, "How much weaving to iron out.", (0, 5), PURSUING)
-    shift_m: float = tunable(1.0, "How far views move from each camera.", (0, 3), PURSUING)
-    yaw_deg: float = tunable(3.5, "The deviation of views' headings.", (0, 15), PURSUING)
+    smoothing_s: float = 0.25
+    shift_m: float = 1.0
+    yaw_deg: float = 3.5
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         """Each row's path, and then its speed."""

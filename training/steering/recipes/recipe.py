@@ -6,7 +6,7 @@ TensorFlow is imported only inside methods, so that frames can be decoded before
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -16,7 +16,6 @@ from drive.log.recording import Recording
 from model.rig import Rig
 from model.view import View
 from training.loop.plan import Plan
-from training.loop.tunables import tunable
 
 if TYPE_CHECKING:
     from model.nets import keras
@@ -38,7 +37,7 @@ class Draw:
 
 @dataclass(frozen=True)
 class Recipe(ABC):
-    """A setting that a recipe lacks, or holds as None, is refused."""
+    """`Settings` says what each setting means. One that is absent here, or None, is refused."""
 
     outputs: ClassVar[dict[str, int]] = {}  # as the card has them
     inner: ClassVar[str] = "inner"  # the name of the trained network within the model file
@@ -49,32 +48,21 @@ class Recipe(ABC):
     view: View = View(top=40, bottom=120, height=35, width=83, shrink=2)
     test_share: float = 0.0
 
-    epochs: int = tunable(8, "How many times to validate and save.", (1, 10_000))
-    epoch_samples: int = tunable(
-        28_000,
-        "Samples an epoch for 1,500 rows; more rows get more. 0 takes each row once.",
-        (0, 1e8),
-    )
-    batch_size: int = tunable(64, "Samples a step.", (1, 4096))
-    learning_rate: float = tunable(2e-3, "The optimiser's, at its peak.", (1e-8, 1))
-    cosine: bool = tunable(True, "Let the learning rate decay to zero.")
-    dropout: float | None = tunable(
-        0.0,
-        "The share dropped before the dense layers.",
-        (0, 0.95),
-        only="for a new network of ours. Put a Dropout layer into your own",
-    )
-    validation_share: float = tunable(0.1, "The share of rows held out, in blocks.", (0, 0.5))
-    old_share: float | None = tunable(
-        None, "The share of each batch that guards against forgetting.", (0, 0.9), "with --init"
-    )
+    epochs: int = 8
+    epoch_samples: int = 28_000
+    batch_size: int = 64
+    learning_rate: float = 2e-3
+    cosine: bool = True
+    dropout: float | None = 0.0
+    validation_share: float = 0.1
+    old_share: float | None = None
 
-    side_cameras: bool = tunable(True, "Use the left and right cameras too.")
-    mirror: float = tunable(0.5, "The share of samples that are mirrored.", (0, 1))
-    pitch_rows: float = tunable(12.0, "How far views move up and down.", (0, 30))
-    brightness: tuple[float, float] = tunable((0.25, 1.5), "The range of gains.", (0.01, 10))
-    shadows: float = tunable(0.6, "The share of samples that get shadows.", (0, 1))
-    tint: float = tunable(0.1, "How much colours vary.", (0, 1))
+    side_cameras: bool = True
+    mirror: float = 0.5
+    pitch_rows: float = 12.0
+    brightness: tuple[float, float] = (0.25, 1.5)
+    shadows: float = 0.6
+    tint: float = 0.1
 
     @abstractmethod
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
@@ -153,8 +141,7 @@ class Recipe(ABC):
             ) from error
 
     def has(self, setting: str) -> bool:
-        tunables = (one.name for one in fields(self) if one.metadata)
-        return setting in tunables and getattr(self, setting) is not None
+        return setting != "labels" and getattr(self, setting, None) is not None
 
     def for_card(self) -> dict[str, Any]:
         settings = {name: value for name, value in asdict(self).items() if value is not None}

@@ -12,7 +12,6 @@ from model.nets.preprocessing import Tensor, ops
 from model.prediction import ROAD_OUTPUTS, STATIONS_M, as_numbers, as_roads
 from model.rig import Rig
 from training.loop.batches import Batch, MakeBatch
-from training.loop.tunables import tunable
 from training.road import samples
 from training.steering.data.road_targets import Driven
 from training.steering.recipes.recipe import Draw, Recipe
@@ -30,7 +29,7 @@ class RoadTuning(Recipe):
     outputs: ClassVar[dict[str, int]] = ROAD_OUTPUTS
     inner: ClassVar[str] = road.INNER
 
-    smoothing_s: float = tunable(0.5, "How much weaving to iron out.", (0, 5))
+    smoothing_s: float = 0.5
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         driven = Driven.of(recording, self.smoothing_s)
