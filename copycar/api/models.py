@@ -138,15 +138,19 @@ def export(
 
 
 def _some_frames(typed: Path, camera: Camera) -> list[np.ndarray]:
+    from drive.car.warp import as_seen_by
     from drive.log.reader import open_recordings
     from model import frames
 
     recording = open_recordings([typed])[0]
     paths = recording.images[:: math.ceil(len(recording) / CHECKED_FRAMES), 0]
-    read = (frames.read_if_whole(path, camera) for path in paths)
+    taken_by = recording.rig.camera
+    read = (frames.read_if_whole(path, taken_by) for path in paths)
     if not (found := [one for one in read if one is not None]):
         raise InputError(f"the images of {typed} cannot be read. See `copycar audit`.")
-    return found
+    if taken_by.shape == camera.shape:
+        return found
+    return [as_seen_by(camera, one, taken_by) for one in found]
 
 
 @public

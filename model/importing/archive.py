@@ -12,7 +12,6 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from model import keras_config, store
-from model.card import Card
 from model.engines import CARD_KEY, LiteRt
 
 MAX_ENTRIES = 100_000
@@ -26,7 +25,7 @@ class Archive:
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # by their path in the HDF5 file
     in_order: list[Named] | None = None  # each layer's weights; None for Keras 3's layout, by path
     zipped: bool = False
-    card: Card | None = None  # of a file that `copycar export` wrote
+    card_json: str | bytes | None = None  # of a file that `copycar export` wrote
     original: LiteRt | None = None  # if it can be run as it is
     output_names: dict[str, list[str]] = field(default_factory=dict)  # by their layers in `config`
 
@@ -73,7 +72,8 @@ def _from_litert(path: Path) -> Archive:
     config = net.description(outputs)
     in_order = [[(name, array) for array in arrays] for name, arrays in net.weights.items()]
     names = dict(zip((one.layer for one in outputs), graph.output_names(), strict=True))
-    return Archive(config, in_order=in_order, original=engine, output_names=names)
+    card = graph.card_json()
+    return Archive(config, in_order=in_order, card_json=card, original=engine, output_names=names)
 
 
 def _other_half(path: Path) -> Path:
@@ -109,8 +109,7 @@ def _from_hdf5(source: Path | IO[bytes], name: Path) -> Archive:
         for layer in map(_text, group.attrs["layer_names"]):
             names = map(_text, group[layer].attrs["weight_names"])
             in_order.append([(n, arrays[f"{group[layer].name}/{n}".lstrip("/")]) for n in names])
-        card = Card.from_json(card, str(name)) if card else None
-        return replace(archive, in_order=[named for named in in_order if named], card=card)
+        return replace(archive, in_order=[named for named in in_order if named], card_json=card)
 
 
 def _datasets(file: h5py.File, name: Path) -> dict[str, h5py.Dataset]:

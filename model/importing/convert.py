@@ -16,15 +16,15 @@ from model.importing.archive import Archive
 from model.importing.ends import Choice, Script, choose, misfit
 from model.nets import export, keras
 from model.nets.preprocessing import Tensor, apply_steps, exportable, fixed_dense, layers, ops
-from model.rig import UNITY_TRAINING
-from model.runtime import check_same, made_up_images
+from model.runtime import card_in, check_same, made_up_images
 from model.steps import parse_steps
 
 _MISDESCRIBED = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
 
 
 def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
-    shape = UNITY_TRAINING.camera.shape
+    known = card_in(archive.card_json, old)
+    shape = known.rig.camera.shape
     inputs, samples = [keras.Input(shape, name="frame")], made_up_images(shape)
     image = apply_steps(inputs[0], parse_steps(script.preprocess), eight_bit=True)
     try:
@@ -57,16 +57,16 @@ def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
     choice = choose([archive.names_of(name) for name in outputs], answers, script, old)
     steering = _steering(rows[choice.output], choice)
     steering = steering if script.gain == 1 else layers.Rescaling(script.gain)(steering)
-    card = card_of(old, script, choice, archive.card)
+    card = card_of(old, script, choice, known)
     export.save(_model(inputs, steering), card, out, samples)
 
 
-def card_of(old: Path, script: Script, choice: Choice, known: Card | None) -> Card:
-    known = known or Card("steering", "")  # an export of ours says what it learnt from
+def card_of(old: Path, script: Script, choice: Choice, known: Card) -> Card:
+    """An export of ours says what it learnt from, and which rig it is for."""
     settings = script.settings(choice)
     settings |= {key: value for key, value in known.settings.items() if key == "tracks"}
     card = Card("steering", "imported", known.data, settings, parent=old.name, start=known.start)
-    return replace(card, parameters=known.parameters)
+    return replace(card, parameters=known.parameters, rig=known.rig)
 
 
 def _model(inputs: Sequence[Tensor], output: Tensor) -> keras.Model:

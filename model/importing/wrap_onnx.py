@@ -16,7 +16,6 @@ from model.importing.ends import Choice, Script, choose, misfit
 from model.litert import Graph
 from model.nets import export, keras
 from model.nets.preprocessing import apply_steps, layers
-from model.rig import UNITY_TRAINING
 from model.steps import parse_steps
 
 THEIRS = "imported/"  # starts each of the old file's names, so that none is one of ours
@@ -27,7 +26,8 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
     if script.explained:
         raise InputError(f"{old} holds no code, so leave out --layer.")
     script.check_speed(engine.takes_speed, old)
-    shape = UNITY_TRAINING.camera.shape
+    theirs = runtime.card_in(engine.card_json, old)
+    shape = theirs.rig.camera.shape
     frame, samples = keras.Input(shape), runtime.made_up_images(shape)
     image = layers.Identity()(apply_steps(frame, parse_steps(script.preprocess), eight_bit=True))
     given = tuple(image.shape[1:])
@@ -47,7 +47,6 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
         expected = np.linspace(-1, 1, choice.size)[rows.argmax(axis=1)]
     else:
         expected = rows[:, choice.place]
-    theirs = runtime.card_in(engine.card_json, old)
     count = theirs.parameters or weights.count(weights.in_onnx(old))
     card = card_of(old, script, choice, replace(theirs, parameters=count))
     with out.saving() as draft:

@@ -22,7 +22,7 @@ from model.card import Card
 from model.nets import export, keras, road, steering, tf
 from model.nets.preprocessing import apply_steps
 from model.prediction import ROAD_OUTPUTS
-from model.rig import UNITY_TRAINING
+from model.rig import UNITY_TRAINING, Rig
 from model.steps import parse_steps
 from tests.commands import copycar as command
 from training.steering.recipes import RECIPES
@@ -178,6 +178,21 @@ def test_the_command_checks_on_a_recording_and_the_result_is_a_driver(recording,
     assert model.card == store.read(store.shipped("steering")).card
     with pytest.raises(copycar.Error, match=r"this is \(80, 320, 3\)"):
         model(frame[:80])
+
+
+@pytest.mark.parametrize("ending", [".h5", ".tflite", ".onnx"])
+def test_an_export_for_another_rig_comes_back_with_that_rig(recording, tmp_path, ending):
+    rig = Rig.from_json({"width": 64, "height": 48, "lock_deg": 40})
+    frame, path = keras.Input(rig.camera.shape), tmp_path / "own.keras"
+    model = keras.Model(frame, head(layers.Rescaling(1 / 2550)(frame)))
+    samples = runtime.made_up_images(rig.camera.shape)
+    export.save(model, Card("steering", "own", rig=rig), Output(path), samples)
+    exported = copycar.export(path, path.with_suffix(ending), check_on=recording)
+    assert exported.checked_frames > len(samples)
+    name = "back.onnx" if ending == ".onnx" else "back.keras"
+    back = copycar.import_model(exported, tmp_path / name)
+    assert back.card.rig == rig
+    assert back(samples[0]) == pytest.approx(copycar.load(path)(samples[0]), abs=1e-3)
 
 
 def test_an_old_cards_full_path_is_not_exported(tmp_path):
