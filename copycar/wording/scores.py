@@ -1,5 +1,6 @@
 """What a model's score means, how models compare, and what makes a score less than it seems."""
 
+import math
 from dataclasses import dataclass
 from itertools import combinations, pairwise
 
@@ -11,7 +12,7 @@ from drive.scoring.scoreboard import Scoreboard
 MOST_NAMED, MOST_PLACES = 6, 3
 STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
 MOST_FLIPS = 3
-SAME_PLACE_M = 12.0
+SAME_PLACE_M, CORNER_M = 12.0, 50.0
 
 _FASTER = (
     "Give it more throttle or none of its own, or judge it at the --speed that it is made for."
@@ -75,6 +76,19 @@ def failures_of(model: ModelScore) -> list[Failure]:
                     near.departures[condition] = departure
                 else:
                     found.append(Failure(world, {condition: departure}))
+    return found
+
+
+def to_record(model: ModelScore) -> list[Failure]:
+    """The pictured places at which it failed under the first condition, each corner once."""
+    found: list[Failure] = []
+    for world in model.laps + model.worlds:
+        (condition, run), *_ = world.conditions.items()
+        last_m = -math.inf
+        for departure in run.departures:
+            if departure.approach and abs(departure.along_m - last_m) > CORNER_M:
+                found.append(Failure(world, {condition: departure}))
+                last_m = departure.along_m
     return found
 
 
@@ -184,7 +198,7 @@ def _lead(board: Scoreboard) -> list[str]:
     elif level := [model.name for model in board.level_with(best)]:
         said = [
             f"{best.name} comes first: {why}. Its difference from {listed(level, MOST_NAMED)} is "
-            "within noise, and more road may tell them apart."
+            "within noise: chance could explain it, and more road may tell them apart."
         ]
     else:  # of a model that fails, "better" would sound like praise
         beats = "drives better than" if board.worth_driving else "ranks above"

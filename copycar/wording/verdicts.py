@@ -113,9 +113,9 @@ def _action(outcome: "Outcome", model: ModelScore | None) -> str:
 def _pictures(model: ModelScore) -> list[dict[str, str]]:
     """Of a simulator only: a card is handed round, and a real camera's frames are private."""
     return [
-        {"place": str(one), "jpeg": base64.b64encode(one.first.shots[0].jpeg).decode()}
-        for one in scores.failures_of(model)
-        if one.first.shots and (not one.world.recording or one.world.recording.rig.is_unity)
+        {"place": str(one), "jpeg": base64.b64encode(one.first.approach).decode()}
+        for one in scores.to_record(model)
+        if not one.world.recording or one.world.recording.rig.is_unity
     ][:MOST_PICTURES]
 
 

@@ -9,6 +9,7 @@ from drive.car.state import Control
 from drive.closed_loop.world import Moment
 
 WINDOW_S, SAMPLES = 3.0, 30  # a slower move across the road is a choice of line
+SETTLING_S = 2.0  # a replay may start it at the road's edge, and the way back is no weave
 
 
 class Manner:
@@ -29,7 +30,7 @@ class Manner:
         """The car's RMS distance from its own mean line."""
         gaps_m = [np.zeros(1)]
         for times_s, offsets_m in (np.reshape(one, (-1, 2)).T for one in self._pieces if one):
-            even_s = np.arange(times_s[0], times_s[-1], WINDOW_S / SAMPLES)
+            even_s = np.arange(times_s[0] + SETTLING_S, times_s[-1], WINDOW_S / SAMPLES)
             if len(even_s) > SAMPLES:
                 even_m = np.interp(even_s, times_s, offsets_m)
                 line_m = np.convolve(even_m, np.ones(SAMPLES + 1) / (SAMPLES + 1), "valid")

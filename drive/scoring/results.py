@@ -45,6 +45,7 @@ class Departure:
     along_m: float  # the same for every model in this world
     offset_m: float  # right of the centre, or of the line
     shots: list[Shot] = field(default_factory=list, repr=False, compare=False)
+    approach: bytes = field(default=b"", repr=False, compare=False)  # a JPEG to know the place by
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ from drive.scoring.perturbations import NearMisses, Pushes
 from drive.scoring.results import Departure, RunScore, Shot, WorldScore
 from drive.scoring.rules import Rules
 from model import frames
-from model.rig import Rig
+from model.rig import CENTRE, Rig
 
 SHOTS_BEFORE_S = (2.0, 1.2, 0.6, 0.0)
 # From the names of the model, the world and the condition, and the run's rig.
@@ -97,8 +97,16 @@ class ScoredRun:
             )
         self._recent.clear()
         self._manner.put_back()
+        approach = self._unwarped(shots[0]) if shots else b""
         along_m = at.travelled_m if self._course.replayable else at.place
-        self._departures.append(Departure(at.place, along_m, at.offset_m, shots))
+        self._departures.append(Departure(at.place, along_m, at.offset_m, shots, approach))
+
+    def _unwarped(self, shot: Shot) -> bytes:
+        if replayable := self._course.replayable:
+            row = int(np.argmax(replayable.recording.rows == shot.now.place))
+            if (frame := replayable.image(row, CENTRE)) is not None:
+                return frames.encode(frame)
+        return shot.jpeg
 
 
 def score_world(

@@ -117,7 +117,7 @@ def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, sw
     assert "copycar drive" not in done.stderr
     advice = words_of(tmp_path / "report.html").split("What to do about each model")[2]
     assert re.search(
-        r"steering.keras is bad. It often left the road, at rows (\d+).*Record row \1", advice
+        r"steering.keras is bad. It often left the road, at rows (\d+).*Record here: row \1", advice
     )
     assert "swerving.keras is bad. It has not learnt to steer" in advice
 

@@ -9,7 +9,7 @@ from copycar.reports.figures import GREY, short
 from copycar.reports.page import Page, Picture
 from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
 from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
-from copycar.wording.scores import STRAYED, Failure, failures_of, verdict
+from copycar.wording.scores import STRAYED, Failure, failures_of, to_record, verdict
 from copycar.wording.tables import MOST_IN_DETAIL
 from drive.car.annotation import annotated
 from drive.control import drivers
@@ -35,18 +35,16 @@ def add_advice(page: Page, board: Scoreboard) -> None:
     for model in board.ranked:
         page.callout(f"{model.name} is {model.grade}.", verdict(model), TONES[model.grade])
         if model.reason in ("often", "strays"):
-            first = next(iter(model.worlds[0].conditions))
-            failed = [one for one in failures_of(model) if first in one.departures]
-            shown = [one for one in failed if one.first.shots][:most]
-            page.gallery(map(_to_record, shown), name=f"{model.name} place to record")
+            shown = to_record(model)[:most]
+            page.gallery(map(_approach, shown), name=f"{model.name} place to record")
     for model in (one for one in board.models if one.problem):
         page.callout(f"{model.name}:", verdict(model), "quiet")
 
 
-def _to_record(failure: Failure) -> Picture:
-    shot = failure.first.shots[0]
+def _approach(failure: Failure) -> Picture:
+    camera = failure.first.shots[0].rig.camera
     about = f"It goes off to the {_side(failure.first.offset_m)} just ahead."
-    return Picture(frames.decode(shot.jpeg, shot.rig.camera), about, f"Record {failure}")
+    return Picture(frames.decode(failure.first.approach, camera), about, f"Record here: {failure}")
 
 
 def add(page: Page, found: Study, board: Scoreboard) -> None:
@@ -172,7 +170,7 @@ def _map(axes: Axes, drive: Recording, worlds: dict[str, WorldScore]) -> None:
     axes.set(xlabel="Metres", yticks=[])
     axes.spines["left"].set_visible(False)
     axes.set_aspect("equal", "datalim")
-    axes.margins(0.1)
+    axes.margins(0.14)
 
 
 def _number_rows(axes: Axes, rows: np.ndarray, points: np.ndarray) -> None:

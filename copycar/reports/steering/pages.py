@@ -57,8 +57,9 @@ def headline(found: Study) -> tuple[str, str, Tone]:
         best, findings = board.best, words.findings(board)
         first, *rest = findings or (f"{best.name} is {best.grade}.", words.diagnosis(best))
         if findings and best.grade != "good":
-            ready = "" if board.worth_driving else "None of them is ready for the simulator. "
-            rest.insert(0, f"{ready}{best.name} is {best.grade}. {words.diagnosis(best)}")
+            rest.insert(0, f"{best.name} is {best.grade}. {words.diagnosis(best)}")
+        if findings and best.grade in ("fair", "bad") and not board.worth_driving:
+            first, rest = "None of them is ready for the simulator.", [first, *rest]
         if best.grade == "good" and any(world.seen_share for world in best.worlds):
             rest.append(f"But {best.name} was trained on this road, so its score flatters it.")
             return first, " ".join(rest), "fair"
@@ -102,8 +103,7 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
     why += " The pictures below show where."
     if not learnable or any(world.seen_share > 0.5 for world in best.worlds):
         return NextStep(why)
-    why += " This recording shows those places too, so you can start with it, if you then judge "
-    why += "by another lap."
+    why += " Or start with this recording, which passes them too, and then judge by another lap."
     anew = best.grade == "bad" or file.suffix.lower() in EXPORTS
     return NextStep(why, ["fit", *typed] if anew else ["fit", *typed, "--init", file])
 
@@ -134,13 +134,12 @@ def _coverage(found: Study) -> str:
     if len(found.audits) == 1:
         log, _ = driven(best.worlds[0])
         which = rows_of(log) if steps > 0.98 * logged else f"{which}, from {rows_of(log)}"
-    first, *others = best.worlds[0].conditions
-    laps = f", and a real lap of {counted(len(best.laps), 'generated track')}" if best.laps else ""
+    laps = f" It also drove a real lap of {counted(len(best.laps), 'generated track')}."
     return (
         f"{'Each' if len(found.networks) > 1 else 'The'} model drove {which} "
-        f"({sum(world.first.km for world in best.worlds):.2f} km) {1 + len(others)} times{laps}. "
-        f"The conditions were {first}, the frames as they are, and then late commands (delay), "
-        "a tilted camera (pitch), darkness and shadows. An intervention is one time that it "
+        f"({sum(world.first.km for world in best.worlds):.2f} km) under five conditions: as it is "
+        "(plain), with late commands (delay), with a tilted camera (pitch), in the dark, and among "
+        f"shadows.{laps if best.laps else ''} An intervention is one time that it "
         f"{words.STRAYED[best.worlds[0].against]} and was put back."
     )
 
