@@ -4,6 +4,7 @@ from pathlib import Path
 
 from copycar.api.public import check_range, check_seed
 from copycar.commands.options import Overwrite, Resume, Seed
+from copycar.host.errors import InputError
 from copycar.host.files import output
 from copycar.terminal import show, suggest
 
@@ -31,6 +32,12 @@ def main(
     from drive.log.reader import open_recordings
 
     found = open_recordings(recordings) if recordings else []
+    for one in found:
+        if not one.rig.is_unity:
+            raise InputError(
+                f"{one.name} has another rig, and this network is made from Unity's frames. Leave "
+                "it out, and teach it afterwards with `copycar fit --init`."
+            )
 
     from model.nets.road import VIEW
     from training.loop.job import Job

@@ -97,6 +97,12 @@ def test_the_loss_is_least_where_the_stated_error_is_the_real_one(scene):
     assert slopes[0] < -0.05 and abs(slopes[1]) < 0.005 and slopes[2] > 0.02
 
 
+def test_another_rigs_recording_is_refused_before_any_training(own_recording, tmp_path):
+    (own_recording / "rig.json").write_text('{"field_of_view_deg": 70}')
+    done = copycar("fit-road", own_recording, cwd=tmp_path, code=2)
+    assert "has another rig" in done.stderr and "Training" not in done.stderr
+
+
 def test_the_command_makes_a_road_network(recording, tmp_path):
     done = copycar("fit-road", f"{recording}@0:20", "--length", 0.00001, cwd=tmp_path)
     assert "round 3 of 3" in done.stderr
