@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import Printable
+from copycar.api.simulating import track_flags
 from copycar.host.console import counted
 from copycar.terminal import command_line
 from copycar.wording.laps import Coached, Laps
@@ -155,13 +156,7 @@ def _speed(state: "ServerState", lowest_mph: float) -> list[object]:
 
 def _flags(track: int, track_options: TrackOptions) -> list[object]:
     """Those that choose this track again."""
-    flags: list[object] = ["--track", track] if track else []
-    for name, value in asdict(track_options).items():
-        if value != getattr(TrackOptions, name):
-            flags.append(f"--{name.replace('_', '-')}")
-            if value is not True:
-                flags += value if isinstance(value, tuple | list) else [value]
-    return flags
+    return [*(["--track", track] if track else []), *track_flags(track_options)]
 
 
 def _title(demo: Demo, state: "ServerState") -> str:

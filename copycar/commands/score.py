@@ -6,6 +6,7 @@ from typing import Any
 
 from copycar.api.public import check_range
 from copycar.api.scoring import score
+from copycar.api.simulating import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.scores import look_closer
@@ -42,5 +43,5 @@ def main(
 def _more_laps(tested: tuple[int, ...], track_options: TrackOptions) -> list[object]:
     """Other tracks of this kind to learn from, so that these stay a fair test."""
     others = islice((seed for seed in count(1) if seed not in tested), 3)
-    kind = ["--theme", track_options.theme, *(["--hard"] if track_options.hard else [])]
-    return ["collect", f"{track_options.theme}-laps", "--track", *others, *kind]
+    kind = TrackOptions(track_options.theme, hard=track_options.hard, rig=track_options.rig)
+    return ["collect", f"{track_options.theme}-laps", "--track", *others, *track_flags(kind)]

@@ -1,5 +1,6 @@
 """copycar simulate and collect"""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +22,8 @@ def simulate(track_options: TrackOptions, json: bool = False, **options: Any) ->
         weather = ["--conditions", options["condition"]]
         if options["condition"].lower().startswith(("plain", "delay", "pitch")):
             weather = []
-        road = ["--track", options["track"], *_flags(track_options)]
-        suggest("collect", "recordings/more", *road, *weather)
+        road = simulating.track_flags(replace(track_options, start=TrackOptions.start))
+        suggest("collect", "recordings/more", "--track", options["track"], *road, *weather)
     return int(not result.clean)
 
 
@@ -33,13 +34,3 @@ def collect(folder: Path | None, /, out: Path | None = None, **options: Any) -> 
     collected = simulating.collect(folder or out, **options)
     show(collected)
     suggest("fit", collected.folder)
-
-
-def _flags(track_options: TrackOptions) -> list[object]:
-    """Those that choose the same road again."""
-    words: list[object] = []
-    for name, value in vars(track_options).items():
-        if name != "start" and value != getattr(TrackOptions, name):
-            flag = "--" + name.replace("_", "-")
-            words += [flag] if value is True else [flag, value]
-    return words

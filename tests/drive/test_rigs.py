@@ -14,6 +14,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import copycar
+from copycar.commands.score import _more_laps
 from copycar.host.errors import InputError
 from copycar.host.video import decoding
 from drive.car.units import MPS_PER_MPH
@@ -232,6 +233,11 @@ def test_a_model_that_only_steers_takes_the_same_bend_in_another_car(tmp_path, j
     driver = drivers.of_network(runtime.load(fixed_model(tmp_path / "m.onnx", 0.05), "steering"))
     seen = Observation(frames.decode(jpeg), 1.0, rig=Rig.from_json(said))
     assert driver(seen).steering == pytest.approx(0.05 * times, rel=0.01)
+
+
+def test_more_laps_are_suggested_in_the_car_that_was_scored(saved):
+    words = _more_laps((1,), TrackOptions("desert", "evening", hard=True, rig=(rig := saved(VAN))))
+    assert words[2:] == ["--track", 2, 3, 4, "--theme", "desert", "--hard", "--rig", rig]
 
 
 def test_the_environment_shows_the_rigs_frames(saved):
