@@ -14,7 +14,7 @@ from copycar.api.public import (
 )
 from copycar.api.sign_results import Written
 from copycar.host import files
-from copycar.host.console import counted, table
+from copycar.host.console import table
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from model import store
@@ -62,6 +62,7 @@ def fit(
     if scenes and not chosen.augment:
         raise InputError(f"{recipe} learns from signs alone, so --scenes needs zoom or zoom-long.")
 
+    from copycar.wording.signs import trained_namer
     from model import runtime
     from training.signs.data import SignSet
     from training.signs.layouts import find_layout
@@ -82,12 +83,7 @@ def fit(
     with random_states_kept():
         saved = train_signs(split, recipe, chosen, job, sources, pieces)
     scores = saved.card.scores
-    verdict = f"The model has {scores['parameters']:,} parameters. "
-    if "val_accuracy" in scores:
-        held = counted(len(split.validation), "held-out image")
-        verdict += f"Its accuracy on {held} is {scores['val_accuracy']:.2%}."
-    else:
-        verdict += "No image was held out, so its accuracy is unknown."
+    verdict = trained_namer(scores, len(split.validation))
     return Written(saved.path, f"{saved.card.origin}\n{verdict}", scores)
 
 
@@ -120,6 +116,7 @@ def fit_finder(
     job = Job(files.output(path_or_none(out), "finder.keras", overwrite, start), seed, resume)
     recipe = adjusted(FinderRecipe() if from_nothing else FINDER_TUNING, settings)
 
+    from copycar.wording.signs import trained_finder
     from model import runtime
     from training.signs.data import SignSet
     from training.signs.layouts import find_layout
@@ -140,7 +137,7 @@ def fit_finder(
 
     with random_states_kept():
         saved = train_finder(training, validation, cutouts, parent, recipe, job, sources)
-    verdict = _finder_verdict(saved.card.scores, from_nothing)
+    verdict = trained_finder(saved.card.scores, from_nothing)
     return Written(saved.path, f"{saved.card.origin}\n{verdict}", saved.card.scores)
 
 
@@ -195,17 +192,3 @@ def _name(data: PathLike) -> str:
 
 def _scene_source(layout: "Layout", photos: int) -> Source:
     return Source(SCENES_CREDIT if layout.gtsdb else _name(layout.root), photos)
-
-
-def _finder_verdict(scores: dict[str, Any], from_nothing: bool) -> str:
-    signs, found, false = (scores[f"val_{key}"] for key in ("signs", "found", "false"))
-    if not signs:
-        return "No photo with a sign was held out, so it is unknown how well it finds them."
-    verdict = (
-        f"In the held-out photos it finds {found:,} of {counted(signs, 'sign')}, and points at "
-        f"{counted(false, 'other place')}, which the sign model may yet refuse."
-    )
-    if found < 0.8 * signs:
-        remedy = ", or leave out --from-nothing" if from_nothing else ""
-        verdict += f" That is too few. Raise --epochs or add photos{remedy}."
-    return verdict

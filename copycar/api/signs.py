@@ -146,6 +146,7 @@ def score(
         finder: Implies `find`, with this finder instead of the shipped one.
         find: Look for the signs in the whole photos, instead of naming each box. GTSDB implies it.
     """
+    from copycar.wording import signs as words
     from training.signs import evaluate
     from training.signs.data import SignSet
     from training.signs.layouts import find_layout
@@ -155,11 +156,11 @@ def score(
         from training.signs.finder import measure
 
         scores = measure.measure(layout, _network(finder, "finder"), network)
-        result = Scored(measure.headline(scores), scores, [measure.group_table(scores)])
+        result = Scored(words.finding(scores), scores, [words.finding_table(scores)])
     else:
         dataset = SignSet(layout, network.card.settings["classes"])
         scores = evaluate.evaluate(network, dataset).summary()
-        result = Scored(evaluate.headline(scores), scores, evaluate.summary_tables(scores))
+        result = Scored(words.naming(scores), scores, words.naming_tables(scores))
     if scores["part"] == "train":
         note("There is no test part, so this is every image. A model trained on them is flattered.")
     return result
@@ -184,8 +185,9 @@ def report(
     """
     saved = files.output(path_or_none(out), "signs.html", overwrite)
 
+    from copycar.wording.signs import naming
     from training.signs.data import SignSet
-    from training.signs.evaluate import evaluate, headline
+    from training.signs.evaluate import evaluate
     from training.signs.layouts import find_layout
     from training.signs.photos import photos_in
 
@@ -199,7 +201,7 @@ def report(
     from copycar.reports.signs import report_page
 
     report_page(dataset, network, result, new).save(saved)
-    return Written(saved.path, headline(summary := result.summary()), summary)
+    return Written(saved.path, naming(summary := result.summary()), summary)
 
 
 def _photos(given: Any, endings: tuple[str, ...]) -> list[tuple[str, "Photo"]]:

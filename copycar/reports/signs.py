@@ -14,11 +14,12 @@ from copycar.host.names import short_names, without_folders
 from copycar.reports import plots
 from copycar.reports.figures import short
 from copycar.reports.page import Cell, Page, Picture, Tile, Tone
+from copycar.wording.signs import naming, percent
 from model.introspection import Introspection
 from model.runtime import Network
 from training.signs import answers
 from training.signs.data import SignSet
-from training.signs.evaluate import Evaluation, headline, percent
+from training.signs.evaluate import Evaluation
 from training.signs.names import CREDIT, GTSRB
 from training.signs.photos import load_reduced, squared
 
@@ -50,7 +51,7 @@ def report_page(data: SignSet, network: Network, result: Evaluation, photos: lis
 def _verdict(page: Page, result: Evaluation, summary: dict[str, Any]) -> None:
     wrong, accuracy = int((~result.right).sum()), summary["accuracy"]
     tone: Tone = "good" if accuracy >= 0.98 else "fair" if accuracy >= 0.9 else "bad"
-    text = headline(summary)
+    text = naming(summary)
     if result.part == "train":
         text += " There is no test part, so a model that trained on these images is flattered."
         tone = "bad" if tone == "bad" else "fair"

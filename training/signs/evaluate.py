@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from copycar.host.console import counted, progress
+from copycar.host.console import progress
 from copycar.host.parallel import THREADS, Steps, together
 from model.runtime import Network
 from training.signs.answers import SURE
 from training.signs.data import Signs, SignSet
-from training.signs.layouts import left_out
 
 
 @dataclass(frozen=True)
@@ -95,43 +94,5 @@ def evaluate(network: Network, data: SignSet) -> Evaluation:
     )
 
 
-def headline(summary: dict[str, Any]) -> str:
-    kind = "image" if summary["part"] == "train" else f"{summary['part']} image"
-    lost = summary["missing"], summary["unlabelled"]
-    images = counted(summary["images"] + sum(map(len, lost)), kind)
-    text = f"Accuracy: {summary['accuracy']:.2%} on {images}."
-    if any(lost):
-        text = f"Accuracy: {summary['accuracy']:.2%} on only {summary['images']:,} of {images}. "
-        text += left_out(*lost)
-    if summary["leaked_images"] and summary["accuracy_without_leaked"] is not None:
-        text += (
-            f" Without the {summary['leaked_images']} that are copies of training images: "
-            f"{summary['accuracy_without_leaked']:.2%}."
-        )
-    text += f" It is sure of {summary['sure']:.1%}"
-    if summary["accuracy_when_sure"] is not None:
-        text += f", and right on {summary['accuracy_when_sure']:.2%} of those"
-    return f"{text}."
-
-
-def summary_tables(summary: dict[str, Any]) -> list[tuple[list[str], list[list[str]]]]:
-    """(header, rows) for each class, and for the most confused pairs."""
-    classes = [
-        [c["name"], f"{c['images']:,}", *(percent(c[key]) for key in ("precision", "recall"))]
-        for c in summary["classes"]
-        if c["images"] or c["precision"] is not None
-    ]
-    pairs = [[f"{p['true']} -> {p['predicted']}", str(p["count"])] for p in summary["confused"]]
-    both = (
-        (["Class", "Images", "Precision", "Recall"], classes),
-        (["Most confused", "Times"], pairs),
-    )
-    return [(header, rows) for header, rows in both if rows]
-
-
 def share(part: float, whole: float) -> float | None:
     return float(part / whole) if whole else None
-
-
-def percent(value: float | None) -> str:
-    return "-" if value is None else f"{value:.1%}"

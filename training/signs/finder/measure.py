@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from copycar.host.console import counted, with_progress
+from copycar.host.console import with_progress
 from copycar.host.errors import InputError
 from model.runtime import Network
 from training.signs.data import numbered
-from training.signs.evaluate import percent, share
+from training.signs.evaluate import share
 from training.signs.finder import grid
 from training.signs.finder.search import Sighting, sightings
-from training.signs.layouts import PICKLES, Layout, left_out
+from training.signs.layouts import PICKLES, Layout
 from training.signs.names import GROUPS, GTSRB
 from training.signs.scenes import scenes_in
 
@@ -79,27 +79,3 @@ def _judged(
     area = np.maximum.accumulate(precision[::-1])[::-1][right].sum()
     counts = {"signs": signs, "told": len(right), "right": int(right.sum())}
     return counts | {"average_precision": share(area, signs)}
-
-
-def headline(scores: dict[str, Any]) -> str:
-    kind = "photo" if scores["part"] == "train" else f"{scores['part']} photo"
-    text = (
-        f"In {counted(scores['photos'], kind)}, {scores['right']:,} of "
-        f"{counted(scores['signs'], 'sign')} were found and rightly named, with "
-        f"{counted(scores['told'] - scores['right'], 'wrong answer')}. F1: {scores['f1']:.3f}. "
-        f"Mean average precision: {percent(scores['map'])}."
-    )
-    return f"{text} {left_out(scores['missing'], [])}".strip()
-
-
-def group_table(scores: dict[str, Any]) -> tuple[list[str], list[list[str]]]:
-    rows = [
-        [
-            row["name"],
-            *(f"{count:,}" for count in (row["signs"], row["right"], row["told"] - row["right"])),
-            percent(row["average_precision"]),
-        ]
-        for row in scores["groups"]
-        if row["signs"] or row["told"]
-    ]
-    return ["Group", "Signs", "Found", "False", "Average precision"], rows
