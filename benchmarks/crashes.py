@@ -27,7 +27,7 @@ from drive.log.udacity.writer import LogWriter
 from drive.sim.expert import Expert
 from drive.sim.scene import Scene
 from drive.sim.track_options import ThemeName, TrackOptions
-from drive.sim.world import Lap, Start
+from drive.sim.world import Lap, LapStart
 from model import frames
 
 KINDS = "wall", "excursion", "put back"
@@ -59,7 +59,9 @@ class CarelessDriver:
     ) -> None:
         self._scene, self._kind, self._condition = scene, kind, condition
         self._expert = Expert(scene.track, speed_mps, weave_m=0.8, rig=scene.rig)
-        self._lap = Lap(scene, laps=math.inf, start=Start(speed_mps=speed_mps / 2), step_s=step_s)
+        self._lap = Lap(
+            scene, laps=math.inf, start=LapStart(speed_mps=speed_mps / 2), step_s=step_s
+        )
         self._served = kind == "put back"
         self._loop = Loop(self._lap, condition, margin_m=0.0 if self._served else -math.inf)
         self.writer, self.car = LogWriter(folder, scene.rig), self._lap.car

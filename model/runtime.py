@@ -25,7 +25,7 @@ KINDS = {
     "finder": ("sign finder", "`copycar signs find --finder`", "`copycar signs fit-finder`"),
 }
 
-Run = Callable[[np.ndarray, float], np.ndarray]  # from an image and the speed in mph
+Inference = Callable[[np.ndarray, float], np.ndarray]  # from an image and the speed in mph
 
 
 class Network:
@@ -91,11 +91,11 @@ def made_up_speeds(samples: np.ndarray) -> np.ndarray:
     return np.linspace(30, 1, len(samples), dtype=np.float32)
 
 
-def answers(run: Run, samples: np.ndarray) -> np.ndarray:
+def answers(run: Inference, samples: np.ndarray) -> np.ndarray:
     return np.array(list(map(run, samples, made_up_speeds(samples).tolist())))
 
 
-def check_same(copy: Run, expected: np.ndarray, samples: np.ndarray) -> float:
+def check_same(copy: Inference, expected: np.ndarray, samples: np.ndarray) -> float:
     """The most by which an export differs from the original's rows. Too much is an error."""
     if not np.isfinite(expected).all():
         raise InputError("the model's output is not a finite number, so it was not saved.")

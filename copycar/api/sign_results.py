@@ -143,7 +143,7 @@ class Written(Printable):
 
 
 @dataclass(frozen=True, repr=False)
-class Scored(Printable):
+class Measured(Printable):
     verdict: str
     scores: dict[str, Any]  # what `--json` prints
     tables: list[tuple[list[str], list[list[str]]]]  # each a header and rows

@@ -23,8 +23,8 @@ from copycar.api.sign_results import (
     FoundInVideo,
     Frame,
     Guess,
+    Measured,
     Named,
-    Scored,
     Sign,
     Written,
 )
@@ -137,7 +137,7 @@ def score(
     model: PathLike | None = None,
     finder: PathLike | None = None,
     find: bool = False,
-) -> Scored:
+) -> Measured:
     """Measure how well signs are named, or found, on a data set's test images.
 
     Args:
@@ -156,11 +156,11 @@ def score(
         from training.signs.finder import measure
 
         scores = measure.measure(layout, _network(finder, "finder"), network)
-        result = Scored(words.finding(scores), scores, [words.finding_table(scores)])
+        result = Measured(words.finding(scores), scores, [words.finding_table(scores)])
     else:
         dataset = SignSet(layout, network.card.settings["classes"])
         scores = evaluate.evaluate(network, dataset).summary()
-        result = Scored(words.naming(scores), scores, words.naming_tables(scores))
+        result = Measured(words.naming(scores), scores, words.naming_tables(scores))
     if scores["part"] == "train":
         note("There is no test part, so this is every image. A model trained on them is flattered.")
     return result

@@ -165,9 +165,9 @@ def collect(
     from drive.log.udacity.writer import LogWriter
     from drive.sim import expert
     from drive.sim.scene import Scene
-    from drive.sim.world import Start
+    from drive.sim.world import LapStart
 
-    weathers, start, writer = _weathers(conditions, seed), Start.of(chosen), None
+    weathers, start, writer = _weathers(conditions, seed), LapStart.of(chosen), None
     mps = speed * MPS_PER_MPH
     for number in numbers:
         scene = Scene(number, chosen)  # first, so that a bad centre line leaves no empty recording

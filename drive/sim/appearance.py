@@ -19,7 +19,7 @@ SKY_BLUE = np.array([0.8, 1.0, 1.45])  # deep shade is lit by the sky alone
 
 
 @dataclass(frozen=True)
-class Looks:
+class Appearances:
     """One of each for every scene."""
 
     materials: np.ndarray  # (scenes, finishes) of MATERIAL
@@ -27,7 +27,7 @@ class Looks:
     lights: np.ndarray  # of LIGHT
 
 
-def of_theme(rng: np.random.Generator, theme: str, light: str) -> Looks:
+def of_theme(rng: np.random.Generator, theme: str, light: str) -> Appearances:
     if theme == "random":
         sources = rng.integers(len(SOURCES), size=1)
         materials, lands = _varied(rng, sources, wild=rng.random(1) < 0.5)
@@ -37,7 +37,7 @@ def of_theme(rng: np.random.Generator, theme: str, light: str) -> Looks:
     return _lit(rng, materials, lands, _DAYLIGHTS[[list(LIGHTS).index(light)]])
 
 
-def at_random(rng: np.random.Generator, sources: np.ndarray, wild: np.ndarray) -> Looks:
+def at_random(rng: np.random.Generator, sources: np.ndarray, wild: np.ndarray) -> Appearances:
     """Variations on these of the SOURCES. Wild ones keep little of them, and no colour."""
     count = len(sources)
     materials, lands = _varied(rng, sources, wild)
@@ -63,7 +63,7 @@ def at_random(rng: np.random.Generator, sources: np.ndarray, wild: np.ndarray) -
 
 def _lit(
     rng: np.random.Generator, materials: np.ndarray, lands: np.ndarray, days: np.ndarray
-) -> Looks:
+) -> Appearances:
     lights = np.zeros(len(days), LIGHT)
     road = materials["colour"][:, FINISH.road].mean(axis=1) * days["tint"].mean(axis=1)
     shade = np.maximum(days["shade"] ** lands["shade_depth"], DARKEST_ROAD / road)
@@ -79,7 +79,7 @@ def _lit(
     sky["colour"] = days["zenith"] / days["tint"]  # the tint will multiply it again
     sky["other"] = (days["haze"] + 255) / 2 / days["tint"]
     sky["other_share"] = 1.5 * days["cloud"] - 0.75
-    return Looks(materials, lands, lights)
+    return Appearances(materials, lands, lights)
 
 
 def _varied(

@@ -18,7 +18,7 @@ from drive.sim.camera_pose import Body
 from drive.sim.track import Track
 from model.rig import UNITY_AUTONOMOUS, Rig
 
-STEPS_PER_SURVEY = 4  # the ground under the car changes little in that time
+STEPS_PER_LOCATE = 4  # the ground under the car changes little in that time
 DOWNFORCE_PER_S = 0.1  # m/s² for each m/s
 PEAK_SLIP, FULL_SLIP, SLIDING_GRIP = 0.2, 0.5, 0.75
 # The body on its springs, for each m/s². In real frames it is too stiff to measure well.
@@ -75,7 +75,7 @@ class Car:
         steering, throttle = as_command(control.steering), as_command(control.throttle)
         for step in range(1, steps + 1):
             self._step(steering, throttle, dt_s / steps)
-            if step == steps or step % STEPS_PER_SURVEY == 0:
+            if step == steps or step % STEPS_PER_LOCATE == 0:
                 self.locate()
 
     def _step(self, steering: float, throttle: float, dt_s: float) -> None:

@@ -22,7 +22,7 @@ from drive.log.udacity.writer import LogWriter
 from drive.sim.car import Car, grip_mps2
 from drive.sim.scene import Scene
 from drive.sim.track import Track, blur
-from drive.sim.world import Lap, Start
+from drive.sim.world import Lap, LapStart
 from model import frames
 from model.rig import UNITY_TRAINING, Rig
 
@@ -168,7 +168,7 @@ def record(
     with ThreadPoolExecutor(THREADS) as pool:
         for clip in clips:
             entry_mps = expert.speed_mps(clip.from_m)
-            entry = Start(clip.from_m, line_m + clip.across_m, clip.yaw_rad, entry_mps)
+            entry = LapStart(clip.from_m, line_m + clip.across_m, clip.yaw_rad, entry_mps)
             lap = Lap(scene, start=entry, step_s=STEP_S, to_m=clip.to_m)
             rows = ((copy.copy(lap.car), control) for control in expert.drive(lap))
             while some := list(itertools.islice(rows, ROUND_STEPS)):

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from drive.sim.appearance import FINISH, Looks
+from drive.sim.appearance import FINISH, Appearances
 from drive.sim.render import raster
 from drive.sim.render.draw import Meshes
 from drive.sim.render.raster import DIRT, FOLLOW, TURN, U, V, X, Y, Z
@@ -21,7 +21,7 @@ CENTRE, EDGE, SHOULDER, VERGE, SLOPE, BROW, BACK, SKIRT, FOOT, TOP, ARCH = range
 CLEAN = -12.0  # far from any dirt
 SKYLINE_POINTS = 33
 
-Part = tuple[np.ndarray, np.ndarray, np.ndarray]  # vertices, quads and finishes, as in `Meshes`
+Mesh = tuple[np.ndarray, np.ndarray, np.ndarray]  # vertices, quads and finishes, as in `Meshes`
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def room_m(points: np.ndarray, tangents: np.ndarray) -> np.ndarray:
     return room
 
 
-def build(rng: np.random.Generator, roads: Roads, looks: Looks) -> Meshes:
+def build(rng: np.random.Generator, roads: Roads, looks: Appearances) -> Meshes:
     site = _Site(rng, roads, looks.lands)
     parts = [site.swept(), site.backdrop(), site.standing()]
     starts = np.cumsum([0] + [vertices.shape[2] for vertices, _, _ in parts])
@@ -82,7 +82,7 @@ class _Site:
         self._shape_ground()
         self._shape_walls()
 
-    def swept(self) -> Part:
+    def swept(self) -> Mesh:
         out_m, up_m, land = self._out_m, self._up_m, self._land
         vertices = np.zeros((8, *out_m.shape), "f4")
         vertices[X], vertices[Y], vertices[Z] = self._placed(out_m, up_m)
@@ -118,7 +118,7 @@ class _Site:
             finishes.swapaxes(0, 1).reshape(count, -1),
         )
 
-    def standing(self) -> Part:
+    def standing(self) -> Mesh:
         """Trees, bushes and posts. Each section has room for one of each on each side."""
         land, out_m, up_m = self._land, self._out_m, self._up_m
         tree_m, bush_m = (
@@ -155,7 +155,7 @@ class _Site:
         finishes[1], finishes[2] = FINISH.bush, FINISH.post
         return _boards(used, x, y, z - 0.1, widths_m, heights_m, finishes)
 
-    def backdrop(self) -> Part:
+    def backdrop(self) -> Mesh:
         """Two rings of hills and the sky, which travel with the eye, and the floor."""
         count, land = self._shape[0], self._land
         turn = np.linspace(0, 2 * np.pi, SKYLINE_POINTS, dtype="f4")
@@ -258,7 +258,7 @@ class _Site:
         return low + (high - low) * self._rng.random(self._shape, "f4")
 
 
-def _boards(used: np.ndarray, *values: np.ndarray) -> Part:
+def _boards(used: np.ndarray, *values: np.ndarray) -> Mesh:
     """Upright cut-outs that turn to face the viewer, from x, y, z, width, height and finish."""
     count = used.shape[1]
     used = used.swapaxes(0, 1).reshape(count, -1)

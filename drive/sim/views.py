@@ -28,7 +28,7 @@ BESIDE = STATIONS[0]
 LEAST_GAP_M = 1.3  # between the edges of two legs
 
 
-class Kind(NamedTuple):
+class RoadFamily(NamedTuple):
     """A family of roads. Pairs are ranges, and the last four are chances."""
 
     share: float
@@ -47,19 +47,19 @@ class Kind(NamedTuple):
 
 _COUNTRY = ("lakeside", "lakeside", "lakeside", "lake", "desert", "forest")
 KINDS = (
-    Kind(
+    RoadFamily(
         0.26, _COUNTRY, half_width_m=(3.4, 5), radius_m=(14, 250), turn_rad=(0.2, 1.6),
         grade=(0, 0.05), levels=0.6, crest_m=(10, 30), other_leg=0.1, bridge=0.1, dirt=0.25,
     ),
-    Kind(
+    RoadFamily(
         0.36, ("jungle",), half_width_m=(4.2, 5.3), radius_m=(9, 24), turn_rad=(0.6, 1.9),
         grade=(0.1, 0.32), levels=0.4, crest_m=(4, 14), other_leg=0.5,
     ),
-    Kind(
+    RoadFamily(
         0.2, ("mountain",), half_width_m=(3.9, 5.2), radius_m=(11, 110), turn_rad=(0.3, 2),
         grade=(0.02, 0.2), levels=0.3, crest_m=(8, 30), other_leg=0.15, tunnel=0.1,
     ),
-    Kind(
+    RoadFamily(
         0.18, tuple(appearance.SOURCES), half_width_m=(2.8, 6), radius_m=(7, 80), turn_rad=(0.3, 3),
         grade=(0, 0.32), levels=0.35, crest_m=(4, 25), other_leg=0.4, bridge=0.06, tunnel=0.04,
         dirt=0.12,

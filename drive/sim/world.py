@@ -19,16 +19,16 @@ PATIENCE_S, PROGRESS_M = 20.0, 5.0  # a car that gains less in that time has sta
 
 
 @dataclass(frozen=True)
-class Start:
+class LapStart:
     along_m: float = 0.0
     across_m: float = 0.0  # right of the centre line
     yaw_rad: float = 0.0  # clockwise from the road's direction
     speed_mps: float = 0.0
 
     @staticmethod
-    def of(track_options: TrackOptions) -> "Start":
+    def of(track_options: TrackOptions) -> "LapStart":
         along_m, across_m, degrees = track_options.start
-        return Start(along_m, across_m, math.radians(degrees))
+        return LapStart(along_m, across_m, math.radians(degrees))
 
 
 class Lap:
@@ -44,13 +44,13 @@ class Lap:
         scene: Scene,
         target_mps: float = TOP_SPEED_MPS,
         laps: float = 1.0,
-        start: Start | None = None,
+        start: LapStart | None = None,
         step_s: float = STEP_S,
         limit_m: float | None = None,
         to_m: float | None = None,
     ) -> None:
         self.scene, self.target_mps, self.step_s = scene, target_mps, step_s
-        self._start, self._limit_m = start or Start.of(scene.track_options), limit_m
+        self._start, self._limit_m = start or LapStart.of(scene.track_options), limit_m
         track, from_m = scene.track, self._start.along_m
         self._lap_m = track.length_m if track.closed else track.length_m - from_m
         laps = laps if to_m is None else (to_m - from_m) / self._lap_m

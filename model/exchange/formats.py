@@ -16,7 +16,7 @@ from model import runtime
 from model.engines import CARD_KEY, Onnx, onnx_library
 from model.exchange.translation import translate
 from model.litert import Graph
-from model.runtime import Network, Run
+from model.runtime import Inference, Network
 
 ONNX_OPSET = 17  # which runtimes have read since 2022
 MAX_SIDE = 2000  # of an image
@@ -43,12 +43,12 @@ def write(network: Network, out: Output, samples: np.ndarray) -> float:
         return runtime.check_same(run, expected, samples)
 
 
-def _litert(network: Network, path: Path) -> Run:
+def _litert(network: Network, path: Path) -> Inference:
     path.write_bytes(Graph(network.export).for_others(network.card))
     return runtime.load(path, network.card.kind)
 
 
-def _h5(network: Network, path: Path) -> Run:
+def _h5(network: Network, path: Path) -> Inference:
     """With the steering alone, as the stock drive.py expects."""
     net, (*_, row) = translate(Graph(network.export), network.input_shape)
     if network.card.outputs:
@@ -61,7 +61,7 @@ def _h5(network: Network, path: Path) -> Run:
     return lambda sample, speed_mph: export.in_keras(model, sample[None], speed_mph)[0]
 
 
-def _onnx(network: Network, path: Path) -> Run:
+def _onnx(network: Network, path: Path) -> Inference:
     converted = to_onnx(Graph(network.export).for_others(network.card), path)
     onnx_library("onnx").helper.set_model_props(converted, {CARD_KEY: network.card.to_json()})
     converted.doc_string = network.card.origin

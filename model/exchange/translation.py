@@ -26,7 +26,7 @@ class _Untranslatable(Exception):
 
 
 @dataclass(frozen=True)
-class Tensor:
+class Operand:
     """LiteRT's shape counts the batch. The value holds those numbers in order, in any shape."""
 
     shape: Shape
@@ -38,7 +38,7 @@ class Call:
     """One operation, and the network that it is to join."""
 
     net: Layers
-    inputs: list[Tensor]
+    inputs: list[Operand]
     shape: Shape  # of its output
     options: Any
     which: int  # of its outputs, where it has several
@@ -75,7 +75,7 @@ def translate(graph: Graph, image_shape: Shape) -> tuple[Layers, list[Value]]:
     values |= {tensor: net.add_input((1,)) for tensor in speed}
     for name, inputs, outputs, options in graph.operations():
         given = [
-            Tensor(graph.shape(one), values[one] if one in values else graph.constant(one))
+            Operand(graph.shape(one), values[one] if one in values else graph.constant(one))
             for one in inputs
             if one >= 0
         ]

@@ -16,14 +16,14 @@ from model.engines import CARD_KEY, LiteRt
 
 MAX_ENTRIES = 100_000
 
-Named = list[tuple[str, np.ndarray]]
+Arrays = list[tuple[str, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Archive:
     config: keras_config.Config
     arrays: dict[str, np.ndarray] = field(default_factory=dict)  # by their path in the HDF5 file
-    in_order: list[Named] | None = None  # each layer's weights; None for Keras 3's layout, by path
+    in_order: list[Arrays] | None = None  # each layer's weights; None for Keras 3's layout, by path
     zipped: bool = False
     card_json: str | bytes | None = None  # of a file that `copycar export` wrote
     original: LiteRt | None = None  # if it can be run as it is

@@ -13,7 +13,7 @@ from model.card import Card
 from model.engines import image_and_speed
 from model.importing import rebuild
 from model.importing.archive import Archive
-from model.importing.ends import Choice, Script, choose, misfit
+from model.importing.ends import Pick, Script, choose, misfit
 from model.nets import export, keras
 from model.nets.preprocessing import Tensor, apply_steps, exportable, fixed_dense, layers, ops
 from model.runtime import card_in, check_same, made_up_images
@@ -61,7 +61,7 @@ def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
     export.save(_model(inputs, steering), card, out, samples)
 
 
-def card_of(old: Path, script: Script, choice: Choice, known: Card) -> Card:
+def card_of(old: Path, script: Script, choice: Pick, known: Card) -> Card:
     """An export of ours says what it learnt from, and which rig it is for."""
     settings = script.settings(choice)
     settings |= {key: value for key, value in known.settings.items() if key == "tracks"}
@@ -87,7 +87,7 @@ def _plain_keras(old: Path) -> keras.Model:
     return graph
 
 
-def _steering(row: Tensor, choice: Choice) -> Tensor:
+def _steering(row: Tensor, choice: Pick) -> Tensor:
     if choice.place is not None:
         return row if choice.size == 1 else fixed_dense(row, np.eye(choice.size, 1, -choice.place))
     # This is an argmax, in operations that every export has. Of equal bins, it takes the first.

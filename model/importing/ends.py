@@ -47,7 +47,7 @@ class Script:
                 "its author scaled that, add --preprocess-speed. Only the speed can be given."
             )
 
-    def settings(self, choice: "Choice") -> dict[str, Any]:
+    def settings(self, choice: "Pick") -> dict[str, Any]:
         """For the card."""
         return {
             "preprocess": self.preprocess,
@@ -59,7 +59,7 @@ class Script:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Pick:
     output: int
     size: int  # of that output
     place: int | None  # within it; None if its numbers are bins, spaced evenly from -1 to 1
@@ -67,13 +67,13 @@ class Choice:
 
 def choose(
     names: Sequence[Sequence[str]], answers: Sequence[np.ndarray], script: Script, old: Path
-) -> Choice:
+) -> Pick:
     """Each output has its names, and a row of numbers for each of several images."""
     choices, listing = [], []
     for output, (known_as, rows) in enumerate(zip(names, answers, strict=True)):
         size = rows.shape[1]
         binned = size >= FEWEST_BINS and (script.bins or _are_probabilities(rows))
-        choices += [Choice(output, size, place) for place in ([None] if binned else range(size))]
+        choices += [Pick(output, size, place) for place in ([None] if binned else range(size))]
         listing.append(f"{size}{' bins' if binned else ''} from {known_as[0]!r}")
     wanted = script.steering_output
     named = [one for one in choices if wanted in names[one.output]]

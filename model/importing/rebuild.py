@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from model.importing.archive import Archive, Named
+from model.importing.archive import Archive, Arrays
 from model.importing.lambdas import read_lambda, with_constant
 from model.importing.layers import CannotRebuild, make_layer
 from model.nets import keras
@@ -62,7 +62,7 @@ class Rebuilder:
             raise CannotRebuild(f"the model has no layer named {next(iter(self._explained))!r}.")
         return result
 
-    def _model(self, model: dict, x: Tensor, path: str, named: Named | None) -> dict[str, Tensor]:
+    def _model(self, model: dict, x: Tensor, path: str, named: Arrays | None) -> dict[str, Tensor]:
         """`path` locates its weights in Keras 3's layout, and `named` holds them in the old."""
         outputs: dict[str | None, Tensor] = {}
         seen: Counter[str] = Counter()
@@ -90,7 +90,7 @@ class Rebuilder:
             return {str(name): x}
         return {one: outputs[one] for one in _references(model["config"]["output_layers"])}
 
-    def _layer(self, layer: dict, x: Tensor, place: str, named: Named | None) -> Tensor:
+    def _layer(self, layer: dict, x: Tensor, place: str, named: Arrays | None) -> Tensor:
         kind, config = layer["class_name"], layer["config"]
         if kind in MODELS:
             if named is None and self._groups and _has_weights(layer):
@@ -112,7 +112,7 @@ class Rebuilder:
             made.set_weights(self._weights(config["name"], len(made.weights), place, named))
         return x
 
-    def _weights(self, name: str, count: int, place: str, named: Named | None) -> list[np.ndarray]:
+    def _weights(self, name: str, count: int, place: str, named: Arrays | None) -> list[np.ndarray]:
         if self._archive.in_order is None:
             return [self._archive.arrays[f"{place}vars/{number}"] for number in range(count)]
         if named is None:

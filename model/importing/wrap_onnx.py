@@ -12,7 +12,7 @@ from model import runtime, weights
 from model.engines import CARD_KEY, Onnx, onnx_library
 from model.exchange.formats import ONNX_OPSET, to_onnx
 from model.importing.convert import card_of
-from model.importing.ends import Choice, Script, choose, misfit
+from model.importing.ends import Pick, Script, choose, misfit
 from model.litert import Graph
 from model.nets import export, keras
 from model.nets.preprocessing import apply_steps, layers
@@ -57,7 +57,7 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
         runtime.check_same(Onnx(draft), script.gain * expected[:, None], samples)
 
 
-def _joined(steps: Any, old: Path, engine: Onnx, script: Script, choice: Choice) -> Any:
+def _joined(steps: Any, old: Path, engine: Onnx, script: Script, choice: Pick) -> Any:
     onnx = onnx_library("onnx")
     theirs = onnx.compose.add_prefix(onnx.load(old), THEIRS, rename_functions=False)
     types = {one.name: one.type.tensor_type.elem_type for one in theirs.graph.input}
@@ -90,7 +90,7 @@ def _opset(model: Any) -> int:
 
 
 def _glue(
-    image: str, types: dict[str, int], engine: Onnx, script: Script, choice: Choice
+    image: str, types: dict[str, int], engine: Onnx, script: Script, choice: Pick
 ) -> tuple[Any, Any]:
     """The graphs that feed the old inputs, and that turn an old output into the steering."""
     order = "0, 3, 1, 2" if engine.channels_first else "0, 1, 2, 3"

@@ -22,7 +22,7 @@ from drive.sim.expert import Expert, reference_lap_s
 from drive.sim.layouts import make_track
 from drive.sim.track import Track, blur, evenly
 from drive.sim.track_options import TrackOptions
-from drive.sim.world import Lap, Start
+from drive.sim.world import Lap, LapStart
 from model.prediction import STATIONS_M, Prediction
 from model.rig import UNITY_TRAINING
 
@@ -122,7 +122,7 @@ def test_the_car_understeers_at_speed_more_so_on_the_brakes_or_a_crest_and_less_
 
 @pytest.mark.parametrize(("speed_mph", "leaves"), [(20, False), (30, True)])
 def test_too_fast_into_a_hairpin_leaves_the_road(speed_mph, leaves):
-    lap = Lap(undrawn(hairpin()), start=Start(speed_mps=speed_mph * MPS_PER_MPH))
+    lap = Lap(undrawn(hairpin()), start=LapStart(speed_mps=speed_mph * MPS_PER_MPH))
     loop, expert = Loop(lap), Expert(lap.scene.track)
     while not lap.finished and not loop.interventions:
         loop.send(Control(expert.control(lap.car).steering, speed_mph / 120))
@@ -132,7 +132,7 @@ def test_too_fast_into_a_hairpin_leaves_the_road(speed_mph, leaves):
 
 
 def test_a_departure_is_judged_by_the_width_of_the_road_there():
-    lap = Lap(undrawn(straight(half_widths_m=5 - ALONG_M / 100)), start=Start(0, 2.5))
+    lap = Lap(undrawn(straight(half_widths_m=5 - ALONG_M / 100)), start=LapStart(0, 2.5))
     loop = Loop(lap)
     loop.send(Control(0, 1))
     while not lap.finished:
@@ -141,7 +141,7 @@ def test_a_departure_is_judged_by_the_width_of_the_road_there():
 
 
 def test_the_mean_offset_leaves_out_the_time_that_the_car_stands():
-    loop = Loop(Lap(undrawn(straight()), start=Start(0, 2)))
+    loop = Loop(Lap(undrawn(straight()), start=LapStart(0, 2)))
     for throttle in [0] * 50 + [1] * 10:
         if throttle:
             loop.world.recentre()

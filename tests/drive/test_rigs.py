@@ -32,7 +32,7 @@ from drive.scoring.rules import Rules
 from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
-from drive.sim.world import Lap, Start
+from drive.sim.world import Lap, LapStart
 from drive.wire.messages import read_telemetry
 from model import frames, runtime
 from model.rig import RANGES, UNITY_AUTONOMOUS, UNITY_TRAINING, WHOLE_NUMBERS, Rig, read_rig
@@ -144,7 +144,7 @@ def test_collect_refuses_a_rig_before_it_writes(tmp_path, saved):
 @EACH
 def test_the_shipped_model_takes_the_sharpest_corner(saved, said):
     scene = Scene(1, TrackOptions(rig=saved(said)))
-    start = Start(scene.track.dirt_m[0] - 20, 1.0, speed_mps=9)
+    start = LapStart(scene.track.dirt_m[0] - 20, 1.0, speed_mps=9)
     run = Run(Lap(scene, 9, start=start, to_m=start.along_m + 90), drivers.shipped())
     list(run.steps())
     assert run.frame().shape == (said["height"], said["width"], 3)

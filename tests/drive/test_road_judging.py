@@ -17,14 +17,14 @@ from drive.scoring.entrants import Entrant
 from drive.scoring.rules import QUICK, Rules
 from drive.scoring.runs import score_world
 from drive.sim.camera_pose import Body, road_seen
-from drive.sim.world import Lap, Start
+from drive.sim.world import Lap, LapStart
 from model import runtime
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 
 
 def lap_through_corner(scene, speed_mph, length_m=300):
     speed_mps = speed_mph * MPS_PER_MPH
-    start = Start(scene.track.dirt_m[0] - 150, speed_mps=speed_mps)
+    start = LapStart(scene.track.dirt_m[0] - 150, speed_mps=speed_mps)
     return Lap(scene, speed_mps, length_m / scene.track.length_m, start, step_s=0.1)
 
 
@@ -132,7 +132,7 @@ def test_a_models_own_line_is_refused_as_a_reference(blind_run):
 def test_a_recovery_clip_is_a_reference(scene, tmp_path, good):
     speed_mps = 15 * MPS_PER_MPH
     lap = Lap(
-        scene, speed_mps, 60 / scene.track.length_m, Start(50, 2.2, 0.0, speed_mps), step_s=0.1
+        scene, speed_mps, 60 / scene.track.length_m, LapStart(50, 2.2, 0.0, speed_mps), step_s=0.1
     )
     recording, truth, _ = recorded(lap, tmp_path)
     assert run_of(good, recording, truth).interventions == 0

@@ -84,7 +84,7 @@ ALTERATIONS = (
 )
 
 
-class Strangers:
+class Negatives:
     def __init__(self, signs: Signs) -> None:
         self._signs, self._size = signs, signs.images.shape[1]
         clear = (signs.sides_px >= min(CLEAR_PX, signs.sides_px.max())) & (signs.contrast() > 12)

@@ -9,7 +9,7 @@ from training.signs import backgrounds
 from training.signs.augment import augment
 from training.signs.data import Signs
 from training.signs.names import NO_SIGN
-from training.signs.negatives import CLEAR_PX, Strangers
+from training.signs.negatives import CLEAR_PX, Negatives
 
 OTHERS_SHARE = 0.25  # of each batch
 FEWEST_OTHERS, MOST_OTHERS = 200, 80_000
@@ -22,13 +22,13 @@ class Others:
         self.count = int(np.clip(2 * len(signs), FEWEST_OTHERS, MOST_OTHERS))
         self.plain = 2 * self.count // 5 if gtsrb else self.count  # these show no sign at all
         self._signs, self._pieces, self._seed = signs, pieces, seed
-        self._strangers = Strangers(signs) if gtsrb else None
+        self._negatives = Negatives(signs) if gtsrb else None
 
     def __getitem__(self, number: int) -> tuple[np.ndarray, int]:
         rng = np.random.default_rng([self._seed, 2, number])
         background = self._background(rng)
-        if self._strangers and number >= self.plain:
-            return self._strangers.make(background, rng)
+        if self._negatives and number >= self.plain:
+            return self._negatives.make(background, rng)
         return background, NO_SIGN
 
     def all(self) -> Signs:
