@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from drive.car.state import Pose
 from drive.sim.track import Track
-from model.prediction import STATIONS_M, Road
 from model.rig import Camera, Rig
 
 
@@ -60,24 +59,6 @@ def in_rays(eye: Eye, centre_m: np.ndarray, way: np.ndarray) -> tuple[np.ndarray
     way = (way[..., None, :] @ world_from_ray)[..., 0, :]
     centre_m = (centre_m - eye.place_m[..., None, :]) @ world_from_ray
     return centre_m, np.arctan2(way[..., 0], way[..., 2])
-
-
-def road_seen(track: Track, body: Body, rig: Rig, camera: Camera | None = None) -> Road:
-    """The truth about the frame that `Scene.view` draws of the same body and camera."""
-    eye = eye_on(track, body, rig, camera or rig.camera)
-    beside_m, _ = track.locate(Pose(*eye.place_m[:2].tolist()), body.along_m)
-    stations_m = beside_m + STATIONS_M * rig.scale
-    points = track.world_from_track(stations_m, 0.0)
-    tangent, ground = track.sample(track.tangents, stations_m[0]), track.ground_at(beside_m)
-    centre_m, heading_rad = in_rays(
-        eye,
-        np.stack([points.real, points.imag, track.sample(track.heights_m, stations_m)], axis=-1),
-        np.array([tangent.real, tangent.imag, ground.grade]),
-    )
-    exact = np.zeros(len(STATIONS_M))
-    return Road(
-        centre_m / rig.scale, exact, float(heading_rad), ground.half_width_m / rig.scale, exact, rig
-    )
 
 
 def _turn(angle_rad: ArrayLike, first: int, second: int) -> np.ndarray:

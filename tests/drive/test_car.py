@@ -16,7 +16,6 @@ from drive.control.plan import planned_mps
 from drive.control.pursuit import steer_along
 from drive.log.path import drives
 from drive.log.reader import open_recordings
-from drive.sim.camera_pose import road_seen
 from drive.sim.car import Car
 from drive.sim.expert import Expert, reference_lap_s
 from drive.sim.layouts import make_track
@@ -25,6 +24,7 @@ from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap, LapStart
 from model.prediction import STATIONS_M, Prediction
 from model.rig import UNITY_TRAINING
+from tests.truth import road_seen
 
 ALONG_M = np.arange(0, 300, 0.5)
 

@@ -12,9 +12,9 @@ from drive.car.state import BadTelemetry, Control, Telemetry, clamp
 from drive.car.units import MPS_PER_MPH, mph
 from drive.control import drivers
 from drive.control.pilot import Pilot
-from drive.sim.camera_pose import road_seen
 from model.prediction import Prediction
 from model.rig import UNITY_TRAINING
+from tests.truth import road_seen
 
 BROKEN = Prediction(math.nan)
 TEN, FIFTEEN = 10 * MPS_PER_MPH, 15 * MPS_PER_MPH

@@ -20,6 +20,7 @@ from drive.sim.track_options import TrackOptions
 from model.prediction import Road
 from model.rig import UNITY_TRAINING
 from model.view import View
+from tests.truth import road_seen
 
 RIG, CAMERA, WHOLE = UNITY_TRAINING, UNITY_TRAINING.camera, View.whole()
 HALF = View(top=20, bottom=132, height=56, width=160, shrink=2)
@@ -96,7 +97,7 @@ def test_a_crest_hides_the_road():
     for drop in 0, 0.2:
         track = Track(STRAIGHT, -drop * np.maximum(STRAIGHT.imag - 64, 0), closed=False)
         where = track, track.pose_at(50), 52.6
-        centre_m = camera_pose.road_seen(track, Body(*where[1:]), RIG).centre_m
+        centre_m = road_seen(track, Body(*where[1:]), RIG).centre_m
         image, visible = picture(track, look, eye_on(*where), centre_m[None])
         seen.append((visible[1:].tolist(), np.flatnonzero(image[:, 160, 1] > 200)[0]))
     crest_row = pixels(np.array([0, CAMERA.height_m, 64 - 52.6]))[1]
@@ -130,7 +131,7 @@ def test_the_true_road_lies_on_the_drawn_one_all_round_a_lap(theme, monkeypatch)
         car = scene.track.pose_at(along_m - CAMERA.ahead_m, rng.uniform(-1, 1))
         camera = raised(RIG.cameras[rng.integers(3)], rng.uniform(0, 5))
         body = Body(car, along_m, *rng.normal(0, 0.02, 2))
-        road = camera_pose.road_seen(scene.track, body, RIG, camera)
+        road = road_seen(scene.track, body, RIG, camera)
         x, y = np.rint(pixels(road.centre_m[2])).astype(int)
         if 0 <= x < 320 and y < CAMERA.bonnet_row:
             assert scene.view(body, camera)[y, x, 0] > 200

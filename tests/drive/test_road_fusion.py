@@ -11,11 +11,12 @@ from drive.car.vehicle import curvature_from_steering, turn
 from drive.control.pursuit import steer_along
 from drive.labelling import road_fusion
 from drive.log.reader import open_recordings
-from drive.sim.camera_pose import Body, road_seen
+from drive.sim.camera_pose import Body
 from drive.sim.layouts import make_track
 from drive.sim.track_options import TrackOptions
 from model.prediction import ROAD, STATIONS_M, Road
 from model.rig import UNITY_TRAINING
+from tests.truth import road_seen
 
 ROWS, MPH, STEP_S = 300, 20.0, 0.1
 RIG, MPS = UNITY_TRAINING, MPH * MPS_PER_MPH

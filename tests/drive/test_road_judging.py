@@ -16,10 +16,11 @@ from drive.scoring import courses
 from drive.scoring.entrants import Entrant
 from drive.scoring.rules import QUICK, Rules
 from drive.scoring.runs import score_world
-from drive.sim.camera_pose import Body, road_seen
+from drive.sim.camera_pose import Body
 from drive.sim.world import Lap, LapStart
 from model import runtime
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
+from tests.truth import road_seen
 
 
 def lap_through_corner(scene, speed_mph, length_m=300):

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from copycar.host.errors import InputError
-from drive.sim import camera_pose, centre_line
+from drive.sim import centre_line
 from drive.sim.camera_pose import Body
 from drive.sim.layouts import make_track
 from drive.sim.track import Track, nearest_legs
 from drive.sim.track_options import TrackOptions
 from model.rig import UNITY_TRAINING
+from tests.truth import road_seen
 
 STRAIGHT = 0.5j * np.arange(400)
 TURN = np.linspace(0, 2 * np.pi, 73)
@@ -97,16 +98,14 @@ def test_the_body_follows_the_ground_whichever_way_it_faces():
 
 def test_a_steady_ramp_looks_level_from_the_car():
     track = Track(STRAIGHT, heights_m=0.2 * STRAIGHT.imag, closed=False)
-    road = camera_pose.road_seen(track, Body(track.pose_at(50, 1.5), 52.6), UNITY_TRAINING)
+    road = road_seen(track, Body(track.pose_at(50, 1.5), 52.6), UNITY_TRAINING)
     assert road.centre_m[:, 1] == pytest.approx(1.27)
     assert (road.offset_m, road.heading_rad, road.half_width_m) == pytest.approx((1.5, 0, 4))
 
 
 def test_the_road_turns_left_for_a_car_that_points_right():
     track = Track(STRAIGHT, closed=False)
-    road = camera_pose.road_seen(
-        track, Body(track.pose_at(50).moved(yaw_rad=0.1), 52.6), UNITY_TRAINING
-    )
+    road = road_seen(track, Body(track.pose_at(50).moved(yaw_rad=0.1), 52.6), UNITY_TRAINING)
     assert (road.heading_rad, road.offset_m) == pytest.approx((-0.1, 2.6 * np.sin(0.1)))
 
 

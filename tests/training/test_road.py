@@ -10,7 +10,7 @@ from drive.control import drivers
 from drive.control.pursuit import steer_along
 from drive.labelling import road_fusion, road_labels
 from drive.log.reader import open_recordings
-from drive.sim.camera_pose import Body, road_seen
+from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from model import runtime, store
@@ -18,6 +18,7 @@ from model.nets import export, road
 from model.prediction import ROAD, as_numbers, as_roads
 from model.rig import UNITY_AUTONOMOUS as RIG
 from tests.commands import copycar
+from tests.truth import road_seen
 from training.road import samples
 from training.road.making import errors
 from training.steering.data.decoded import cached
