@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class Road:
     def of(numbers: np.ndarray, rig: Rig = UNITY_TRAINING) -> "Road":
         """From what a network gives after its steering: a `ROAD`, or a `PATH`."""
         if numbers.nbytes == PATH.itemsize:
-            centre_m, error_m = numbers.view(PATH).item()
+            path: Any = numbers.view(PATH)
+            centre_m, error_m = path.item()
             right_m, _, ahead_m = (centre_m[1] - centre_m[0]).tolist()
             return Road(centre_m, error_m, math.atan2(right_m, ahead_m), math.nan, _NO_LINE, rig)
         return Road(*numbers.view(ROAD).item(), rig=rig)  # type: ignore[misc]

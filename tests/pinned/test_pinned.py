@@ -14,8 +14,8 @@ from PIL import Image
 import copycar
 
 PINNED = Path(__file__).with_name("outputs.json")
-# Driving and training amplify rounding. The same code gives offsets 1% apart from a fresh and
-# from a cached renderer, and another training from a log of another time of day.
+# Driving and training amplify rounding. The same code gives offsets 1% apart from a fresh
+# and from a cached renderer, and another training from a log of another time of day.
 CLOSE = {"rel": 0.025, "abs": 1e-3}
 CLOSE_AFTER_TRAINING = {"abs": 5e-3}
 
