@@ -14,6 +14,7 @@ from copycar.host.errors import InputError, in_words
 from copycar.wording.server import contents, teacher
 from drive.log import sidecars
 from drive.log.finding import logs_under
+from drive.log.path import runs
 from drive.log.reader import as_logged
 from drive.log.recording import Recording
 from drive.log.udacity import schema
@@ -125,7 +126,7 @@ def _summary(log: Path, _: Stamp) -> dict[str, Any]:
 
 def _stretches(mask: np.ndarray) -> list[list[int]]:
     """[first, end] of each run of true rows."""
-    return np.flatnonzero(np.diff(mask, prepend=False, append=False)).reshape(-1, 2).tolist()
+    return [[run.start, run.stop] for run in runs(mask)]
 
 
 def _stamp(log: Path) -> Stamp:

@@ -166,7 +166,7 @@ def _driven_on(stretch: Recording, over: int) -> int:
 def _road(recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each row: the offset and the room at full size, or NaN, and whether it was looked at."""
     offset_m, room_m = np.full((2, len(recording)), np.nan)
-    looked, rig = np.zeros(len(recording), bool), recording.rig.full_size
+    looked, rig = np.zeros(len(recording), bool), recording.rig
 
     def look(rows: np.ndarray) -> None:
         seen = [road_labels.sightings(rig, paths) for paths in recording.images[rows, :1]]

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from model.rig import Rig
+
 PUT_BACK_M = 1.2  # between two frames, only a simulator's put-back moves a car so far sideways
 Numbers = Any  # a float, or an array of them
 
@@ -28,6 +30,7 @@ class Telemetry:
     steering: float = 0.0  # ±1
     throttle: float = 0.0
     time_s: float | None = None  # simulated time; only the built-in simulator sends it
+    rig: Rig | None = None  # where the simulator says which it has
 
 
 class BadTelemetry(ValueError):

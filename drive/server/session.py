@@ -83,7 +83,7 @@ class Session:
         target_mps = self._state.wanted_mph * MPS_PER_MPH
         takeover = self._state.takeover_of(self.number, self.heard_s)
         human = takeover.steering if takeover else None
-        driver = self._driver()
+        driver = self._driver(telemetry)
         decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mps, human)
         self.advice = driver.advice if isinstance(driver, Coach) and not decision.fault else None
         self.heard_s = time.perf_counter()  # waiting for a slow driver is not silence
@@ -121,11 +121,12 @@ class Session:
             self._send("steer", write_control(control, stopped=True))
         self._parted = True
 
-    def _driver(self) -> Driver:
+    def _driver(self, telemetry: Telemetry | BadTelemetry) -> Driver:
         """The model's, inside the coach while that is on."""
         state = self._state
         model = state.models.current
-        self._pilot.rig = state.rig or model.rig
+        if isinstance(telemetry, Telemetry):
+            self._pilot.rig = telemetry.rig or state.rig or model.rig
         return state.coaching.of_car(self.number, model, self._predict) or self._predict
 
     def _predict(self, seen: Observation) -> Prediction:

@@ -38,7 +38,7 @@ class ServerState:
     say: Callable[[str], None]  # it must not block
     folder: Path | None = None  # where to record
     track: str = ""  # the demo's, so that `score` knows a model that has learnt from it
-    rig: Rig | None = None  # the demo's. Any other simulator is taken to have the model's.
+    rig: Rig | None = None  # the demo's. A simulator that names none has the model's.
     sessions: dict[str, "Session"] = field(default_factory=dict)  # by Engine.IO id, oldest first
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False

@@ -108,9 +108,8 @@ class Player:
     def _telemetry(self) -> Telemetry:
         car, control = self.car, self._loop.control
         jpeg = frames.encode(self._loop.frame())
-        return Telemetry(
-            jpeg, abs(car.speed_mps), control.steering, max(control.throttle, 0), car.time_s
-        )
+        driving = abs(car.speed_mps), control.steering, max(control.throttle, 0)
+        return Telemetry(jpeg, *driving, car.time_s, self._lap.rig)
 
     def _advance(self) -> None:
         if self._standing or self.manual:

@@ -2,15 +2,18 @@
 
 import base64
 import binascii
+import functools
+import json
 import math
 from typing import Any
 
 from drive.car.state import BadTelemetry, Control, Telemetry, as_command
 from drive.car.units import MPS_PER_MPH, mph
-from model.rig import UNITY_AUTONOMOUS
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 FULL_LOCK_DEG = math.degrees(UNITY_AUTONOMOUS.vehicle.lock_rad)  # of the wire, whatever the car
 MAX_MESSAGE_BYTES = 1_000_000  # a real frame's message is about 18,000
+RIG = "rig"  # a field of ours in telemetry: the text of a rig.json
 STOPPED = "stopped"  # a field of ours in a reply: the car stands on purpose. Unity ignores it.
 _PLAIN = str.maketrans(
     {",": ".", "/": ".", "\u066b": ".", "\u2212": "-", "\u200e": "", "\u200f": "", "\u061c": ""}
@@ -32,7 +35,11 @@ def read_telemetry(fields: Any) -> Telemetry:
         raise BadTelemetry("telemetry without a base64 image", speed_mps) from error
     steering = (_number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
     throttle = _number(fields.get("throttle")) or 0.0
-    return Telemetry(jpeg, speed_mps, steering, throttle, _number(fields.get("sim_time")))
+    try:
+        rig = _rig(fields[RIG]) if RIG in fields else None
+    except (ValueError, TypeError, RecursionError) as error:
+        raise BadTelemetry("telemetry with a rig that cannot be read", speed_mps) from error
+    return Telemetry(jpeg, speed_mps, steering, throttle, _number(fields.get("sim_time")), rig)
 
 
 def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, str]:
@@ -43,6 +50,8 @@ def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, 
         "sim_time": telemetry.time_s,
     }
     fields = {n: f"{v:.4f}".replace(".", decimal_mark) for n, v in numbers.items() if v is not None}
+    if telemetry.rig and not telemetry.rig.is_unity:
+        fields[RIG] = json.dumps(telemetry.rig.to_json())
     return fields | {"image": base64.b64encode(telemetry.jpeg).decode()}
 
 
@@ -53,6 +62,11 @@ def write_control(control: Control, stopped: bool = False) -> dict[str, str]:
         "throttle": f"{round(as_command(control.throttle) * 10_000)}E-4",
     }
     return fields | {STOPPED: "true"} if stopped else fields
+
+
+@functools.lru_cache(maxsize=4)
+def _rig(text: str) -> Rig:
+    return Rig.from_json(json.loads(text))
 
 
 def _number(value: Any) -> float | None:

@@ -1,5 +1,6 @@
 """Other cars and cameras than Unity's: their file, and each world with them."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -17,6 +18,7 @@ import copycar
 from copycar.commands.score import _more_laps
 from copycar.host.errors import InputError
 from copycar.host.video import decoding
+from drive.car.state import BadTelemetry, Telemetry
 from drive.car.units import MPS_PER_MPH
 from drive.closed_loop import weather
 from drive.closed_loop.conditions import condition_named
@@ -33,10 +35,12 @@ from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from drive.sim.world import Lap, LapStart
+from drive.wire.client import Client
 from drive.wire.messages import read_telemetry
 from model import frames, runtime
 from model.rig import RANGES, UNITY_AUTONOMOUS, UNITY_TRAINING, WHOLE_NUMBERS, Rig, read_rig
-from tests.stand_ins import fixed_model
+from tests.commands import until
+from tests.stand_ins import InThread, fixed_model
 
 TOY = {
     "width": 161,
@@ -253,3 +257,17 @@ def test_a_users_function_gets_the_wires_exact_mph(jpeg):
         telemetry = read_telemetry({"speed": speed, "image": image})
         Pilot().decide(telemetry, 0.0, driver, 15 * MPS_PER_MPH)
     assert heard == list(map(float, sent))
+
+
+def test_a_server_steers_by_the_rig_that_the_simulator_names():
+    rig, seen = Rig.from_json(VAN), []
+    jpeg = frames.encode(np.zeros(rig.camera.shape, np.uint8))
+    with (
+        InThread(lambda frame, _: seen.append(frame.shape) or 0.25) as server,
+        contextlib.closing(Client(server.port)) as client,
+    ):
+        client.send(client.message(Telemetry(jpeg, 0.0, rig=rig)))
+        until(lambda: seen)
+    assert seen == [(224, 224, 3)]
+    with pytest.raises(BadTelemetry, match="rig"):
+        read_telemetry({"speed": "1", "image": "", "rig": "[]"})

@@ -39,7 +39,7 @@ class Saved:
 
 
 def train_check_save(
-    lesson: Task,
+    task: Task,
     card: Card,
     job: Job,
     finish: Callable[[keras.Model], keras.Model],
@@ -55,7 +55,7 @@ def train_check_save(
         samples: Inputs on which the export must agree with Keras.
     """
     checkpoint = Checkpoint.of(card, job)
-    trained, history = train(**vars(lesson), checkpoint=checkpoint, on_epoch=job.on_epoch)
+    trained, history = train(**vars(task), checkpoint=checkpoint, on_epoch=job.on_epoch)
     card = replace(card, history=history)
     try:
         saved = check_save(trained, finish(trained), card, job.out, judge, samples)

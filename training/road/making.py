@@ -52,7 +52,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
     settings = asdict(schedule) | {"length": length, "seed": job.seed}
     card = Card("steering", RECIPE, data, settings, start="nothing", outputs=ROAD_OUTPUTS)
     held = samples.batch(VALIDATION_VIEWS, [], 0, np.random.default_rng([job.seed, 2]))
-    lesson = partial(_lesson, schedule, held)
+    task = partial(_task, schedule, held)
 
     labelled: list[Labelled] = []
     teacher, checkpoints = None, []
@@ -61,7 +61,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
         name = job.out.path.with_stem(f"{job.out.path.stem}-wide-{stage}")
         checkpoints.append(replace(Checkpoint.of(card, job), out=name))
         build = partial(_going_on_from, teacher, schedule.teacher_width)
-        wide = lesson(build, labelled, count * length, job.seed + stage)
+        wide = task(build, labelled, count * length, job.seed + stage)
         teacher, _ = train(**vars(wide), checkpoint=checkpoints[-1])
         labelled = [samples.label(one, partial(predict, teacher)) for one in recordings]
 
@@ -69,7 +69,7 @@ def train_road(recordings: Sequence[Frames], job: Job, length: float = 1.0) -> S
         return errors(predict(trained, held[0]), held[1])
 
     note("Training the network that drives.")
-    small = lesson(road.build, labelled, schedule.samples * length, job.seed)
+    small = task(road.build, labelled, schedule.samples * length, job.seed)
     frames = np.stack([cv2.resize(image, road.VIEW.camera.shape[1::-1]) for image in held[0][:8]])
     saved = train_check_save(small, card, job, road.with_raw_input, judge, frames)
     for checkpoint in checkpoints:
@@ -87,7 +87,7 @@ def errors(given: np.ndarray, true: np.ndarray) -> dict[str, float]:
     return {name: float(np.median(np.abs(values))) for name, values in wrong.items()}
 
 
-def _lesson(
+def _task(
     schedule: Schedule,
     held: Batch,
     build: Callable[[], keras.Model],

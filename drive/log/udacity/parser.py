@@ -202,7 +202,7 @@ def _number(name: str, text: str) -> float:
         raise _Unreadable(f"the {name} {text!r} is not a number. Mend or delete it.")
     lowest, highest = RANGES[name]
     if not lowest - 1e-6 <= value <= highest + 1e-6:
-        degrees = " If it is in degrees, divide the column by 25." if name == "steering" else ""
+        degrees = " If it is in degrees, divide it by the full lock." if name == "steering" else ""
         raise _Unreadable(f"the {name} {text} is outside {lowest:g} to {highest:g}.{degrees}")
     return value
 

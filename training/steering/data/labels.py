@@ -1,7 +1,8 @@
 """Labels for views that nobody drove.
 
 The label for any pose near the recorded one is the recorded path, or the steering that pursues a
-point some way along it. That also averages out a keyboard's spikes. Recordings come at full size.
+point some way along it. That also averages out a keyboard's spikes. Labels are at full size, and so are the
+recordings that they take, but for those in which the road is looked for.
 """
 
 from dataclasses import dataclass
@@ -102,7 +103,7 @@ def paths(recording: Recording, smoothing_s: float) -> np.ndarray:
 
 def paths_of_road(recording: Recording) -> np.ndarray:
     """As `paths`, but along the road's centre, for the reason that `aims_at_road` gives."""
-    roads = road_labels.roads_ahead(recording)
+    roads, recording = road_labels.roads_ahead(recording), recording.full_size
     points = roads["centre_m"][..., 0] + 1j * roads["centre_m"][..., 2]
     points[~road_labels.made_out(roads) | (recording.speed_mps < MOVING_MPS)] = np.nan
     return _level(points, roads["error_m"])
@@ -153,8 +154,8 @@ def aims_at_road(recording: Recording, lookahead_s: float) -> np.ndarray:
 
     The coach's clips begin with the steering that it had to put right, so their path is no guide.
     """
-    roads, speed_mps = road_labels.roads_ahead(recording), recording.speed_mps
-    axle_m = recording.rig.camera.ahead_m
+    roads, recording = road_labels.roads_ahead(recording), recording.full_size
+    axle_m, speed_mps = recording.rig.camera.ahead_m, recording.speed_mps
     station_m = _reach_m(speed_mps, lookahead_s) - axle_m
     shares = np.stack([np.interp(station_m, STATIONS_M, one) for one in np.eye(len(STATIONS_M))])
     right_m, _, ahead_m = np.einsum("sr,rsc->cr", shares, roads["centre_m"])

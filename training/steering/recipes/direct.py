@@ -71,7 +71,7 @@ class Pursuit(Direct):
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         found = aims(recording.full_size, self.lookahead_s, self.smoothing_s)
         if (rescues := recording.by_coach).any():
-            found[rescues] = aims_at_road(recording.take(rescues).full_size, self.lookahead_s)
+            found[rescues] = aims_at_road(recording.take(rescues), self.lookahead_s)
         return found
 
     def draw(
@@ -93,10 +93,9 @@ class Logged(Direct):
         return super().has(setting) and (self.side_cameras or setting != "side_correction")
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
-        recording, rig = recording.full_size, rig.full_size
-        steering = recording.steering.copy()
-        if recording.rig.vehicle != rig.vehicle:
-            curvature = curvature_from_steering(steering, recording.rig.vehicle)
+        steering, theirs, rig = recording.steering.copy(), recording.rig.full_size, rig.full_size
+        if theirs.vehicle != rig.vehicle:
+            curvature = curvature_from_steering(steering, theirs.vehicle)
             steering[:] = steering_from_curvature(curvature, rig.vehicle)
         if (rescues := recording.by_coach).any():
             aim = aims_at_road(recording.take(rescues), Pursuit.lookahead_s)

@@ -38,11 +38,10 @@ class DrivenPaths(Recipe):
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         """Each row's path, and then its speed."""
-        recording = recording.full_size
-        found = paths(recording, self.smoothing_s)
+        found = paths(recording.full_size, self.smoothing_s)
         if (rescues := recording.by_coach).any():
             found[rescues] = paths_of_road(recording.take(rescues))
-        return np.column_stack([as_numbers(found), recording.speed_mps])
+        return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
 
     def draw(
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
