@@ -1,8 +1,8 @@
 """Labels for views that nobody drove.
 
 The label for any pose near the recorded one is the recorded path, or the steering that pursues a
-point some way along it. That also averages out a keyboard's spikes. Labels are at full size, and so are the
-recordings that they take, but for those in which the road is looked for.
+point some way along it. That also averages out a keyboard's spikes.
+Labels are at full size. So are the recordings given, unless the road is to be looked for in them.
 """
 
 from dataclasses import dataclass
