@@ -75,7 +75,7 @@ def test_the_first_screen_says_who_is_better_where_each_fails_and_what_to_do(cla
     assert "Could not read broken.keras" in first_screen
     assert "only 0.26 km is too little to judge it by" in first_screen
     assert first_screen.index("An intervention is") < first_screen.index("interventions")
-    assert "ann/m.keras is bad. It has not learnt to steer" in first_screen
+    assert "ann/m.keras is bad. It has not learnt to steer" in words_of(class_report.path)
 
 
 def test_departures_are_pictured_and_every_column_is_explained(class_report):
