@@ -18,6 +18,7 @@ ON_THE_PAGE = {
     "Drive it with --coach": "Drive it with the coach on",
     "and score it on that": "and train on that too",
     "Judge it on": "Train it on",
+    ", or judge it at the --speed that it is made for": "",
     "Score it on a lap": "Train it on a lap",
     "worth trying in Unity": "worth trying: let it drive, and watch it",
     "watch it with `copycar demo`, or drive Unity": "let it drive, and watch it",

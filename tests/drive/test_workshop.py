@@ -12,7 +12,8 @@ import pytest
 
 import copycar
 from copycar.dashboard.laps import LapWatch
-from copycar.wording.server import lap_so_far
+from copycar.wording.scores import REMEDIES
+from copycar.wording.server import for_page, lap_so_far
 from drive.log.udacity import schema
 from drive.sim.result import Result
 from tests.commands import ask, until
@@ -166,3 +167,8 @@ def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve,
     server.stop()
     assert not second.is_running()
     assert not list(tmp_path.glob("*.keras*"))
+
+
+@pytest.mark.parametrize("reason", sorted(REMEDIES.keys() - {"throttle"}))
+def test_each_next_action_of_a_verdict_can_be_done_on_the_page(reason):
+    assert not re.search(r"--|`|[Ss]core|Judge|Unity", for_page(REMEDIES[reason])[0])

@@ -1,5 +1,6 @@
 """The page in a real browser."""
 
+import base64
 import contextlib
 import math
 import os
@@ -15,6 +16,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.crashes import CarelessDriver
+from copycar.wording.server import for_page
 from drive.log.reader import as_logged, open_recordings
 from model import runtime, store
 from model.rig import read_rig
@@ -178,6 +180,29 @@ def test_a_worse_model_is_marked_and_shows_every_score(page, tmp_path):
     expect(tuned.locator("tr", has_text="Old data")).to_contain_text("9 interventions")
     expect(tuned.locator("tr", has_text="New section")).to_contain_text("trained on")
     expect(row_of(page, "odd.keras")).to_be_visible()
+
+
+def test_a_verdict_ends_with_the_place_to_record_and_noise_gets_no_colour(page, jpeg, tmp_path):
+    before, after = ({"interventions": count, "offset_m": 0.3} for count in (10, 11))
+    trial = {"name": "track 4", "km": 1, "trained_on": True, "before": before, "after": after}
+    verdict = {
+        "grade": "bad",
+        "text": "It strays. Record that place.",
+        "next": "Record that place.",
+    }
+    verdict |= {"worse": [], "trials": [trial | {"change": "level"}]}
+    picture = {"place": "<b>412 m</b> along track 4", "jpeg": base64.b64encode(jpeg).decode()}
+    with_scores(tmp_path / "tuned.keras", {"verdict": verdict, "pictures": [picture]})
+    page.click("#tab-models")
+    tuned = row_of(page, "tuned.keras")
+    expect(tuned.locator("summary")).to_contain_text(
+        store.read(tmp_path / "tuned.keras").card.origin
+    )
+    tuned.locator("summary").click()
+    expect(tuned.locator(".words")).to_have_text(["It strays.", "Record that place."])
+    expect(tuned.locator("figcaption")).to_have_text(picture["place"])
+    expect(tuned.locator("img")).to_have_js_property("naturalWidth", 320)
+    expect(tuned.locator("td.worse, td.better")).to_have_count(0)
 
 
 def test_a_recording_that_cannot_start_or_that_stops_says_so(page, car, tmp_path):
@@ -499,7 +524,11 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
     expect(page.locator("#curves")).to_be_visible()
     expect(page.locator("#verdict tr").first).to_have_text("Old modelNew model")
     card = store.read(tmp_path / "lake-2.keras").card
-    expect(page.locator("#verdict .words")).to_have_text(card.scores["verdict"]["text"])
+    expect(page.locator("#training-grade")).to_have_text(card.scores["verdict"]["grade"].upper())
+    expect(page.locator("#training-note")).to_have_text(card.origin)
+    words = page.locator("#verdict .words")
+    expect(words.first).to_contain_text(card.scores["verdict"]["text"].splitlines()[0])
+    expect(words.last).to_have_text(for_page(card.scores["verdict"]["next"])[0])
     page.click("#drive-new")
     expect(page.locator("#driver")).to_have_text("lake-2.keras")
     page.click("#drive-old")
