@@ -10,6 +10,7 @@ from drive.audit.summary import Audit
 Grade = Literal["good", "fair", "bad"]
 
 LEAST_M, LAP_M = 100.0, 800.0
+LEAST_CORRECTION_M = 25.0  # one rescue is a few seconds, and that can mend a corner
 NOTABLE_SHARE, RUINOUS_SHARE = 0.1, 1 / 3  # of the rows, lost to one cause
 LOST_IMAGES_SHARE = 0.02
 STEERED_SHARE = 0.03  # real keyboard laps have a fifth or more
@@ -32,13 +33,15 @@ def quality(audits: Sequence[Audit]) -> Quality:
     lost: Counter[str] = sum((Counter(one.lost_rows) for one in audits), Counter())
     usable, usable_m = (sum(one.usable_rows for one in audits), sum(one.usable_m for one in audits))
     rows = usable + lost.total()
+    corrections = any(one.model_rows or one.coach_rows for one in audits)
+    least_m = LEAST_CORRECTION_M if corrections else LEAST_M
     faults: dict[str, Grade] = {}
     if any(one.agreement.mismatches for one in audits):
         faults["mismatch"] = "bad"
     for cause, count in lost.most_common():
         if count >= rows * (LOST_IMAGES_SHARE if cause == "images" else NOTABLE_SHARE):
             # Taking over from a model is meant to give a little road at a time.
-            enough_m = LEAST_M if cause == "model" else LAP_M
+            enough_m = least_m if cause == "model" else LAP_M
             ruinous = count >= RUINOUS_SHARE * rows and usable_m < enough_m
             faults.setdefault(cause, "bad" if ruinous else "fair")
     if any(map(mostly_without_images, audits)):
@@ -54,7 +57,7 @@ def quality(audits: Sequence[Audit]) -> Quality:
     if any(one.agreement.factor > 1 for one in audits):  # fog and darkness can make it less
         faults["scale"] = "fair"
     if usable_m < LAP_M and "bad" not in faults.values():
-        faults["short"] = "bad" if usable_m < LEAST_M else "fair"
+        faults["short"] = "bad" if usable_m < least_m else "fair"
     ordered = sorted(faults, key=lambda fault: faults[fault] != "bad")
     return Quality(faults[ordered[0]] if faults else "good", ordered, rows, usable, usable_m, lost)
 

@@ -8,7 +8,10 @@ import copycar
 from drive.car.state import Control, Telemetry
 from drive.control.coach import AFTER_S, BEFORE_S
 from drive.log.reader import as_logged
+from drive.log.udacity import schema
+from drive.log.udacity.writer import LogWriter
 from drive.server.recorder import Recorder, ServedFrame
+from model import frames
 from model.rig import UNITY_AUTONOMOUS
 from tests.commands import copycar as command
 from tests.commands import until
@@ -85,3 +88,15 @@ def test_with_nothing_to_rescue_nothing_is_written(tmp_path, monkeypatch):
     assert demo.clean
     assert demo.served.coach.km > 0.5
     assert not list(tmp_path.iterdir())
+
+
+def test_one_rescue_is_enough_to_fine_tune_on(recording, tmp_path):
+    (laps,) = as_logged([recording])
+    writer = LogWriter(tmp_path / "rescue")
+    for row in range(100, 160):  # five seconds, or 60 m
+        taken, control = datetime.fromtimestamp(laps.time_s[row]), Control(laps.steering[row])
+        jpegs = [frames.load(laps.images[row, 0])]
+        writer.write(jpegs, taken, control, laps.speed_mps[row], schema.COACH)
+    audited = copycar.audit(writer.folder)
+    assert audited.grade == "fair"
+    assert "It can fine-tune a model" in audited.verdict
