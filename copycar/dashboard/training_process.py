@@ -120,7 +120,7 @@ class TrainingProcess:
             if event["progress"] == "Training":
                 self.doing = "Training"
             elif self.doing == "Training":  # the other titles name things that are not on the page
-                self.doing = "Judging the new model"
+                self.doing, self.note = "Judging the new model", ""
         elif "history" in event:
             self.epoch, self.epochs = event["epoch"], event["epochs"]
             self.history = event["history"]

@@ -521,6 +521,7 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
     )
     assert headings <= {"Getting ready", "Training", "Judging the new model", "lake-2.keras"}
     expect(page.locator("#command")).to_have_text(command.replace("lake-2", "lake-3"))
+    in_sight(page, "#training-grade", "#drive-new")
     expect(page.locator("#curves")).to_be_visible()
     expect(page.locator("#verdict tr").first).to_have_text("Old modelNew model")
     card = store.read(tmp_path / "lake-2.keras").card

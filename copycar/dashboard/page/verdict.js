@@ -17,17 +17,17 @@ export function verdictOf({ name, text, trials, next }) {
       compared && scoreCell(trial.before),
       scoreCell(trial.after, trial.change)));
   return [
-    rows.length && make("table", {}, make("tr", {}, make("td"), ...heads.map((head) => make("th", { scope: "col" }, head))), ...rows),
     text && make("p", { className: "words" }, text),
     next && make("p", { className: "words next" }, next),
     next && picturesOf(name),
+    (compared || !next) && rows.length && make("table", {}, make("tr", {}, make("td"), ...heads.map((head) => make("th", { scope: "col" }, head))), ...rows),
   ];
 }
 
 function scoreCell(score, change = "") {
   if (!score) return make("td", {}, "–");
   const [interventions, offset] = score;
-  return make("td", { className: change }, counted(interventions, "intervention"), make("small", {}, `mean offset ${offset.toFixed(2)} m`));
+  return make("td", { className: change }, counted(interventions, "intervention"), make("small", {}, `mean offset ${offset.toFixed(2)}\u00a0m`));
 }
 
 function picturesOf(name) {

@@ -32,6 +32,7 @@ function choose(change) {
 
 export function showWorkshop(latest) {
   if (!news && latest.training?.stage === "running") choose({ tab: "tab-train" });
+  if (news?.training?.stage !== latest.training?.stage) $("train-panel").scrollTop = 0;
   news = latest;
   const events = JSON.stringify([news.run, news.recording?.running, news.recording?.names, news.rescues?.names, news.training?.stage, news.model]);
   if (!refreshing && (events !== lastEvents || performance.now() - refreshedMs > REFRESH_MS / (recordings.some((one) => one.checking) ? 3 : 1))) {
@@ -89,7 +90,7 @@ function start() {
 const assignment = () => ({ recordings: chosenNames(), init: start().init });
 
 async function showAssignment() {
-  $("train").hidden = $("assignment").hidden = news.training?.stage === "running";
+  $("assignment").hidden = news.training?.stage === "running";
   const { tunable, kind } = start();
   $(`start-${kind}`).checked = true;
   $("start-tune").disabled = !tunable;
