@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from copycar.host.errors import InputError
-from model.nets import keras
+from model.nets import keras, tf
 from model.nets.preprocessing import FIXED, apply_steps
 from model.nets.steering import INNER
 from model.nets.stock import is_stock, stock
@@ -111,6 +111,18 @@ def curves(model: keras.Model) -> History:
         for name, values in history.items()
         if np.ndim(values) == 1 and np.isfinite(values).all()
     }
+
+
+def multiplications(model: keras.Model) -> int:
+    """For one image. TensorFlow's graph shows them whatever the layers are made of."""
+    image = tf.TensorSpec((1, *model.input_shape[1:]))
+    graph = tf.function(lambda one: model(one), autograph=False).get_concrete_function(image).graph
+    total = 0
+    for operation in graph.get_operations():
+        if operation.type in ("Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMulV2"):
+            places, kernel = operation.outputs[0].shape[:-1], operation.inputs[1].shape
+            total += (places.num_elements() or 1) * (kernel.num_elements() or 1)
+    return total
 
 
 def checksum(model: keras.Model, steps: Sequence[Step]) -> int:

@@ -14,7 +14,7 @@ from training.loop.batches import Batch, Batches, MakeBatch, Ready, mixed
 from training.loop.job import History, Job
 from training.loop.task import Judge, Saved, Task, check_save, train_check_save
 from training.loop.trainer import Validate, predict
-from training.steering import rehearsal, sources, verdict
+from training.steering import calibration, rehearsal, sources, verdict
 from training.steering.data.dataset import Dataset, raw_frames
 from training.steering.data.samples import Samples
 from training.steering.starts import Start
@@ -32,11 +32,21 @@ def run(start: Start, dataset: Dataset, job: Job) -> Saved:
         f"{counted(recipe.epochs, 'epoch')} of {batches.steps * batches.batch_size:,} samples."
     )
     validate, frames = _validating(dataset.validation), raw_frames(split.recordings, start.rig)
+
+    def build() -> keras.Model:
+        afresh = recipe.calibrated and not start.parent
+        return calibration.quietened(start.build(), batches) if afresh else start.build()
+
+    def finish(trained: keras.Model) -> keras.Model:
+        if recipe.calibrated:
+            calibration.match_gain(trained, batches)
+        return recipe.with_raw_input(trained, start.rig)
+
     return train_check_save(
-        Task(start.build, batches, validate, recipe.plan(job.seed), recipe.loss),
+        Task(build, batches, validate, recipe.plan(job.seed), recipe.loss),
         _card(start, dataset, job),
         job,
-        lambda trained: recipe.with_raw_input(trained, start.rig),
+        finish,
         _judge(start, dataset, job, validate, frames, rows),
         frames,
     )

@@ -17,6 +17,7 @@ from training.steering import recipes
 from training.steering.framing import Framing
 from training.steering.recipes import RECIPES, with_settings
 from training.steering.recipes.direct import Direct, Pursuit
+from training.steering.recipes.own import FOR_OWN_NETWORK, within_budget
 from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
 from training.steering.settings import Settings
 from training.steering.sources import Parent
@@ -91,14 +92,17 @@ def from_network(options: FitOptions, rig: Rig, network: Callable[..., Any]) -> 
     def build() -> "keras.Model":
         return own.inner(own.made(network), recipe.view, steps)
 
-    return Start(OWN, recipe, rig, build, checksum=own.checksum(build(), steps))
+    model = build()
+    if not options.recipe and "epoch_samples" not in options.settings:
+        recipe = with_settings(within_budget(recipe, own.multiplications(model)), options.settings)
+    return Start(OWN, recipe, rig, build, checksum=own.checksum(model, steps))
 
 
 def for_own_network(
     options: FitOptions, rig: Rig, size: tuple[int, int] | None = None
 ) -> tuple[Recipe, Sequence[Step]]:
     """A user's network takes the place of a recipe's, behind those steps."""
-    recipe = RECIPES[options.recipe] if options.recipe else recipes.FOR_OWN_NETWORK
+    recipe = RECIPES[options.recipe] if options.recipe else FOR_OWN_NETWORK
     if not isinstance(recipe, Direct):
         raise InputError(f"{options.recipe} has a network of its own, so leave --recipe out.")
     recipe = recipe.through(rig)

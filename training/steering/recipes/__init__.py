@@ -9,7 +9,7 @@ from model.view import View
 from training.loop.tunables import adjusted, flag, given
 from training.steering.recipes.direct import Logged, Pursuit
 from training.steering.recipes.path import DRIVEN_PATHS, DrivenPaths
-from training.steering.recipes.recipe import IMPORTED, OWN, Recipe
+from training.steering.recipes.recipe import IMPORTED, Recipe
 from training.steering.settings import Settings
 
 # By their `labels`.
@@ -52,8 +52,6 @@ RECIPES: dict[str, Recipe] = {
     ),
     "dave2": replace(_NVIDIA, network="dave2", epochs=5, side_cameras=True),
 }
-# Nothing is known of a user's network, and a deep or a badly scaled one dies at our own rate.
-FOR_OWN_NETWORK = Pursuit(network=OWN, learning_rate=1e-3)
 
 
 def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:

@@ -1,6 +1,6 @@
 """Recipes whose network gives the steering itself: `pursuit`, the baselines, and a user's own."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.log.recording import Recording
 from model.rig import Rig
+from training.loop.plan import Plan
 from training.steering.data.labels import aims, aims_at_road, steering_towards
 from training.steering.recipes.recipe import IMPORTED, Draw, Recipe
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from model.nets import keras
 
 YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
+WEIGHT_DECAY = 0.3
 
 
 def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -43,6 +45,13 @@ class Direct(Recipe):
         if self.network == IMPORTED:  # the whole file is then the network
             return trained
         return steering.with_raw_input(stock(trained), self.view)
+
+    def plan(self, seed: int) -> Plan:
+        """Muon's steps suit any layer, however it is scaled."""
+        plan = super().plan(seed)
+        if self.calibrated and self.old_share is None:
+            return replace(plan, optimizer="muon", weight_decay=WEIGHT_DECAY, keep_lowest=None)
+        return plan
 
     def _drawn(
         self,

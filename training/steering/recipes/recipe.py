@@ -47,6 +47,7 @@ class Recipe(ABC):
     # From well above the horizon, for hills, to above where a pitched camera shows the bonnet.
     view: View = View(top=40, bottom=120, height=35, width=83, shrink=2)
     test_share: float = 0.0
+    calibrated: bool | None = None  # see training/steering/calibration.py
 
     epochs: int = 8
     epoch_samples: int = 28_000
