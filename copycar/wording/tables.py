@@ -27,7 +27,7 @@ MEANINGS = {
     "time s": "The time that it takes to drive the road once: on a track, its lap time.",
     "autonomy": "The share of the time left when each intervention is charged 6 seconds.",
     "offset m": "The mean distance from the road's centre, or from the line.",
-    "sway m": "How far it weaves: the RMS distance from its own mean line over 3 seconds.",
+    "sway m": "How far it weaves about its own mean line, apart from cutting corners.",
     "jitter": "The mean change of steering from one frame to the next. Lower is smoother.",
     "settle s": "How long the car takes to regain its own line after a push of 0.75 m sideways.",
     "overshoot": "How far it then swings to the other side, as a share of the push.",

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -20,6 +20,7 @@ from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from drive.replay.replayable import Replayable
 from drive.replay.world import LIMIT_M, Replay
+from drive.scoring.manner import Bends
 from drive.scoring.rules import SERVER_MPS, Rules
 from drive.sim.track_options import TrackOptions, track_named
 from model.card import Card
@@ -44,6 +45,7 @@ class Course:
     whole_lap: bool = False
     ceiling_mps: float | None = None  # None at the recorded speed
     usual_mps: float = 0.0  # the mean speed of a driver who wastes no time
+    bends: Bends = field(default=(np.zeros(1), np.zeros(1)), repr=False, compare=False)
 
     def share_seen_by(self, card: Card) -> float:
         """How much of it a model was trained on. Another lap of the same track counts as none."""
@@ -76,7 +78,18 @@ def of_replayable(name: str, replayable: Replayable, speed_mps: float | None = N
         needs_steering=_needs_steering(new_world()),
         ceiling_mps=ceiling_mps,
         usual_mps=_usual_mps(replayable, ceiling_mps or SERVER_MPS),
+        bends=_bends(replayable),
     )
+
+
+def _bends(replayable: Replayable) -> Bends:
+    """The recorded car's curvature, and how the road turns against that."""
+    log, rows, road = replayable.recording, replayable.rows, replayable.road
+    bends = np.asarray(curvature_from_steering(log.steering[rows], log.rig.vehicle))
+    if road:
+        bends += np.diff(road.heading_rad)[rows] / (np.diff(log.time_s)[rows] * log.speed_mps[rows])
+    order = log.rows[rows].argsort()
+    return log.rows[rows][order], np.convolve(bends, np.ones(5) / 5)[2:-2][order]
 
 
 def _usual_mps(replayable: Replayable, ceiling_mps: float) -> float:
@@ -154,7 +167,7 @@ def of_track(seed: int, track_options: TrackOptions, rules: Rules, name: str = "
 
     scene, ceiling_mps = Scene(seed, track_options), rules.speed_mps or TOP_SPEED_MPS
     limit_m = LIMIT_M * scene.rig.scale if rules.against == "line" else None
-    track = scene.track
+    track, along_m = scene.track, np.arange(scene.track.length_m)
     lap_m = track.length_m - (0 if track.closed else track_options.start[0])
     return Course(
         name or f"track {seed}",
@@ -164,6 +177,7 @@ def of_track(seed: int, track_options: TrackOptions, rules: Rules, name: str = "
         whole_lap=track.closed,
         ceiling_mps=ceiling_mps,
         usual_mps=lap_m / max(reference_lap_s(scene, ceiling_mps), 1.0),
+        bends=(along_m, track.sample(track.curvatures, along_m).real),
     )
 
 

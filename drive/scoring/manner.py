@@ -10,6 +10,8 @@ from drive.closed_loop.world import Moment
 
 WINDOW_S, SAMPLES = 3.0, 30  # a slower move across the road is a choice of line
 SETTLING_S = 2.0  # a replay may start it at the road's edge, and the way back is no weave
+LEADS_S = (-1.0, -0.5, 0.0, 0.5, 1.0)  # by which a bend may come after the move that it causes
+Bends = tuple[np.ndarray, np.ndarray]  # rising places, and the road's curvature at each
 
 
 class Manner:
@@ -19,23 +21,26 @@ class Manner:
         self.own_throttle = False
         self._least, self._most = math.inf, -math.inf
         self._stretch = 0
-        self._pieces = [array("d")]  # times and offsets by turns, between jumps of the car
+        self._pieces = [array("d")]  # times, offsets and places by turns, between jumps of the car
 
     @property
     def steering_span(self) -> float:
         return max(self._most - self._least, 0.0)
 
-    @property
-    def sway_m(self) -> float:
-        """The car's RMS distance from its own mean line."""
-        gaps_m = [np.zeros(1)]
-        for times_s, offsets_m in (np.reshape(one, (-1, 2)).T for one in self._pieces if one):
+    def sway_m(self, bends: Bends) -> float:
+        """The car's RMS distance from its own mean line, less what cutting corners explains."""
+        gaps_m, causes = [], []
+        for times_s, offsets_m, places in (np.reshape(p, (-1, 3)).T for p in self._pieces if p):
             even_s = np.arange(times_s[0] + SETTLING_S, times_s[-1], WINDOW_S / SAMPLES)
             if len(even_s) > SAMPLES:
-                even_m = np.interp(even_s, times_s, offsets_m)
-                line_m = np.convolve(even_m, np.ones(SAMPLES + 1) / (SAMPLES + 1), "valid")
-                gaps_m.append(even_m[SAMPLES // 2 : -SAMPLES // 2] - line_m)
-        return math.sqrt(np.mean(np.concatenate(gaps_m) ** 2))
+                curvatures = np.interp(places, *bends)
+                gaps_m.append(_quick(np.interp(even_s, times_s, offsets_m)))
+                causes.append([_quick(np.interp(even_s + s, times_s, curvatures)) for s in LEADS_S])
+        if not gaps_m:
+            return 0.0
+        gap_m, cause = np.concatenate(gaps_m), np.concatenate(causes, axis=1).T
+        cut_m = cause @ np.linalg.lstsq(cause, gap_m, rcond=None)[0]
+        return math.sqrt(np.mean((gap_m - cut_m) ** 2))
 
     def notice(self, control: Control, now: Moment) -> None:
         self._least = min(self._least, control.steering)
@@ -44,7 +49,13 @@ class Manner:
         if now.stretch != self._stretch:
             self._stretch = now.stretch
             self.put_back()
-        self._pieces[-1].extend((now.time_s, now.offset_m))
+        self._pieces[-1].extend((now.time_s, now.offset_m, now.place))
 
     def put_back(self) -> None:
         self._pieces.append(array("d"))
+
+
+def _quick(values: np.ndarray) -> np.ndarray:
+    """Less their running mean."""
+    means = np.convolve(values, np.ones(SAMPLES + 1) / (SAMPLES + 1), "valid")
+    return values[SAMPLES // 2 : -SAMPLES // 2] - means

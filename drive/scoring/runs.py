@@ -67,7 +67,7 @@ class ScoredRun:
             run.world.stalled,
             coach,
             pace=speed_mps / max(usual_mps, speed_mps),
-            sway_m=manner.sway_m,
+            sway_m=manner.sway_m(self._course.bends),
             steering_span=manner.steering_span,
             throttle_ignored=manner.own_throttle and not paced,
         )
