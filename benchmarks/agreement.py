@@ -1,8 +1,9 @@
 """Whether the frames convict the logs that have been spoilt, and no others.
 
-python -m benchmarks.agreement REAL...      # real recordings, and generated ones in every weather
+python -m benchmarks.agreement             # generated recordings, in every weather
+python -m benchmarks.agreement REAL...     # real ones
 
-Tracks below 100 are for choosing thresholds, and no figure is reported from them.
+Tracks below 200 are for choosing thresholds, and no figure is reported from them.
 """
 
 import time
@@ -60,7 +61,7 @@ def generated(first_track: int) -> Iterator[tuple[str, Recording]]:
             kind = "put back" if name.startswith("delay") else "wall"
             with scratch() as folder:
                 driver = CarelessDriver(
-                    scene, folder / "run", kind, 12, condition_named(name, track)
+                    scene, folder / "run", kind, 12.0, condition_named(name, track)
                 )
                 driver.drive(32)
                 group = (
@@ -70,7 +71,7 @@ def generated(first_track: int) -> Iterator[tuple[str, Recording]]:
 
 
 @one_opencv_thread()
-def main(real: tuple[Path, ...] = (), /, first_track: int = 100) -> None:
+def main(real: tuple[Path, ...] = (), /, first_track: int = 200) -> None:
     """Each real recording whole and in clips, and a lap's worth of it spoilt in each way."""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
 
@@ -92,7 +93,7 @@ def main(real: tuple[Path, ...] = (), /, first_track: int = 100) -> None:
         for how in SPOILERS:
             tried(f"{how}, whole lap", spoilt(lap, how))
             tried(f"{how}, a third", spoilt(lap, how, slice(len(lap) // 3, 2 * len(lap) // 3)))
-    for name, recording in generated(first_track):
+    for name, recording in () if real else generated(first_track):
         tried(name, recording)
         tried(f"{name}, negated", spoilt(recording, "negated"))
     header = "passed", "cannot tell", "corrected", "refused", "false crashes"

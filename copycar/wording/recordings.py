@@ -94,7 +94,7 @@ def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, 
         case "images":
             return _images(audits, lost)
         case "crashes":
-            again = TWO_LAPS if bad else "Record those places again, more slowly."
+            again = TWO_LAPS if bad else "Record those places again, so that none is missing."
             if not count:  # a model or the coach was driving
                 return f"{_crashes(audits)}.", ""
             return f"{_crashes(audits)}, which costs {lost}.", f"{_cuts(audits)} {again}"

@@ -110,10 +110,13 @@ class _Evidence:
         self._seen_rad, self._logged_rad = seen_rad, logged_rad[:, reach]
         logged = (sources >= 0) & (sources < len(recording))
         self._lagged = np.where(logged, _misfit(seen_rad[:, None], logged_rad), UNRELATED)
-        self._negated = _misfit(seen_rad, -logged_rad[:, reach])
+        negated = _misfit(seen_rad[:, None], -logged_rad)
+        self._negated, self._best_negated = negated[:, reach], negated.mean(axis=0).min()
         self._flat = _flat_rates(recording.steering, step_s)[pairs[:, 0]]
 
     def steady_lag(self) -> int:
+        if self._best_negated < self._lagged.mean(axis=0).min():
+            return 0  # on a winding road, half a bend's lag can pass for the other sign
         lag = self._clear_lag(slice(None))
         return lag if lag and not self._unexplained(lag).any() else 0
 
