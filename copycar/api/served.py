@@ -9,7 +9,7 @@ from copycar.api.simulating import track_flags
 from copycar.host.console import counted
 from copycar.terminal import command_line
 from copycar.wording.laps import Coached, Laps
-from copycar.wording.server import ROLLING, Blame, whose_departures
+from copycar.wording.server import ROLLING, Blame, laps_title, whose_departures
 from drive.car.units import TOP_SPEED_MPH
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
@@ -97,7 +97,8 @@ def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
     if isinstance(result, Served):
         warning = [ROLLING] if state.left_rolling else []
         return Farewell("The drive has ended", warning + str(result).splitlines(), to_try)
-    return Farewell(_title(result, state), str(result).splitlines(), to_try, result.clean)
+    title = laps_title(result.laps, result.blame, result.served.rescued, state.helped)
+    return Farewell(title, str(result).splitlines(), to_try, result.clean)
 
 
 def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
@@ -157,15 +158,3 @@ def _speed(state: "ServerState", lowest_mph: float) -> list[object]:
 def _flags(track: int, track_options: TrackOptions) -> list[object]:
     """Those that choose this track again."""
     return [*(["--track", track] if track else []), *track_flags(track_options)]
-
-
-def _title(demo: Demo, state: "ServerState") -> str:
-    if demo.blame.model:
-        return f"It left the road {counted(demo.blame.model, 'time')}"
-    if demo.laps.departures_m and not demo.laps.gave_up:
-        return "This model did not leave the road"
-    if not demo.laps.clean:
-        return "It gave up" if demo.laps.gave_up else "Ended before a whole lap"
-    if demo.served.rescued:
-        return "It stayed on the road, with the coach's help"
-    return "A clean lap, with your help" if state.helped else "A clean lap"

@@ -9,6 +9,7 @@ from copycar.host.console import counted
 if TYPE_CHECKING:  # `--help` loads no server
     from drive.log.recording import Recording
     from drive.server.state import ServerState
+    from drive.sim.result import Result
 
 LEFT_STOPPED = "The car was left stopped, so Stop is on. Click Go in the dashboard."
 ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
@@ -105,6 +106,20 @@ def lap_so_far(times_s: list[float], blame: Blame) -> str:
     own = counted(blame.model, "departure") if blame.model else "no departures"
     yours = f", {blame.person:,} by you" if blame.person else ""
     return f"Lap {len(times_s) + 1}{last}: {own} by this model{yours}"
+
+
+def laps_title(laps: "Result", blame: Blame, rescued: bool, helped: bool) -> str:
+    if blame.model:
+        return f"It left the road {counted(blame.model, 'time')}"
+    if laps.gave_up:
+        return "It gave up"
+    if laps.departures_m:
+        return "This model did not leave the road"
+    if not laps.lap_times_s:
+        return "Ended before a whole lap"
+    if rescued:
+        return "It stayed on the road, with the coach's help"
+    return "A clean lap, with your help" if helped else "A clean lap"
 
 
 def whose_departures(blame: Blame) -> str:
