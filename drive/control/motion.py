@@ -20,6 +20,7 @@ WINDOW_S = 0.06  # shorter differences of speed mostly show Unity's physics step
 LATEST_S = 0.25  # a command is felt at some time up to this long after it is given
 NOISE_MPS2 = 0.08
 JITTER_MPS, LOCKED_MPS = 0.003, 0.25  # Unity's speed is never exactly still
+FROZEN_MPS = 0.0005
 PUMPED_MPS = 0.7  # this near to 5 mph, brakes that come and go would pass for a slope
 SMOOTH_MPS = 0.07  # a free car's speed strays from a straight line by less than this
 TOP_MPS = TOP_SPEED_MPS - 0.022
@@ -112,6 +113,12 @@ class Motion:
         if faster_mps < (LOCKED_MPS if self.friction_mps2 else JITTER_MPS) or slower_mps > TOP_MPS:
             return  # a wall, the brakes or the top speed may hold it, which hides the slope
         throttles = [throttle for _, throttle in self._commands]
+        if (
+            slower_mps > REVERSE_BELOW_MPS
+            and faster_mps - slower_mps < FROZEN_MPS
+            and throttles[-1] < 0
+        ):
+            return  # no car ignores this pedal either way, so the simulator has frozen
         if self.cold:
             throttles.append(min(throttles[0], 0.0))
         span = min(throttles), max(throttles)

@@ -23,6 +23,18 @@ ORDERS = st.sampled_from(["stop", "fault"]) | st.floats(1, 8) | st.floats(8, 30)
 SECONDS = st.just(16.0) | st.floats(0.2, 5)
 
 
+@pytest.mark.parametrize("speed_mph", [8, 12, 20])
+def test_a_speed_that_has_frozen_is_never_answered_with_throttle(speed_mph):
+    pilot, speeds = Pilot(), speed_mph + np.random.default_rng(0).uniform(0, JITTER_MPH, 260)
+    controls = [
+        pilot.follow(
+            Prediction(0.0), speed * MPS_PER_MPH, frame / 30, FIFTEEN * (frame < 60)
+        ).control
+        for frame, speed in enumerate(speeds)
+    ]
+    assert max(control.throttle for control in controls[60:]) <= 0
+
+
 def test_a_held_car_that_is_driven_away_by_hand_is_not_at_rest():
     pilot, rng = Pilot(), np.random.default_rng(0)
     for frame in range(120):
