@@ -162,7 +162,8 @@ class _Evidence:
         first, last = self._pairs[steps][[0, -1], 0]
         steering = self._recording.steering[first : last + 1]
         turning = self._recording.steering[self._pairs[steps, 0]]
-        if self._negated[steps].mean() < CLOSE:
+        held = np.unique(turning, return_counts=True)[1].max() > 0.85 * len(turning)
+        if self._negated[steps].mean() < CLOSE and not held:
             return "negated"
         if self._clear_lag(steps) and np.ptp(turning):
             return "out of step"
@@ -174,8 +175,7 @@ class _Evidence:
             return None
         if np.mean(np.diff(steering) ** 2) > WHITE * steering.var() and np.ptp(turning):
             return "shuffled"
-        commonest = np.unique(turning, return_counts=True)[1].max()
-        return "constant" if commonest > 0.85 * len(turning) else "unrelated"
+        return "constant" if held else "unrelated"
 
 
 def _flat_rates(steering: np.ndarray, step_s: float) -> np.ndarray:

@@ -75,6 +75,14 @@ def test_a_spoilt_log_is_named_with_its_rows(bends, how, rows):
     assert (found.first, found.end) == pytest.approx((rows.start, rows.stop), abs=30)
 
 
+@pytest.mark.parametrize("steering", [0.4, -0.4])
+def test_a_constant_against_the_one_bend_is_not_called_negated(recording, steering):
+    (corner,) = open_recordings([recording])
+    with pytest.raises(InputError, match="is constant") as refusal:
+        vetted([replace(corner, steering=np.full(len(corner), steering))])
+    assert "negated" not in str(refusal.value)
+
+
 def test_a_spoilt_log_is_found_without_times_in_the_names(bends, tmp_path):
     for row, path in enumerate(bends.images.paths(0)):
         os.link(path, tmp_path / f"{row}.jpg")
