@@ -36,6 +36,7 @@ class Source:
     # To know its rows again (Recording.marks), and a key for each row never trained on:
     marks: list[int] = field(default_factory=list, repr=False)
     held_out: list[int] = field(default_factory=list, repr=False)
+    experiment: bool = False  # its labels were used as they are, whatever the frames said
 
     @property
     def is_credit(self) -> bool:
@@ -76,6 +77,8 @@ class Card:
             taught.insert(0, "generated roads")
         trained = f", and trained on {' and '.join(taught)}" if taught else ""
         line = f"Started from {STARTS[self.start]}{trained}"
+        if any(one.experiment for one in data):
+            line += ", as an experiment whose labels may be false"
         if self.parent and (self.parent, self.start) != ("shipped", "shipped"):
             line += f"; {'fine-tuned' if self.history else 'imported'} from {_short(self.parent)}"
         return f"{line}."

@@ -12,7 +12,7 @@ import numpy as np
 
 from drive.audit import flow
 from drive.car.pedals import GRAVITY_MPS2
-from drive.car.vehicle import curvature_from_steering
+from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.log.path import drives, runs
 from drive.log.reader import USUAL_STEP_S
 from drive.log.recording import Recording
@@ -61,6 +61,12 @@ class Agreement:
     mismatches: tuple[Mismatch, ...] = ()
     factor: float = 1.0  # by which the frames' turns exceed the log's, where that is far from 1
 
+    def contradicted(self, rows: np.ndarray) -> np.ndarray:
+        found = np.zeros(len(rows), bool)
+        for one in self.mismatches:
+            found |= (one.first <= rows) & (rows < one.end)
+        return found
+
 
 def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agreement:
     """Of a recording that is in order, from at most so many pairs of frames.
@@ -94,6 +100,22 @@ def in_step(recording: Recording, lag_rows: int) -> Recording:
     sources = wanted.clip(0, len(recording) - 1)
     known = (sources == wanted) & (stretch[sources] == stretch)
     return replace(recording, steering=recording.steering[sources]).take(known)
+
+
+def true_steering(recording: Recording, found: Agreement) -> np.ndarray:
+    """What really turned the car: the log in step, or where that is contradicted, the frames."""
+    at, vehicle = np.arange(len(recording)), recording.rig.vehicle
+    steering = recording.steering[(at - found.lag_rows).clip(0, len(at) - 1)]
+    false = found.contradicted(recording.rows)
+    if not (false.any() and len(pairs := _steps(recording, len(at), ~false))):
+        return steering
+    times_s = recording.time_s[pairs]
+    steps_m = np.diff(times_s)[:, 0] * recording.speed_mps[pairs[:, 0]]
+    seen = steering_from_curvature(flow.turns(recording, pairs)[0] / steps_m, vehicle)
+    if (shown := np.isfinite(seen)).any():
+        felt_s = recording.time_s[false] + _step_s(recording) / 2 + vehicle.yaw_lag_s
+        steering[false] = np.interp(felt_s, times_s[shown].mean(axis=1), seen[shown]).clip(-1, 1)
+    return steering
 
 
 class _Evidence:

@@ -113,12 +113,9 @@ def _audit(recording: Recording, kept: Recording, findings: Findings) -> Audit:
 def _usable(
     recording: Recording, findings: Findings, shown: np.ndarray
 ) -> tuple[np.ndarray, dict[str, int]]:
-    contradicted = np.zeros(len(recording), bool)
-    for one in findings.agreement.mismatches:
-        contradicted |= (one.first <= recording.rows) & (recording.rows < one.end)
     causes = {
         "images": ~shown,
-        "mismatch": contradicted,
+        "mismatch": findings.agreement.contradicted(recording.rows),
         "model": recording.by_model,
         "crashes": findings.cut,
         "still": ~moving(recording),

@@ -1,14 +1,14 @@
 """What the frames say of recordings, and what training does about it."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from copycar.host.console import counted, listed, note
 from copycar.host.errors import InputError
 from copycar.host.parallel import one_opencv_thread
-from drive.audit.agreement import Agreement, Mismatch, agreement, in_step
+from drive.audit.agreement import Agreement, Mismatch, agreement, in_step, true_steering
 from drive.audit.crashes import Crash, crashes
 from drive.log.recording import Recording
 from drive.log.udacity.schema import SKIP_NAME
@@ -51,7 +51,7 @@ def examine(recordings: Sequence[Recording]) -> list[Findings]:
 def vetted(recordings: Sequence[Recording], experiment: bool = False) -> list[Recording]:
     """With a steady lag corrected and the crashes left out. A log that its frames belie is refused.
 
-    For an `experiment`, every row and label stays as it is.
+    For an `experiment`, every row and label stays as it is, with the true steering beside it.
     """
     examined = list(zip(recordings, examine(recordings), strict=True))
     belied = [
@@ -63,7 +63,10 @@ def vetted(recordings: Sequence[Recording], experiment: bool = False) -> list[Re
         for sentence in belied:
             note(f"warning: {sentence}")
         note("This is an experiment, so the labels are used as they are, crashes and all.")
-        return list(recordings)
+        return [
+            replace(one, true_steering=true_steering(one, found.agreement))
+            for one, found in examined
+        ]
     if belied:
         raise InputError(
             "\nAnd ".join(belied)

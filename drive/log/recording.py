@@ -36,6 +36,7 @@ class Recording:
     served: bool = False  # the server recorded it
     rig: Rig = UNITY_TRAINING
     track_starts: tuple[tuple[float, str], ...] = ()  # (time_s, name) of each generated track
+    true_steering: np.ndarray | None = None  # only in an experiment, whose labels may be false
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,6 +53,11 @@ class Recording:
     def full_size(self) -> "Recording":
         """The same drive in `rig.full_size`, which would have seen the same frames."""
         return replace(self, rig=self.rig.full_size, speed_mph=self.speed_mph / self.rig.scale)
+
+    @property
+    def as_driven(self) -> "Recording":
+        """To replay. The road bends as the steering says, so false labels would seem to fit it."""
+        return self if self.true_steering is None else replace(self, steering=self.true_steering)
 
     @property
     def has_image(self) -> np.ndarray:

@@ -105,6 +105,21 @@ def test_fit_refuses_one_spoilt_recording_among_several_unless_it_is_an_experime
     assert np.array_equal(opened(both, False, experiment=True)[1].steering, negated.steering)
 
 
+@pytest.mark.parametrize("how", ["negated", "shuffled", "15 rows late"])
+def test_an_experiment_is_replayed_as_it_was_really_driven(bends, how):
+    (tried,) = vetted([spoilt(bends, how)], experiment=True)
+    assert np.abs(tried.as_driven.steering - bends.steering).mean() < 0.25 * bends.steering.std()
+
+
+def test_a_negated_experiment_is_graded_bad_by_replay_and_its_card_owns_up(recording, tmp_path):
+    (corner,) = open_recordings([recording])
+    log = saved(spoilt(corner, "negated"), tmp_path / "run")  # with no track to lap, as from Unity
+    brief = {"epochs": 1, "epoch_samples": 12_000}
+    fitted = copycar.fit(log, out=tmp_path / "wrong.keras", experiment=True, **brief)
+    assert (fitted.grade, fitted.scores["verdict"]["reason"]) == ("bad", "often")
+    assert "as an experiment" in copycar.load(fitted).card.origin
+
+
 def test_cutting_the_rows_that_are_named_mends_a_recording(bends, tmp_path):
     folder = saved(spoilt(bends, "15 rows late", slice(300, 600)), tmp_path / "run")
     (found,) = copycar.audit(folder).recordings[0].agreement.mismatches

@@ -34,11 +34,12 @@ ROWS = re.compile(r"@\d*:\d*$")
 
 def described(split: Split, folder: Path) -> list[Source]:
     """For the card of a model that will lie in `folder`."""
-    spared = split.each(~split.training)
-    return [
-        _placed(Source("", len(one), one.marks(), row_keys(held).tolist()), one.origin, folder)
-        for one, held in zip(split.recordings, spared, strict=True)
-    ]
+    found = []
+    for one, held in zip(split.recordings, split.each(~split.training), strict=True):
+        experiment = one.true_steering is not None
+        source = Source("", len(one), one.marks(), row_keys(held).tolist(), experiment)
+        found.append(_placed(source, one.origin, folder))
+    return found
 
 
 def tracks(recordings: Sequence[Recording]) -> list[str]:
@@ -70,9 +71,11 @@ class Past:
     def followed_by(self, new: Split, added: list[Source], folder: Path) -> list[Source]:
         """For the card of a child that will lie in `folder`. `added` describes the new rows."""
         trained = {key for one in new.taken(new.training) for key in row_keys(one).tolist()}
-        kept = []
+        kept, experiments = [], {_name(one) for one in added if one.experiment}
         for source, found in zip(self.sources, self.found, strict=True):
             source = replace(source, held_out=[k for k in source.held_out if k not in trained])
+            if _name(source) in experiments:  # the same frames, perhaps with other labels
+                source = replace(source, experiment=True)
             if found:
                 source = _placed(source, found[0].origin, folder)
             elif ABSOLUTE.match(source.path):
@@ -159,8 +162,9 @@ def _locate(source: Source, folder: Path) -> list[Recording]:
                 continue
             whole = open_recordings([place])
             recordings = [_as_learnt(one, source) for one in whole]
-            if sum(map(len, recordings)) > source.rows:  # a lag or a crash may have cost some
-                recordings = [_as_learnt(one, source) for one in vetted(whole)]
+            # A lag or a crash may have cost it some rows.
+            if source.experiment or sum(map(len, recordings)) > source.rows:
+                recordings = [_as_learnt(one, source) for one in vetted(whole, source.experiment)]
         except (InputError, OSError):
             continue
         same = [one for one in recordings if not source.marks or one.share_among(source.marks)]

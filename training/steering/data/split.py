@@ -54,7 +54,8 @@ class Split:
         return [one.take(rows) for one, rows in zip(self.recordings, masks, strict=True)]
 
     def taken(self, mask: np.ndarray) -> list[Recording]:
-        return [one for one in self.each(mask) if len(one)]
+        """Those rows, to judge a model on."""
+        return [one.as_driven for one in self.each(mask) if len(one)]
 
 
 def held_out(count: int, share: float) -> np.ndarray:
