@@ -1,55 +1,64 @@
-"""The default `fit` beside training from nothing: on real laps, and on very little driving."""
+"""The default `fit` over several seeds, each from a cold cache: its time, and how its model drives.
 
+python -m benchmarks.fitting real LAKE-TRAIN LAKE-TEST --against line
+python -m benchmarks.fitting real JUNGLE@0:3000 JUNGLE@5300:7100
+python -m benchmarks.fitting generated
+"""
+
+from collections.abc import Iterator
 from pathlib import Path
+from statistics import mean
+from typing import Literal
 
 import tyro
 
+from benchmarks import tracks
 from benchmarks.running import copycar, scores, scratch
 from copycar.host.console import table
-from drive.log.udacity.writer import LogWriter
-from drive.sim import expert
-from drive.sim.scene import Scene
-from drive.sim.track_options import ThemeName, TrackOptions
-from model import runtime
-
-WAYS = {"default": [], "pursuit": ["--recipe", "pursuit"]}
 
 
-def real(train: Path, test: Path, other: Path, /, seeds: int = 3, pursuit: bool = True) -> None:
-    """Each from a cold cache. `test` is a lap of the same track, and `other` is of another."""
+def fitted(recording: Path, seeds: int, recipe: str) -> Iterator[tuple[Path, list[str]]]:
+    """Each seed's model, and the first cells of its row."""
+    for seed in range(seeds):
+        with scratch() as folder:
+            model = folder / "model.keras"
+            _, took_s = copycar(
+                "fit", recording, "--out", model, "--seed", seed, "--recipe", recipe
+            )
+            yield model, [str(seed), f"{took_s:.1f}"]
+
+
+def real(
+    train: Path,
+    test: Path,
+    /,
+    against: Literal["road", "line"] = "road",
+    seeds: int = 5,
+    recipe: str = "path",
+) -> None:
+    """Train on one recording, and steer through another."""
     rows = []
-    for name in WAYS if pursuit else ["default"]:
-        for seed in range(seeds):
-            with scratch() as folder:
-                model = folder / "m.keras"
-                _, seconds = copycar("fit", train, "--out", model, "--seed", seed, *WAYS[name])
-                (same,) = scores(model, "--replay", test, "--against", "line")
-                (away,) = scores(model, "--replay", other, "--conditions", "plain")
-            jitter = same["conditions"]["plain"]["jitter"]
-            counts = (str(one["interventions"]) for one in (same, away))
-            rows.append([f"{name}, seed {seed}", f"{seconds:.1f}", f"{jitter:.4f}", *counts])
-    header = ["Recipe", "Seconds", "Jitter", "Strays from the line", "Departures elsewhere"]
-    print(table(header, rows))
+    for model, cells in fitted(train, seeds, recipe):
+        (score,) = scores(model, "--replay", test, "--against", against)
+        plain = score["conditions"]["plain"]
+        counts = plain["interventions"], score["interventions"]
+        rows.append([*cells, *map(str, counts), f"{plain['jitter']:.3f}"])
+    print(table(["Seed", "Seconds", "Plain interventions", "In all", "Jitter"], rows))
 
 
-def little(theme: ThemeName = "jungle", track: int = 300, line_m: float = 1.5) -> None:
-    """The expert keeps `line_m` right of the centre. Each model then drives the whole lap."""
-    scene, rows = Scene(track, TrackOptions(theme)), []
+def generated(first: int = 100, count: int = 20, seeds: int = 5, recipe: str = "path") -> None:
+    """Train on one lap each of jungle tracks 1 and 2, and drive others at --speed 30."""
+    rows = []
     with scratch() as folder:
-        for laps in (0.25, 0.5, 1.0):
-            writer = LogWriter(folder / f"laps-{laps}")
-            clip = expert.Clip(0, laps * scene.track.length_m)
-            expert.record(scene, [clip], writer, speed_mph=30, line_m=line_m)
-            for name, flags in WAYS.items():
-                model = folder / f"{name}-{laps}.keras"
-                _, seconds = copycar("fit", writer.folder, "--out", model, *flags)
-                words = ["--track", track, "--theme", theme, "--conditions", "plain"]
-                run = scores(model, *words)[0]["conditions"]["plain"]
-                recipe = runtime.load(model, "steering").card.recipe
-                cells = f"{seconds:.0f}", str(run["interventions"]), f"{run['offset_m']:.2f}"
-                rows.append([f"{laps:g}", recipe, *cells])
-    print(table(["Laps", "Recipe", "Seconds", "Departures", "From the centre, m"], rows))
+        copycar("collect", folder / "laps", "--theme", "jungle", "--track", 1, 2)
+        for model, cells in fitted(folder / "laps", seeds, recipe):
+            trials = [tracks.Trial(model, "plain", 30, "jungle", first + n) for n in range(count)]
+            drives = tracks.drive_all(trials, tracks.LATE.delay_s)
+            slower = [one.slower for one in drives]
+            clean = f"{sum(one.result.clean for one in drives)} of {count}"
+            rows.append([*cells, clean, f"{mean(slower):+.1%}", f"{max(slower):+.1%}"])
+    print(table(["Seed", "Seconds", "Clean laps", "Over the expert", "At worst"], rows))
 
 
 if __name__ == "__main__":
-    tyro.extras.subcommand_cli_from_dict({"real": real, "little": little})
+    tyro.extras.subcommand_cli_from_dict({"real": real, "generated": generated})

@@ -80,6 +80,11 @@ def drive(trial: Trial, delay_s: float) -> Driven:
     return Driven(trial, result, lap_s / reference_lap_s(scene, trial.speed_mph * MPS_PER_MPH) - 1)
 
 
+def drive_all(trials: list[Trial], delay_s: float, workers: int = CORES) -> list[Driven]:
+    with multiprocessing.get_context("spawn").Pool(workers) as pool:
+        return pool.map(functools.partial(drive, delay_s=delay_s), trials, chunksize=1)
+
+
 def row(drives: list[Driven], theme: str) -> list[str]:
     trial, results = drives[0].trial, [one.result for one in drives]
     return [
@@ -124,8 +129,7 @@ def main(
         runtime.load(model, "steering")  # converted once, here, rather than in every worker
     choices = models or [None], names, speeds, themes, range(first, first + tracks)
     trials = [Trial(*one) for one in itertools.product(*choices)]
-    with multiprocessing.get_context("spawn").Pool(workers) as pool:
-        drives = pool.map(functools.partial(drive, delay_s=delay), trials, chunksize=1)
+    drives = drive_all(trials, delay, workers)
 
     rows = []
     for _, group in itertools.groupby(drives, key=lambda one: one.trial[:3]):

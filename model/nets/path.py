@@ -7,16 +7,18 @@ import numpy as np
 
 from model.nets import keras
 from model.nets.preprocessing import Tensor, fixed_dense, layers, ops
-from model.nets.road import ERROR_FLOOR_M, SPREAD_M
+from model.nets.road import ERROR_FLOOR_M, SPREAD_M, misses_m
 from model.nets.steering import INNER, in_logarithms
 from model.prediction import PATH, STATIONS_M, as_numbers
 from model.rig import FULL_SIZE_M
 from model.view import View
 
 HEAD = "head"  # in the names of the layers that give the outputs
-CONVOLUTIONS = ((16, 3, 3), (32, 3, 2), (48, 3, 2))  # filters, size and stride
-DENSE = (96,)
+CONVOLUTIONS = ((16, 4, 2), (32, 3, 2), (48, 3, 2))  # filters, size and stride
+DENSE = (96, 96)
 CLOSE = 0.08  # of a station's spread: smaller misses count by their squares
+CAUTION = 1.25  # it misses by more on new frames than on those it learnt from, so it claims more
+CARE = 0.6  # at 0, hard frames are given up on; at 1, all count alike (Seitzer et al., 2022)
 COUNT = len(STATIONS_M)
 
 
@@ -49,14 +51,13 @@ def _in_metres(x: Tensor) -> Tensor:
 
 
 def loss(true: Tensor, given: Tensor) -> Tensor:
-    """Each station's miss, under a Laplace spread that the network chooses.
+    """Each station's sideways miss, under a Laplace spread that the network chooses.
 
     What it cannot see then counts for less, and it says so. So does a label that is itself unsure.
     """
-    spread_m = SPREAD_M.astype("f4")
-    wrong = ops.reshape((given - true)[:, :-COUNT], (-1, COUNT, 3))
-    miss_m = ops.sqrt(ops.sum(ops.square(wrong), axis=-1) + (CLOSE * spread_m) ** 2)
+    spread_m, (sideways_m, along_m, _) = SPREAD_M.astype("f4"), misses_m(true, given)
+    miss_m = CAUTION * ops.sqrt(ops.square(sideways_m) + (CLOSE * spread_m) ** 2)
     error_m, doubt_m = given[:, -COUNT:], true[:, -COUNT:]
-    # The likelihood alone would give up on hard frames (Seitzer et al., 2022).
-    care = ops.stop_gradient(ops.sqrt(error_m / spread_m)) / (1 + ops.square(doubt_m))
-    return ops.mean(care * (miss_m / error_m + ops.log(error_m / ERROR_FLOOR_M)), axis=1)
+    care = ops.stop_gradient((error_m / spread_m) ** CARE)
+    sideways = care * (miss_m / error_m + ops.log(error_m / ERROR_FLOOR_M))
+    return ops.mean((sideways + along_m / spread_m / 2) / (1 + ops.square(doubt_m)), axis=1)

@@ -78,21 +78,28 @@ def _in_metres(x: Tensor) -> Tensor:
     return fixed_dense(x, np.diag(as_numbers(scale)[0]), as_numbers(usual)[0])
 
 
-def loss(true: Tensor, given: Tensor) -> Tensor:
-    """Absolute errors, with the sideways one under a Laplace spread that the network chooses.
-
-    What it cannot see, such as the road beyond a crest, then counts for less, and it says so.
-    """
+def misses_m(true: Tensor, given: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each station's: across the true line, along it, and in height."""
     count = len(STATIONS_M)
     points, wrong = (ops.reshape(x[:, : 3 * count], (-1, count, 3)) for x in (true, given - true))
     forwards = ops.einsum("st,btc->bsc", _SLOPES, points[..., ::2])
     forwards /= ops.sqrt(ops.sum(forwards**2, axis=-1, keepdims=True) + 1e-6)
     sideways_m = ops.abs(wrong[..., 0] * forwards[..., 1] - wrong[..., 2] * forwards[..., 0])
     along_m = ops.abs(ops.sum(wrong[..., ::2] * forwards, axis=-1))
+    return sideways_m, along_m, ops.abs(wrong[..., 1])
+
+
+def loss(true: Tensor, given: Tensor) -> Tensor:
+    """Absolute errors, with the sideways one under a Laplace spread that the network chooses.
+
+    What it cannot see, such as the road beyond a crest, then counts for less, and it says so.
+    """
+    count = len(STATIONS_M)
+    sideways_m, along_m, height_m = misses_m(true, given)
     error_m, spread_m = given[:, 3 * count : 4 * count], SPREAD_M.astype("f4")
     # The likelihood alone would give up on hard frames (Seitzer et al., 2022).
     care = ops.stop_gradient(ops.sqrt(error_m / spread_m))
     sideways = care * (sideways_m / error_m + ops.log(error_m / ERROR_FLOOR_M))
-    others = (0.5 * along_m + ops.abs(wrong[..., 1])) / spread_m
+    others = (0.5 * along_m + height_m) / spread_m
     heading_rad, half_width_m = (ops.abs(given - true)[:, 4 * count + at] for at in (0, 1))
     return ops.mean(sideways + others, axis=1) + 1.5 * heading_rad + 0.4 * half_width_m

@@ -77,7 +77,7 @@ def test_a_label_is_the_path_as_its_view_sees_it(log):
     )
 
 
-def test_the_loss_is_least_where_the_claimed_error_is_the_miss(log):
+def test_the_loss_is_least_where_the_claimed_error_is_the_miss_with_caution(log):
     true = paths(steady(log, 0.0), 0.25)[:1]
 
     def slope(claimed_m):
@@ -89,7 +89,7 @@ def test_the_loss_is_least_where_the_claimed_error_is_the_miss(log):
             loss = path.loss(as_numbers(true), numbers)
         return as_paths(tape.gradient(loss, numbers).numpy())["error_m"]
 
-    assert (slope(2.5) < 0).all() and (slope(3.5) > 0).all()
+    assert (slope(2.5 * path.CAUTION) < 0).all() and (slope(3.5 * path.CAUTION) > 0).all()
 
 
 @pytest.mark.parametrize("shape", [(300, 40), (12, 40)])

@@ -22,8 +22,8 @@ from training.steering.recipes.recipe import Draw, Recipe
 if TYPE_CHECKING:
     from model.nets import keras
 
-WEIGHT_DECAY = 0.35
-SHOWN = 4  # the station whose pursuit a report shows as a sample's steering
+WEIGHT_DECAY = 0.2
+AIM = 4  # the station that stands for a whole path's turn
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DrivenPaths(Recipe):
 
     smoothing_s: float = 0.25
     shift_m: float = 1.0
-    yaw_deg: float = 3.5
+    yaw_deg: float = 5.0
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
         """Each row's path, and then its speed."""
@@ -42,6 +42,11 @@ class DrivenPaths(Recipe):
         if (rescues := recording.by_coach).any():
             found[rescues] = paths_of_road(recording.take(rescues))
         return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
+
+    def repeats(self, labels: np.ndarray) -> np.ndarray:
+        """Bends are where a car leaves the road, so the sharper half of the rows count twice."""
+        turns_m = np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0])
+        return 1 + (turns_m > np.median(turns_m))
 
     def draw(
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
@@ -74,7 +79,7 @@ class DrivenPaths(Recipe):
         return path.loss
 
     def steering_of(self, targets: np.ndarray, rig: Rig) -> np.ndarray:
-        rig, (right_m, _, ahead_m) = rig.full_size, as_paths(targets)["centre_m"][:, SHOWN].T
+        rig, (right_m, _, ahead_m) = rig.full_size, as_paths(targets)["centre_m"][:, AIM].T
         return steering_from_curvature(pursue(right_m, ahead_m + rig.camera.ahead_m), rig.vehicle)
 
     def plan(self, seed: int) -> Plan:
@@ -86,8 +91,11 @@ class DrivenPaths(Recipe):
 DRIVEN_PATHS = DrivenPaths(
     labels="path",
     network="path",
-    view=View(top=40, bottom=120, height=33, width=93, shrink=2),
-    epochs=5,
-    epoch_samples=32_000,
-    learning_rate=2.5e-3,
+    view=View(top=40, bottom=128, height=32, width=64, shrink=2),
+    epochs=4,
+    epoch_samples=30_000,
+    learning_rate=4e-3,
+    pitch_rows=10.0,
+    shadows=0.5,
+    tint=0.13,
 )
