@@ -118,11 +118,12 @@ def score(
     others = {"delay_s": delay, "pitch_rows": pitch, "speed_mps": speed and speed * MPS_PER_MPH}
     rules = _rules(against, conditions, sweep, coach=bool(coach), **others)
 
+    from drive.audit.vetting import for_replay
     from drive.log.reader import open_recordings
     from drive.scoring.judging import judge
     from drive.scoring.watchers import filming, tracing
 
-    recordings = open_recordings(replays)
+    recordings = for_replay(open_recordings(replays))
     with contextlib.ExitStack() as stack:
         watchers = [tracing(folder, overwrite)] if folder else []
         watchers += [stack.enter_context(filming(film))] if film else []

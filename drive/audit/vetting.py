@@ -82,6 +82,23 @@ def vetted(recordings: Sequence[Recording], experiment: bool = False) -> list[Re
     return kept
 
 
+@one_opencv_thread()
+def for_replay(recordings: Sequence[Recording]) -> list[Recording]:
+    """With the steering that the frames show, where the log's is false."""
+    found = []
+    for one in recordings:
+        said = agreement(one, LEAST_STEPS, np.zeros(len(one), bool))  # a quick look first
+        if said.mismatches or said.lag_rows:
+            said = examine([one])[0].agreement
+        if said.mismatches or said.lag_rows:
+            fault = described(said.mismatches, f" in {one.name}")
+            fault = fault or f"the steering in {one.name} is {lag_in_words(said.lag_rows)}"
+            note(f"warning: {fault}. The replay follows the frames instead.")
+            one = replace(one, steering=true_steering(one, said))
+        found.append(one)
+    return found
+
+
 def described(mismatches: Sequence[Mismatch], where: str) -> str:
     return "; ".join(
         f"the steering of rows {ranges(one for one in mismatches if one.kind == kind)}{where} "

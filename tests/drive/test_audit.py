@@ -120,6 +120,13 @@ def test_a_negated_experiment_is_graded_bad_by_replay_and_its_card_owns_up(recor
     assert "as an experiment" in copycar.load(fitted).card.origin
 
 
+@pytest.mark.parametrize("against", ["road", "line"])
+def test_score_does_not_blame_a_model_for_a_negated_log(recording, against, tmp_path, capsys):
+    log = saved(spoilt(open_recordings([recording])[0], "negated"), tmp_path / "run")
+    assert copycar.score(replay=log, against=against, conditions="plain").best.interventions == 0
+    assert "in run is negated" in capsys.readouterr().err
+
+
 def test_cutting_the_rows_that_are_named_mends_a_recording(bends, tmp_path):
     folder = saved(spoilt(bends, "15 rows late", slice(300, 600)), tmp_path / "run")
     (found,) = copycar.audit(folder).recordings[0].agreement.mismatches
