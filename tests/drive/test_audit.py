@@ -114,8 +114,7 @@ def test_an_experiment_is_replayed_as_it_was_really_driven(bends, how):
 def test_a_negated_experiment_is_graded_bad_by_replay_and_its_card_owns_up(recording, tmp_path):
     (corner,) = open_recordings([recording])
     log = saved(spoilt(corner, "negated"), tmp_path / "run")  # with no track to lap, as from Unity
-    brief = {"epochs": 1, "epoch_samples": 12_000}
-    fitted = copycar.fit(log, out=tmp_path / "wrong.keras", experiment=True, **brief)
+    fitted = copycar.fit(log, out=tmp_path / "wrong.keras", experiment=True)
     assert (fitted.grade, fitted.scores["verdict"]["reason"]) == ("bad", "often")
     assert "as an experiment" in copycar.load(fitted).card.origin
 
