@@ -125,8 +125,9 @@ def _described(data: list[Source], kind: Kind) -> str:
     """Only a recording below the model's own folder has a name that the card may tell."""
     if kind != "steering":
         return f"{counted(len(data), 'data set')} of {counted(sum(s.rows for s in data), 'image')}"
-    below = [one.path.split("/")[1:] for one in data if one.path.startswith(BELOW)]
-    names = dict.fromkeys(_short(parts[-2:][0]) for parts in below)
+    below = [one.path.split("/")[1:][-2:][0] for one in data if one.path.startswith(BELOW)]
+    below = [name for name in below if ".csv" not in name.lower()]  # a log beside the model
+    names = dict.fromkeys(map(_short, below))
     named = f" ({', '.join(names)})" if len(below) == len(data) and len(names) <= MOST_NAMED else ""
     return f"{counted(len(data), 'recording')} of {_rows(data)}{' in all' * (len(data) > 1)}{named}"
 

@@ -53,6 +53,11 @@ def test_the_origin_is_told_for_each_start(card, origin):
     assert Card.from_json(card.to_json(), "a copy") == card
 
 
+def test_a_log_beside_the_model_does_not_name_its_recording():
+    card = Card("steering", "path", [Source("./driving_log.csv", 5)], start="nothing")
+    assert card.origin.endswith("1 recording of 5 rows.")
+
+
 def test_a_strangers_names_stay_on_one_short_line():
     data = [Source(f"./{'a' * 999}/driving_log.csv", 5)]
     card = Card("steering", "x", data, parent="p\n\x1b[2J" * 99, start="nothing")
