@@ -54,7 +54,7 @@ class Fitted(Printable):
     def __str__(self) -> str:
         lines = [f"Saved {self.path}.", self.origin]
         if "test_loss" in self.scores:
-            lines.append(f"Mean squared error on the test rows: {self.scores['test_loss']:.4f}.")
+            lines.append(f"Loss on the test rows: {self.scores['test_loss']:.4f}.")
         lines += before_and_after(self.scores["verdict"]["trials"])
         return "\n".join([*lines, self.verdict])
 
