@@ -54,7 +54,7 @@ def test_a_costly_network_gets_fewer_samples_unless_its_author_chooses():
 
     assert own_network.multiplications(of_width(10)) == 40 * 80 * 75 * 10 + 10
     assert [budget(10), budget(100), budget(1000)] == [(25_000, 64), (7900, 32), (2500, 32)]
-    assert (budget(100, batch_size=8), budget(100, epoch_samples=0)) == ((7900, 8), (0, 64))
+    assert (budget(100, batch_size=8), budget(100, epoch_samples=0)) == ((7900, 8), (0, 32))
 
 
 def test_a_loud_network_with_heavy_dropout_learns_to_steer(recording, tmp_path):

@@ -93,7 +93,7 @@ def from_network(options: FitOptions, rig: Rig, network: Callable[..., Any]) -> 
         return own.inner(own.made(network), recipe.view, steps)
 
     model = build()
-    if not options.recipe and "epoch_samples" not in options.settings:
+    if not options.recipe:
         recipe = with_settings(within_budget(recipe, own.multiplications(model)), options.settings)
     return Start(OWN, recipe, rig, build, checksum=own.checksum(model, steps))
 
