@@ -56,7 +56,7 @@ class Fitted(Printable):
         if "test_loss" in self.scores:
             lines.append(f"Loss on the test rows: {self.scores['test_loss']:.4f}.")
         lines += before_and_after(self.scores["verdict"]["trials"])
-        return "\n".join([*lines, self.verdict])
+        return "\n".join([*lines, f"Grade: {self.grade}.", self.verdict])
 
     def to_json(self) -> dict[str, Any]:
         about = {"model": str(self.path), "recipe": self.recipe, "parent": self.parent}

@@ -59,8 +59,16 @@ def main(
 
 def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> list[object]:
     """Never to drive a model that has just failed."""
-    reason, old = fitted.scores["verdict"]["reason"], [init] if init else []
-    if fitted.grade != "worse" and reason in ("clean", "short", "straight"):
+    verdict, old = fitted.scores["verdict"], [init] if init else []
+    reason, failed = (
+        verdict["reason"],
+        any(one["after"]["interventions"] for one in verdict["trials"]),
+    )
+    if (
+        fitted.grade != "worse"
+        and (reason == "clean" or not failed)
+        and reason in ("clean", "short", "straight")
+    ):
         return ["drive", fitted.path]
     if reason in ("constant", "lost"):
         return ["audit", *recordings]

@@ -74,6 +74,7 @@ def _described(card: Card | None) -> dict[str, Any]:
         described |= {
             "grade": GRADES[GRADES.index(verdict["grade"])],
             "text": for_page(text.removesuffix(action).strip())[0],
+            "keep_old": bool(verdict.get("keep_old")),
             "next": for_page(action)[0],
             "trials": [_trial(one, verdict) for one in verdict["trials"]],
         }

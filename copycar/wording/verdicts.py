@@ -74,6 +74,8 @@ def _left_out(outcome: "Outcome") -> Iterator[str]:
             )
         if part.scores and part.scores[0].worlds[0].against == "line":
             yield f"The road is unclear in {_the([part])}, so the recorded line was used."
+    if outcome.cut_km >= 0.005:
+        yield f"The {outcome.cut_km:.2f} km around the crashes was neither learnt nor tried."
     if outcome.more_tracks:
         yield f"These tracks were not driven: {listed(outcome.more_tracks, scores.MOST_NAMED)}."
 
@@ -84,7 +86,7 @@ def _comparison(outcome: "Outcome") -> Iterator[str]:
     if worse := [part for part in pairs if part.name in outcome.worse]:
         yield f"The new model is WORSE on {_the(worse)}, beyond noise."
     elif better := [part for part in pairs if part.change == "better"]:
-        how = "is better" if outcome.grade == "good" else "fails less"
+        how = "is better" if outcome.grade == "good" else "is less bad"
         yield f"The new model {how} on {_the(better)}, beyond noise."
     elif pairs:
         yield "The difference between the two models is within noise."
@@ -97,6 +99,8 @@ def _comparison(outcome: "Outcome") -> Iterator[str]:
 def _action(outcome: "Outcome", model: ModelScore | None) -> str:
     if model is None:
         return AGAIN
+    if outcome.experiment and outcome.grade in ("bad", "worse"):
+        return "This was an experiment. For a model that drives, train on the log as recorded."
     if (rows := outcome.suspect) is not None:
         (name,) = short_names([rows.path.resolve().parent])
         return (

@@ -10,6 +10,7 @@ from copycar.host.errors import InputError
 from copycar.host.parallel import one_opencv_thread
 from drive.audit.agreement import Agreement, Mismatch, agreement, in_step, true_steering
 from drive.audit.crashes import Crash, crashes
+from drive.log.path import driven_m
 from drive.log.recording import Recording
 from drive.log.udacity.schema import SKIP_NAME
 
@@ -135,4 +136,5 @@ def _mended(recording: Recording, found: Findings) -> Recording:
             f"(rows {ranges(found.crashes)}), and keeping the recovery."
         )
     mended = in_step(recording, lag_rows)
-    return mended.take(~np.isin(mended.rows, recording.rows[found.cut]))
+    kept = mended.take(~np.isin(mended.rows, recording.rows[found.cut]))
+    return replace(kept, cut_m=driven_m(mended) - driven_m(kept)) if found.cut.any() else kept

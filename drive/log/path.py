@@ -36,6 +36,12 @@ def _moves(recording: Recording) -> Iterator[slice]:
                 yield slice(stretch.start + run.start, stretch.start + run.stop)
 
 
+def driven_m(recording: Recording) -> float:
+    """How far the car went in those."""
+    steps_m = np.diff(recording.time_s) * recording.speed_mps[:-1]
+    return float(sum(steps_m[rows.start : rows.stop - 1].sum() for rows in drives(recording)))
+
+
 def runs(mask: np.ndarray) -> list[slice]:
     """The slices over which `mask` is true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))

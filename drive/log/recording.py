@@ -36,6 +36,7 @@ class Recording:
     served: bool = False  # the server recorded it
     rig: Rig = UNITY_TRAINING
     track_starts: tuple[tuple[float, str], ...] = ()  # (time_s, name) of each generated track
+    cut_m: float = 0.0  # of the whole recording's road, what was left out as crashes
     true_steering: np.ndarray | None = None  # only in an experiment, whose labels may be false
 
     def __len__(self) -> int:

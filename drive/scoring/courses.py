@@ -15,7 +15,7 @@ from drive.car.vehicle import curvature_from_steering
 from drive.closed_loop.loop import Loop
 from drive.closed_loop.world import World
 from drive.labelling import road_labels
-from drive.log.path import drives
+from drive.log.path import driven_m
 from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from drive.replay.replayable import Replayable
@@ -111,13 +111,14 @@ class Replays:
     refusals: list[str]  # the error of each recording that cannot be driven at all
     lost_km: float  # in those, and where images are missing or the road cannot be made out
     share_driven: float  # of the rows, where `Rules.most_rows` spared the rest
+    unlapped_km: float = 0.0  # of what was lost, the part that is no generated track
 
 
 def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """One clip that cannot be driven is no reason to refuse a folder of them."""
     labels = partial(road_labels.road_under, cameras=rules.cameras)
     find_road = labels if rules.against == "road" else None
-    courses, refusals, moving_m = [], [], 0.0
+    courses, refusals, lost_m, unlapped_m = [], [], 0.0, 0.0
     names = short_names([recording.path.resolve().parent for recording in recordings])
     wanted = _spread(sum(map(len, recordings)), rules.most_rows)
     ends = np.cumsum([len(one) for one in recordings], dtype=int)
@@ -125,14 +126,15 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
         if not rows.any():
             continue
         recording = recording if rows.all() else recording.take(rows)
-        for drive in drives(recording):
-            moving_m += np.diff(recording.time_s[drive]) @ recording.speed_mps[drive][:-1]
+        missed_m = driven_m(recording)
         try:
             courses.append(of_replayable(name, Replayable(recording, find_road), rules.speed_mps))
+            missed_m = max(missed_m - courses[-1].length_m, 0.0)
         except InputError as refusal:
             refusals.append(str(refusal))
-    lost_m = max(float(moving_m) - sum(course.length_m for course in courses), 0.0)
-    return Replays(courses, refusals, lost_m / 1000, float(wanted.mean()) if len(wanted) else 1.0)
+        lost_m, unlapped_m = lost_m + missed_m, unlapped_m + missed_m * (not tracks_in(recording))
+    share = float(wanted.mean()) if len(wanted) else 1.0
+    return Replays(courses, refusals, lost_m / 1000, share, unlapped_m / 1000)
 
 
 def _spread(count: int, most: int | None) -> np.ndarray:

@@ -51,7 +51,7 @@ def reason(model: "ModelScore") -> str:
         return "unreadable"
     worlds, km = model.everywhere, model.full_size_km
     lapped = all(world.whole_lap for world in model.laps or worlds)
-    lost_km = 0 if model.laps else model.lost_km / worlds[0].scale  # a lap has what a replay lacks
+    lost_km = model.lost_km / worlds[0].scale
     holds = {
         "stalls": model.stalls,
         "constant": model.first_interventions and model.steering_span < CONSTANT,

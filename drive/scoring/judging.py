@@ -49,7 +49,8 @@ def judge(
         raise NothingToDrive([*replays.refusals, "there is no recording or track to drive."][0])
     laps = _laps_of(recordings, rules, beside=courses) if rules.real_laps else []
     board = judge_on(entrants, courses, rules, watchers, laps)
-    models = [replace(model, lost_km=replays.lost_km) for model in board.models]
+    lost_km = replays.unlapped_km if laps else replays.lost_km  # a lap has what its replay lacks
+    models = [replace(model, lost_km=lost_km) for model in board.models]
     return Scoreboard(models, replays.refusals, replays.share_driven)
 
 

@@ -49,6 +49,8 @@ def test_a_clean_drive_is_good_only_on_enough_road(good, bad, corner, monkeypatc
     assert short["grade"] == "unjudged" and "only 0.26 km is too little" in short["text"]
     monkeypatch.setattr(grading, "ENOUGH_KM", 0.24)
     assert said(good, rows)["grade"] == "good"
+    crashed = said(good, replace(rows, trained=[replace(rows.trained[0], cut_m=60.0)]))
+    assert crashed["grade"] == "unjudged" and "0.06 km around the crashes" in crashed["text"]
 
 
 def test_no_worse_than_a_bad_model_is_still_bad_and_the_places_are_pictured(bad, corner):
@@ -65,7 +67,7 @@ def test_no_worse_than_a_bad_model_is_still_bad_and_the_places_are_pictured(bad,
     [
         (10, 11, "bad", "is within noise"),
         (0, 11, "worse", "is WORSE on the old data"),
-        (16, 4, "bad", "fails less on the old data"),
+        (16, 4, "bad", "is less bad on the old data"),
         (11, 0, "good", "is better on the old data"),
     ],
 )
@@ -105,9 +107,10 @@ def test_nothing_is_cut_short_or_lost_without_saying_so(good, corner, own_record
         ("bad", "constant", "audit"),
         ("fair", "strays", "report"),
         ("worse", "clean", "report"),
+        ("unjudged", "short", "report"),
     ],
 )
 def test_a_model_that_has_just_failed_is_not_the_one_to_drive(grade, reason, command):
-    scores = {"verdict": {"reason": reason}}
-    fitted = Fitted(Path("new.keras"), "pursuit", "old.keras", {}, grade, "", scores)
+    scores = {"verdict": {"reason": reason, "trials": [{"after": {"interventions": 1}}]}}
+    fitted = Fitted(Path("new.keras"), "pursuit", "old.keras", "", {}, grade, "", scores)
     assert _next(fitted, Path("old.keras"), (Path("laps"),))[0] == command

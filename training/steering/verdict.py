@@ -68,6 +68,8 @@ class Outcome:
     parts: list[Part]  # those without scores could not be driven
     more_tracks: list[str]  # that it has seen, beyond MOST_LAPS
     speed_mps: float
+    cut_km: float = 0.0  # of the replayed recordings, left out as crashes
+    experiment: bool = False  # its labels may be false
     suspect: Recording | None = None  # new rows that may have spoilt it
 
     @property
@@ -78,7 +80,7 @@ class Outcome:
         """The model on its own roads, or with 1 its parent. Laps do not vouch for other roads."""
         own = [part for part in self.parts if part.own_road]
         worlds = [w for part in own for one in part.scores[which:][:1] for w in one.worlds]
-        lost_km = sum(part.replays.lost_km for part in own)
+        lost_km = self.cut_km + sum(part.replays.lost_km for part in own)
         groups = [one for one in worlds if not one.track], [one for one in worlds if one.track]
         kinds = (ModelScore("", group, lost_km=lost_km) for group in groups if group)
         return min(kinds, key=lambda one: list(grading.GRADES).index(one.reason), default=None)
@@ -135,6 +137,7 @@ def scores(
     trials, words = [part.for_card() for part in outcome.driven], describe(outcome)
     pictures = {"pictures": words.pop("pictures", [])}
     verdict = {"grade": outcome.grade, "worse": outcome.worse, "trials": trials} | words
+    verdict["keep_old"] = outcome.spoilt
     if not parent:
         return (trials[0]["after"] if trials else {}) | {"verdict": verdict} | pictures
     pairs = {one["name"]: {"before": one["before"], "after": one["after"]} for one in trials}
@@ -149,6 +152,7 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
     if parent:
         old = [*rows.old_held_out, *rows.old_trained]
         kinds = {"new section": rows.trained, "held-out rows": rows.held_out, "old data": old}
+    experiment = any(one.true_steering is not None for one in rows.trained)
     parts, tracks = [], dict[str, tuple[int, TrackOptions]]()
     for name, recordings in kinds.items():
         shown = [courses.tracks_in(one) for one in recordings]
@@ -169,7 +173,9 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
         for part in parts:
             if worlds := [next(driven) for _ in part.replays.courses]:
                 part.scores.append(ModelScore("", worlds))
-    outcome = Outcome(parts, list(tracks)[MOST_LAPS:], rules.speed_mps or 0.0)
+    cuts_m = {one.origin: one.cut_m for one in rows.trained if not courses.tracks_in(one)}
+    cut_km = sum(cuts_m.values()) / 1000
+    outcome = Outcome(parts, list(tracks)[MOST_LAPS:], rules.speed_mps or 0.0, cut_km, experiment)
     if parent and outcome.spoilt:
         return replace(outcome, suspect=_most_disputed(rows.trained, parent.driver))
     return outcome

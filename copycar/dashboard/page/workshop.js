@@ -131,7 +131,7 @@ function showTraining(training) {
 
 function showSwitch(training, made) {
   const driving = news.model.name === training.model;
-  const poor = ["worse", "bad"].includes(made?.grade);
+  const poor = ["worse", "bad"].includes(made?.grade) || made?.keep_old;
   say("drive-new", made && (driving ? "Driving it now" : `Drive it${poor ? " anyway" : ""}`));
   $("drive-new").disabled = driving;
   $("drive-new").classList.toggle("primary", !poor && !driving);

@@ -13,6 +13,7 @@ from copycar.host.names import short_names, without_folders
 from copycar.wording.recordings import Graded, graded
 from copycar.wording.tables import MOST_IN_DETAIL
 from drive.audit.summary import audit
+from drive.audit.vetting import for_replay
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.weather import KINDS
 from drive.log import reader
@@ -64,7 +65,7 @@ def study(
     found = Study(dict(zip(names, map(graded, audit(logged)), strict=True)), [])
     private = [*models.values(), *typed, *(one.path for one in logged)]
     try:
-        found = replace(found, recordings=reader.usable(logged))
+        found = replace(found, recordings=for_replay(reader.usable(logged)))
     except InputError as refusal:
         found = replace(found, obstacle=without_folders(str(refusal), private))
     with contextlib.closing(_loaded(models, found, private)) as entrants:
