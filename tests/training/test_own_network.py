@@ -8,6 +8,8 @@ from model.nets import keras, tf
 from model.rig import UNITY_TRAINING
 from training.loop.batches import Batches
 from training.loop.muon import evened
+from training.loop.plan import Plan
+from training.loop.trainer import train
 from training.steering import calibration, own_network, starts
 
 layers = keras.layers
@@ -34,6 +36,16 @@ def test_only_a_network_that_cannot_steer_yet_starts_quietly():
     assert calibration.quietened(weighing(1, 0.5, 0, 0), BATCHES).get_weights()[0][0, 0] == 1
     (frozen := weighing(0, 1, 1, 1)).trainable = False
     assert calibration.quietened(frozen, BATCHES).get_weights()[0][1, 0] == 1
+
+
+def test_dropout_rests_in_the_last_epochs_and_is_then_as_it_was():
+    network = weighing(1, 0, 0, 0)
+    _, history = train(
+        lambda: network, BATCHES, lambda _: {}, Plan(2, 1e-8, dropout_share=0.5), "mse"
+    )
+    assert history["loss"][0] > 0.5
+    assert history["loss"][1] < 1e-6
+    assert network.layers[0].layers[0].rate == 0.5
 
 
 def test_a_wide_layer_is_evened_in_parts():

@@ -14,6 +14,7 @@ class Plan:
     # The validation score whose lowest value picks the weights to keep. None keeps the last.
     keep_lowest: str | None = "val_loss"
     seed: int = 0
+    dropout_share: float = 1.0  # of the epochs: the rest train the network as it will be run
 
     def last_is_best(self, history: dict[str, list[float]]) -> bool:
         # Before the rate has decayed, a good validation score is luck.

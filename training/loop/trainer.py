@@ -1,7 +1,8 @@
 """The training loop."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -48,8 +49,10 @@ def train(
         note(f"Resuming after epoch {done.epochs} of {plan.epochs}.")
         for variable, value in zip(_state(network, trained.optimizer), done.state, strict=True):
             variable.assign(value)
-    with progress("Training", plan.epochs * batches.steps) as show:
+    with progress("Training", plan.epochs * batches.steps) as show, ExitStack() as afterwards:
         for epoch in range(done.epochs, plan.epochs):
+            if epoch >= plan.dropout_share * plan.epochs:
+                _rest_dropout(trained, afterwards)
             scores = batches.feed(trained, epoch, show)
             if not math.isfinite(scores["loss"]):
                 if checkpoint:
@@ -96,6 +99,19 @@ def compiled(
         trained.compile(optimizer, loss, metrics=[*metrics], **speed)
         optimizer.build(trained.trainable_variables)
     return network, trained
+
+
+def layers_within(layer: keras.Layer) -> Iterator[keras.Layer]:
+    yield layer
+    for inner in getattr(layer, "layers", ()):
+        yield from layers_within(inner)
+
+
+def _rest_dropout(trained: keras.Model, afterwards: ExitStack) -> None:
+    for layer in layers_within(trained):
+        if isinstance(layer, keras.layers.Dropout) and layer.rate:
+            afterwards.callback(setattr, layer, "rate", layer.rate)
+            layer.rate, trained.train_function = 0.0, None  # Keras then traces it again
 
 
 def _optimizer(plan: Plan, steps: int) -> keras.Optimizer:

@@ -5,12 +5,11 @@ its units to die. A trained network steers too little, as least squares hedges a
 it further, and the car then runs wide in corners.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from model.nets import keras
 from training.loop.batches import Batches
+from training.loop.trainer import layers_within
 
 QUIET = 0.02
 FOLLOWS = 0.5  # the least correlation with the labels of a network that has learnt something
@@ -43,13 +42,7 @@ def _gain(network: keras.Model, batches: Batches, count: int) -> float | None:
 
 def _scale(network: keras.Model, factor: float) -> None:
     """A network that ends in anything but a trainable layer of one unit is left as it is."""
-    *_, last = (one for one in _layers(network) if one.weights)
+    *_, last = (one for one in layers_within(network) if one.weights)
     if isinstance(last, keras.layers.Dense | keras.layers.Conv2D) and last.kernel.shape[-1] == 1:
         for weight in last.trainable_weights:
             weight.assign(weight * factor)
-
-
-def _layers(layer: keras.Layer) -> Iterator[keras.Layer]:
-    yield layer
-    for inner in getattr(layer, "layers", ()):
-        yield from _layers(inner)

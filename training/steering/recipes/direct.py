@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from model.nets import keras
 
 YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
-WEIGHT_DECAY = 0.3
+WEIGHT_DECAY, DROPOUT_SHARE = 0.3, 0.4
 
 
 def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -50,7 +50,8 @@ class Direct(Recipe):
         """Muon's steps suit any layer, however it is scaled."""
         plan = super().plan(seed)
         if self.calibrated and self.old_share is None:
-            return replace(plan, optimizer="muon", weight_decay=WEIGHT_DECAY, keep_lowest=None)
+            plan = replace(plan, optimizer="muon", weight_decay=WEIGHT_DECAY, keep_lowest=None)
+            return replace(plan, dropout_share=DROPOUT_SHARE)
         return plan
 
     def _drawn(
