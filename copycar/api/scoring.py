@@ -145,7 +145,9 @@ def _seeds(tracks: int | Iterable[int], track_options: TrackOptions) -> list[int
     if track_options.centre_line:
         return [0]  # the seed only draws its look
     if track_options != TrackOptions():
-        raise InputError("--theme and the other scenery flags are for --track SEED.")
+        raise InputError(
+            "--theme, --rig and the like are for --track SEED. A recording has its own."
+        )
     return []
 
 

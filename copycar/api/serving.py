@@ -25,6 +25,7 @@ from copycar.status_line import StatusLine
 from copycar.wording import server as wording
 from drive.car.units import TOP_SPEED_MPH
 from model import store
+from model.rig import UNITY_AUTONOMOUS, read_rig
 
 if TYPE_CHECKING:
     from copycar.dashboard.app import Dashboard
@@ -47,6 +48,7 @@ def drive(
     host: str = LOOPBACK,
     speed: float = SPEED_MPH,
     coach: bool = False,
+    rig: PathLike | None = None,
     budget_ms: float = BUDGET_MS,
     seconds: float | None = None,
     stop: threading.Event | None = None,
@@ -63,6 +65,7 @@ def drive(
         host: 0.0.0.0 lets the simulator in from outside Docker or WSL.
         speed: In mph, up to 30. The car slows for corners.
         coach: Take over when the car is about to leave the road, and record each rescue.
+        rig: A JSON file that describes the simulator's car and camera, if they are not Unity's.
         budget_ms: Frames that take longer than this are counted.
         seconds: End after this long.
         stop: End when this is set.
@@ -74,7 +77,7 @@ def drive(
         check_folder(folder)
     if speed > TOP_SPEED_MPH:
         note(f"The car's top speed is {TOP_SPEED_MPH:g} mph, so that is the target.")
-    finished = _ending(seconds, stop)
+    finished, car = _ending(seconds, stop), read_rig(one_path(rig)) if rig else UNITY_AUTONOMOUS
     line = StatusLine()
     state = _state(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach, line)
 
@@ -82,7 +85,7 @@ def drive(
     from drive.server.app import Server
     from drive.server.latch import Latch
 
-    state.folder, state.latch = folder, Latch(port) if port else None
+    state.rig, state.folder, state.latch = car.driving, folder, Latch(port) if port else None
     state.stopped = state.inherited_stop = bool(state.latch and state.latch.is_set())
     dashboard = Dashboard(Server(state, host, port))
     _serve(dashboard, line, finished, partial(of_drive, dashboard))
@@ -134,7 +137,7 @@ def demo(
     display = sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ))
     watched = not fast and (display or keep_driving or sys.stderr.isatty())
     scene = Scene(track, setting)
-    state.rig, state.track = scene.rig.driving, setting.name(track)
+    state.built_in, state.track = True, setting.name(track)
     player = Player(
         scene,
         lambda: Client(dashboard.server.port),

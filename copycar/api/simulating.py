@@ -191,6 +191,8 @@ def track_options_of(options: TrackKeywords) -> TrackOptions:
         raise InputError(f"there is no option {unknown[0]!r}. A track takes {', '.join(known)}.")
     try:
         for name in ("centre_line", "rig"):
+            if isinstance(given.get(name), dict):
+                raise InputError(f"{name} takes the name of a file. Save those values in one.")
             if given.get(name) is not None:
                 given[name] = one_path(given[name])
         if "start" in given:

@@ -34,7 +34,7 @@ def main(
     show(board, json)
     failed = [] if max_interventions is None else board.failing(max_interventions)
     if board.worth_driving and board.best not in failed:
-        suggest("drive", *[board.best.file] * bool(models), *["--coach"] * options["coach"])
+        suggest("drive", *[board.best.file] * bool(models), *["--coach"] * bool(board.best.rescues))
     else:
         suggest(*look_closer(board) or _more_laps(options["tracks"], track_options))
     return 1 if failed else 0

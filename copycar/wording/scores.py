@@ -22,8 +22,8 @@ REMEDIES = {
     "unreadable": "Save or copy the file again.",
     "stalls": "Check that its steering is a finite number, and that its throttle moves the car.",
     "constant": (
-        "More laps will not mend that. Check the recording with `copycar audit`. A network of your "
-        "own must scale its input, and may need a lower --learning-rate."
+        "More laps will not mend that. Train for longer, and check the recording with `copycar "
+        "audit`. A network of your own must scale its input, and may need a lower --learning-rate."
     ),
     "often": "Record two more laps that pass those places, and train a new model on them all.",
     "crawls": _FASTER,
@@ -135,10 +135,13 @@ def diagnosis(model: ModelScore) -> str:
     so_far = f"It {strayed} only under {hard}" if model.interventions else f"It never {strayed}"
     if model.first_interventions:
         so_far = f"It {strayed} at {_failed_at(model)}"
+    often = f"{it} often {strayed}, at {_failed_at(model)}."
+    if model.rescues > model.interventions:
+        often = f"It needed {counted(model.rescues, 'rescue')} by the coach."
     return {
         "stalls": f"It came to a stand before the end of {counted(model.stalls, 'run')}.",
         "constant": f"It has not learnt to steer: its steering spans {model.steering_span:.4f}.",
-        "often": f"{it} often {strayed}, at {_failed_at(model)}.",
+        "often": often,
         "crawls": f"It crawls, at {pace}.",
         "swerves": f"It swerves: {swings}.",
         "strays": f"{it} drives, but {strayed} at {_failed_at(model)}.",
@@ -155,6 +158,10 @@ def diagnosis(model: ModelScore) -> str:
 
 
 def remedy(model: ModelScore) -> str:
+    if model.reason == "often" and model.rescues > model.interventions:
+        return REMEDIES["rescued"]
+    if model.reason in ("clean", "conditions") and not model.worlds[0].unity_car:
+        return "So it is worth trying on that car."
     if model.reason != "strays":
         return REMEDIES[model.reason]
     these = "that place" if model.first_interventions == 1 else "those places"

@@ -109,7 +109,7 @@ def _action(outcome: "Outcome", model: ModelScore | None) -> str:
         )
     if outcome.spoilt:
         return "Keep the old model. Record a whole lap beside the corrections, and train on both."
-    if model.reason == "clean" and model.worlds[0].track:
+    if model.reason == "clean" and model.worlds[0].track and model.worlds[0].unity_car:
         return "So it is worth trying: watch it with `copycar demo`, or drive Unity."
     return scores.remedy(model)
 

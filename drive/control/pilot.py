@@ -75,7 +75,8 @@ class Pilot:
         try:
             frame = frames.decode(telemetry.jpeg, self.rig.camera)
         except frames.BadFrame as fault:
-            return self._safely(f"the frame is {fault}", speed_mps, clock_s, target_mps)
+            remedy = ". Describe its camera with --rig" if " instead of " in str(fault) else ""
+            return self._safely(f"the frame is {fault}{remedy}", speed_mps, clock_s, target_mps)
         return self.drive(driver, frame, speed_mps, clock_s, target_mps, human)
 
     def drive(

@@ -76,7 +76,8 @@ def weaves(model: "ModelScore") -> bool:
 
 
 def _often(worlds: "list[WorldScore]") -> bool:
-    count = sum(world.first.interventions for world in worlds)
+    """A rescue counts, as the car would have left the road without it."""
+    count = sum(world.first.interventions + world.first.rescues for world in worlds)
     return count > 1 and count >= OFTEN_PER_KM * sum(one.first.km / one.scale for one in worlds)
 
 
@@ -100,6 +101,8 @@ def change(model: "ModelScore", other: "ModelScore") -> Change:
     gaps = {name: own[name] - theirs[name] for name in ("stalls", "crawls", "interventions")}
     if not significance.differ(model.by_block, other.by_block):
         gaps["interventions"] = 0
+    spared = model.rescues - other.rescues
+    gaps["rescues"] = spared * significance.counts_differ(model.rescues, other.rescues)
     # Only a wide gap counts in these, so that a hair either side of a limit does not.
     slower, wilder = other.pace - model.pace, model.sway_m - other.sway_m
     gaps["pace"] = slower if abs(slower) > 1 - SLOW else 0

@@ -73,6 +73,10 @@ class RunScore:
         return len(self.departures)
 
     @property
+    def rescues(self) -> int:
+        return self.coach.rescues if self.coach else 0
+
+    @property
     def per_km(self) -> float:
         return self.interventions / self.km
 
@@ -113,6 +117,7 @@ class WorldScore:
     open_loop: "OpenLoopScore | None" = None
     whole_lap: bool = False  # of a closed track, so there is no more road to see
     scale: float = 1.0  # the rig's
+    unity_car: bool = True  # so that the score says something of Unity
     ceiling_mps: float | None = None  # None at the recorded speed
     track: str = ""  # a generated one, as recordings name it
 
@@ -241,7 +246,7 @@ class ModelScore:
 
     @property
     def rescues(self) -> int:
-        return sum(run.coach.rescues for run in self._runs() if run.coach)
+        return sum(run.rescues for run in self._runs())
 
     @property
     def stalls(self) -> int:

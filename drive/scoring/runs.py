@@ -130,7 +130,7 @@ def score_world(
         _drive(entrant, jobs, lambda: show(sum(r.run.now.travelled_m for r in runs.values())))
     scores = {name: run.score() for name, run in runs.items()}
     return replace(
-        _world_score(entrant, course, rules, first.run.rig, scores),
+        _world_score(entrant, course, rules, first.run.world.rig, scores),
         interventions_1m=near.count if rules.details else None,
         settle_s=pushes.settle_s,
         overshoot=pushes.overshoot,
@@ -151,7 +151,7 @@ def score_once(
             jobs = [run.steps() for run in runs]
             _drive(entrants[0], jobs, lambda: show(sum(r.run.now.travelled_m for r in runs)))
     scores = [
-        _world_score(*pair, rules, run.run.rig, {condition: run.score()})
+        _world_score(*pair, rules, run.run.world.rig, {condition: run.score()})
         for pair, run in zip(pairs, runs, strict=True)
     ]
     return [scores[at :: len(entrants)] for at in range(len(entrants))]
@@ -171,6 +171,7 @@ def _world_score(
         unread_rows=replayable.left_out if replayable else 0,
         whole_lap=course.whole_lap,
         scale=rig.scale,
+        unity_car=rig.is_unity,
         ceiling_mps=course.ceiling_mps,
         track=course.track,
     )

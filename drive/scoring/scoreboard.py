@@ -33,11 +33,12 @@ class Scoreboard:
         return [other for other in others if grading.change(model, other) == "level"]
 
     def failing(self, most_interventions: int) -> list[ModelScore]:
-        """Those with more than that in all, and those that did not get through at all."""
+        """Those with more than that, rescues included, and those that did not get through."""
         return [
             model
             for model in self.models
-            if model.reason in ("unreadable", "stalls") or model.interventions > most_interventions
+            if model.reason in ("unreadable", "stalls")
+            or model.interventions + model.rescues > most_interventions
         ]
 
     @property

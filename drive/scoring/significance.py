@@ -28,6 +28,11 @@ def _gamma_quantile(shape: float, z: float) -> float:
     return shape * max(0.0, 1 - 1 / (9 * shape) + z / (3 * math.sqrt(shape))) ** 3 if shape else 0.0
 
 
+def counts_differ(one: int, other: int) -> bool:
+    """As `differ`, for events whose places are not known."""
+    return abs(one - other) - 1 > Z * math.sqrt(one + other)
+
+
 def differ(one: Counts, other: Counts) -> bool:
     """Whether one model fails more than chance explains: McNemar's test, over blocks.
 

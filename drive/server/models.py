@@ -13,7 +13,6 @@ from drive.control import drivers
 from drive.server.deadline import WithDeadline
 from drive.server.eventlet_support import started
 from model import runtime, store
-from model.rig import UNITY_AUTONOMOUS, Rig
 
 WATCH_EVERY_S = 0.5
 
@@ -27,7 +26,6 @@ class ServedModel:
     driver: drivers.Driver
     choice: Choice
     stamp: Stamp = ()
-    rig: Rig = UNITY_AUTONOMOUS  # that it drives
     origin: str = ""  # as its card has it
 
     @property
@@ -73,7 +71,7 @@ class Models:
             return ServedModel(name_of(choice), self._function, choice)
         stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
-        driver, rig = drivers.of_network(network), network.rig.driving
+        driver, rig = drivers.of_network(network)
         return ServedModel(name_of(choice), driver, choice, stamp, rig, network.card.origin)
 
     def _load(self, choice: Choice, request: int) -> None:

@@ -126,7 +126,7 @@ class Session:
         state = self._state
         model = state.models.current
         if isinstance(telemetry, Telemetry):
-            self._pilot.rig = telemetry.rig or state.rig or model.rig
+            self._pilot.rig = telemetry.rig or state.rig
         return state.coaching.of_car(self.number, model, self._predict) or self._predict
 
     def _predict(self, seen: Observation) -> Prediction:

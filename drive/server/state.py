@@ -12,7 +12,7 @@ from drive.server.latch import Latch
 from drive.server.models import Models
 from drive.server.recorder import Recorder
 from drive.server.timing import Timing
-from model.rig import Rig
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 if TYPE_CHECKING:
     from drive.server.session import Session
@@ -38,7 +38,8 @@ class ServerState:
     say: Callable[[str], None]  # it must not block
     folder: Path | None = None  # where to record
     track: str = ""  # the demo's, so that `score` knows a model that has learnt from it
-    rig: Rig | None = None  # the demo's. A simulator that names none has the model's.
+    rig: Rig = UNITY_AUTONOMOUS  # of a simulator that names none
+    built_in: bool = False  # the simulator is the demo's, which ends with the server
     sessions: dict[str, "Session"] = field(default_factory=dict)  # by Engine.IO id, oldest first
     coaching: Coaching = field(default_factory=Coaching)
     stopped: bool = False
@@ -50,11 +51,6 @@ class ServerState:
     takeover: Takeover | None = None
     recorders: list[Recorder] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
-
-    @property
-    def built_in(self) -> bool:
-        """Whether the simulator is the demo's, which ends with the server."""
-        return self.rig is not None
 
     @property
     def wanted_mph(self) -> float:

@@ -218,5 +218,5 @@ def test_score_counts_rescues_and_a_model_that_needs_them_is_not_good():
     models = {"shipped": "shipped", "careless": lambda *_: 0.0}
     good, helped = copycar.score(models, coach=True, **options).models
     assert (good.rescues, good.interventions, good.grade) == (0, 0, "good")
-    assert (helped.interventions, helped.grade) == (0, "fair")
+    assert (helped.interventions, helped.grade) == (0, "bad")
     assert helped.worlds[0].first.to_json()["rescues"] == helped.rescues > 1

@@ -39,7 +39,7 @@ from drive.wire.client import Client
 from drive.wire.messages import read_telemetry
 from model import frames, runtime
 from model.rig import RANGES, UNITY_AUTONOMOUS, UNITY_TRAINING, WHOLE_NUMBERS, Rig, read_rig
-from tests.commands import until
+from tests.commands import ask, until
 from tests.stand_ins import InThread, fixed_model
 
 TOY = {
@@ -271,3 +271,16 @@ def test_a_server_steers_by_the_rig_that_the_simulator_names():
     assert seen == [(224, 224, 3)]
     with pytest.raises(BadTelemetry, match="rig"):
         read_telemetry({"speed": "1", "image": "", "rig": "[]"})
+
+
+def test_a_simulator_that_names_no_rig_is_unity_unless_the_server_is_told(tmp_path, jpeg):
+    (tmp_path / "van.json").write_text(json.dumps(VAN))
+    van = frames.encode(np.zeros((224, 224, 3), np.uint8))
+    for rig, suits, other in ((None, jpeg, van), (tmp_path / "van.json", van, jpeg)):
+        with (
+            InThread(lambda *_: 0.25, rig=rig) as server,
+            contextlib.closing(Client(server.port)) as client,
+        ):
+            until(lambda: ask(client, suits, 0).steering == 0.25)  # noqa: B023
+            ask(client, other, 0)
+        assert "--rig" in server.result.faults[0]
