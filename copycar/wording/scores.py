@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from itertools import combinations, pairwise
+from itertools import chain, combinations, pairwise
 
 from copycar.host.console import counted, listed
 from drive.scoring import grading
@@ -100,7 +100,10 @@ def _in_world(world: WorldScore, places: list[int]) -> str:
 def _failed_at(model: ModelScore) -> str:
     """Under the first condition."""
     failed = [one for one in model.laps + model.worlds if one.first.departures]
-    where = [_in_world(world, world.first.failed_at) for world in failed]
+    where = []
+    for world in {one.world: one for one in failed}.values():  # `fit` drives a recording in parts
+        parts = (one.first.failed_at for one in failed if one.world == world.world)
+        where.append(_in_world(world, sorted(chain(*parts))))
     return "; ".join(
         where if len(where) <= MOST_PLACES else [*where[:MOST_PLACES], "and elsewhere"]
     )
