@@ -71,8 +71,8 @@ class Models:
             return ServedModel(name_of(choice), self._function, choice)
         stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
-        driver, rig = drivers.of_network(network)
-        return ServedModel(name_of(choice), driver, choice, stamp, rig, network.card.origin)
+        driver = drivers.of_network(network)
+        return ServedModel(name_of(choice), driver, choice, stamp, network.card.origin)
 
     def _load(self, choice: Choice, request: int) -> None:
         try:
