@@ -19,8 +19,8 @@ SPEEDS_MPS, REACHES_M = [MPS_PER_MPH * mph for mph in (12, 20, 30)], (6.0, 10.0,
 # though never below this share of the reach.
 MOST_TURN_RAD, LEAST_SHARE = 0.45, 0.7
 # A driven path, learnt from a few laps, is far less sure in the distance than a road. The aim draws
-# in as the error there passes this much, though never below this share of the reach.
-SURE_M, UNSURE_SHARE = 0.75, 0.58
+# in as its end's error passes this much, though never below this share of the reach.
+SURE_M, UNSURE_SHARE = 1.3, 0.58
 ALONG_M: list[float] = STATIONS_M.tolist()  # the stations, as plain numbers
 MIDDLES_M = [(near_m + far_m) / 2 for near_m, far_m in pairwise(ALONG_M)]
 
@@ -34,8 +34,8 @@ def steer_along(road: Road, speed_mps: float) -> float:
     furthest_m = _between(speed_mps / road.rig.scale, SPEEDS_MPS, REACHES_M).real
     reach_m = max(min(furthest_m, bend_m), LEAST_SHARE * furthest_m)
     if not road.has_edges:
-        error_m = _between(furthest_m - axle_m, ALONG_M, road.error_m.tolist()).real
-        reach_m = min(reach_m, furthest_m * max(SURE_M / max(error_m, SURE_M), UNSURE_SHARE))
+        share = max(SURE_M / max(road.error_m.item(-1), SURE_M), UNSURE_SHARE)
+        reach_m = min(reach_m, share * furthest_m)
     reach_m = max(reach_m, REACHES_M[0])
     goal = _between(reach_m - axle_m, ALONG_M, line)
     return float(steering_from_curvature(pursue(goal.real, goal.imag + axle_m), rig.vehicle))
