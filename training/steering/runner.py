@@ -80,7 +80,7 @@ def for_keras(dataset: Dataset, seed: int, workers: int) -> tuple[Batches, Ready
 def _batches(samples: Samples, seed: int, memories: Sequence[MakeBatch] = ()) -> Batches:
     recipe, drawn = samples.recipe, samples.repeated()
     make = mixed(drawn.batch, memories, recipe.old_share or 0) if memories else drawn.batch
-    return Batches(make, len(drawn), recipe.batch_size, seed, recipe.steps(len(samples)))
+    return Batches(make, len(drawn), recipe.batch_size, seed, recipe.steps(len(drawn)))
 
 
 def _fixed_batch(samples: Samples) -> Batch | None:

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 WEIGHT_DECAY = 0.2
 AIM = 4  # the station that stands for a whole path's turn
+SHARP_M = 1.5  # to the side at that station, which a bend of 50 m radius reaches
 
 
 @dataclass(frozen=True)
@@ -44,9 +45,8 @@ class DrivenPaths(Recipe):
         return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
 
     def repeats(self, labels: np.ndarray) -> np.ndarray:
-        """Bends are where a car leaves the road, so the sharper half of the rows count twice."""
-        turns_m = np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0])
-        return 1 + (turns_m > np.median(turns_m))
+        """Sharp bends are the most to learn, so they count twice and a twisting road gets longer."""
+        return 1 + (np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0]) > SHARP_M)
 
     def draw(
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
@@ -93,7 +93,7 @@ DRIVEN_PATHS = DrivenPaths(
     network="path",
     view=View(top=40, bottom=128, height=32, width=64, shrink=2),
     epochs=4,
-    epoch_samples=30_000,
+    epoch_samples=17_000,
     learning_rate=4e-3,
     pitch_rows=10.0,
     shadows=0.5,
