@@ -10,11 +10,12 @@ from drive.car.outline import road_in_image
 from drive.car.vehicle import curvature_from_steering
 from drive.control import drivers
 from drive.control.plan import planned_mps
+from drive.control.pursuit import steer_along
 from drive.log.reader import open_recordings
 from drive.sim.camera_pose import Body
 from model import runtime
 from model.nets import keras, path, tf
-from model.prediction import PATH_OUTPUTS, STATIONS_M, as_numbers, as_paths
+from model.prediction import PATH_OUTPUTS, STATIONS_M, Road, as_numbers, as_paths
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 from training.loop.muon import evened
 from training.steering.data.labels import paths
@@ -75,6 +76,25 @@ def test_a_label_is_the_path_as_its_view_sees_it(log):
     assert right_m == pytest.approx(
         -moved_m * np.cos(yaw_rad) - STATIONS_M * np.sin(yaw_rad), abs=1e-3
     )
+
+
+def test_sharp_bends_count_twice_and_short_recordings_get_a_full_training(log):
+    for steering, times in (0.05, 1), (-0.3, 2):
+        labels = DRIVEN_PATHS.label(steady(log, steering), UNITY_TRAINING)[:100]
+        assert (DRIVEN_PATHS.repeats(labels) == times).all()
+    assert DRIVEN_PATHS.steps(100) == DRIVEN_PATHS.steps(1500) < DRIVEN_PATHS.steps(3000)
+
+
+def test_the_pilot_aims_nearer_along_an_unsure_path(log):
+    beside = paths(steady(log, 0.0), 0.25)[:1]
+    beside["centre_m"][..., 0] = 1
+
+    def steering(error_m):
+        beside["error_m"] = error_m
+        return steer_along(Road.of(as_numbers(beside)[0]), 13.0)
+
+    assert steering(0.0) == steering(1.0) < steering(4.0) / 2
+    assert steering(4.0) == steering(40.0)
 
 
 def test_the_loss_is_least_where_the_claimed_error_is_the_miss_with_caution(log):

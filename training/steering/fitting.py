@@ -3,6 +3,7 @@
 Training from nothing needs TensorFlow only for the last of those.
 """
 
+import gc
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,6 +42,8 @@ def fit(
     from training.steering import runner
 
     starts.set_threads(options, start.recipe)
+    if options.own_process:
+        gc.freeze()  # or TensorFlow's objects are searched again and again, and at the exit
     return runner.run(start, dataset, job)
 
 

@@ -17,7 +17,7 @@ from model.view import View
 from training.loop.plan import Plan
 from training.steering.data.labels import paths, paths_of_road
 from training.steering.recipes.direct import headings_rad
-from training.steering.recipes.recipe import Draw, Recipe
+from training.steering.recipes.recipe import REFERENCE_ROWS, Draw, Recipe
 
 if TYPE_CHECKING:
     from model.nets import keras
@@ -45,8 +45,12 @@ class DrivenPaths(Recipe):
         return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
 
     def repeats(self, labels: np.ndarray) -> np.ndarray:
-        """Sharp bends are the most to learn, so they count twice and a twisting road gets longer."""
+        """Sharp bends count twice, so a twisting road, which is more to learn, gets longer."""
         return 1 + (np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0]) > SHARP_M)
+
+    def steps(self, rows: int) -> int:
+        """Learning to see a road takes as long from one corner as from a lap or two."""
+        return super().steps(max(rows, REFERENCE_ROWS) if self.epoch_samples else rows)
 
     def draw(
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
