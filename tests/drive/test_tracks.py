@@ -218,7 +218,7 @@ def test_a_centre_line_reads_the_same_however_it_was_saved(own, saved, encoding)
         ("x,y\n0,0\n0,5,100,5\n", "line 3 has 4 cells"),
         ("x,y,z_ft\n0,0,0\n0,100,9\n", "may not be in metres"),
         ("x,y,Road width (ft)\n0,0,16\n0,100,16\n", "may not be in metres"),
-        ("x,y,z,altitude\n0,0,0,1\n0,100,9,1\n", "'z' and 'altitude' both"),
+        ("x,y,height,altitude\n0,0,0,1\n0,100,9,1\n", "'height' and 'altitude' both"),
         ("x,y,w_tr_left_m\n0,0,4\n0,100,4\n", "one side"),
         ("x,y,left_width,right_width\n0,0,-4,12\n0,100,-4,12\n", "negative"),
         ("x,y\n48.1,11.5\n48.2,11.6\n", "Are x and y in metres"),
