@@ -163,7 +163,7 @@ def _world_score(
     replayable, network = course.replayable, entrant.network
     return WorldScore(
         course.name,
-        rules.against,
+        "line" if replayable and not replayable.road else rules.against,
         scores,
         course.needs_steering,
         course.share_seen_by(network.card) if network and rules.details else 0.0,

@@ -161,7 +161,7 @@ class Session:
         if isinstance(telemetry, Telemetry) and (self._raised or not decision.fault):
             self.jpeg = telemetry.jpeg
             self.road = own.road if own else None
-            if self.road is None and self.advice:
+            if self.advice and self.advice.road and not (self.road and self.road.has_edges):
                 self.road = self.advice.road
             if not decision.fault and (recorder := state.recorder):
                 marks = self.advice is not None, weight > 0
