@@ -167,6 +167,8 @@ class SpeedController:
         if wanted_mps >= WALK_MPS or over_mps > 0.671 or not (trying or descent):
             self._lifted_s = None
             return None
+        # Commands are mostly late. One that is not would always lift too soon, so some tries wait.
+        early_mps = 0.0 if self._tries % 3 == 2 else 0.027
         if self._lifted_s is not None:
             self._lifted_s += self._dt_s
             if over_mps < -0.134:
@@ -175,7 +177,7 @@ class SpeedController:
             if over_mps < 0.089 and self._lifted_s < 1:
                 return 0.0
             self._lifted_s, self._tries = None, self._tries + 1
-        elif -0.067 < over_mps < 0.027 and self._braking_mps2 and self._throttle < 0:
+        elif -0.067 < over_mps < early_mps and self._braking_mps2 and self._throttle < 0:
             self._lifted_s = 0.0
             return 0.0
         # Each try differs a little, or a steady frame rate could repeat one failure for ever.
