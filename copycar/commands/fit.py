@@ -60,15 +60,10 @@ def main(
 def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> list[object]:
     """Never to drive a model that has just failed."""
     verdict, old = fitted.scores["verdict"], [init] if init else []
-    reason, failed = (
-        verdict["reason"],
-        any(one["after"]["interventions"] for one in verdict["trials"]),
-    )
-    if (
-        fitted.grade != "worse"
-        and (reason == "clean" or not failed)
-        and reason in ("clean", "short", "straight")
-    ):
+    reason = verdict["reason"]
+    failed = any(one["after"]["interventions"] for one in verdict["trials"])
+    hopeful = reason == "clean" or (reason in ("short", "straight") and not failed)
+    if hopeful and fitted.grade != "worse":
         return ["drive", fitted.path]
     if reason in ("constant", "lost"):
         return ["audit", *recordings]
