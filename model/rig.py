@@ -80,9 +80,10 @@ class Camera:
 @dataclass(frozen=True)
 class Vehicle:
     wheelbase_m: float
-    lock_rad: float  # of the front wheels, at a steering of 1
+    lock_rad: float  # of the front wheels, for each 1 of steering. Negative where that is left.
     half_width_m: float  # from its middle to a wheel
     yaw_lag_s: float  # of the turn behind the wheel
+    trim: float = 0.0  # the steering at which it goes straight
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,9 @@ class Rig:
             "camera_height_m": camera.height_m,
             "camera_ahead_m": camera.ahead_m,
             "wheelbase_m": car.wheelbase_m,
-            "lock_deg": math.degrees(car.lock_rad),
+            "lock_deg": math.degrees(abs(car.lock_rad)),
+            "steering_sign": 1 if car.lock_rad > 0 else -1,
+            "steering_trim": car.trim,
             "half_width_m": car.half_width_m,
             "yaw_lag_s": car.yaw_lag_s,
         }
@@ -162,8 +165,13 @@ class Rig:
         )
         camera = camera.with_horizon_at(round(given.get("horizon_row", camera.horizon_row), 9))
         _check_view(camera)
-        lock_rad = math.radians(said["lock_deg"])
-        vehicle = Vehicle(said["wheelbase_m"], lock_rad, said["half_width_m"], said["yaw_lag_s"])
+        vehicle = Vehicle(
+            said["wheelbase_m"],
+            math.radians(said["lock_deg"]) * said["steering_sign"],
+            said["half_width_m"],
+            said["yaw_lag_s"],
+            said["steering_trim"],
+        )
         rig = Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle)
         same = (one for one in (UNITY_TRAINING, UNITY_AUTONOMOUS) if one.to_json() == rig.to_json())
         return next(same, rig)
@@ -180,6 +188,7 @@ RANGES = {
     "camera_ahead_m": (0.01, 10),
     "wheelbase_m": (0.02, 10),
     "lock_deg": (2, 60),
+    "steering_trim": (-0.8, 0.8),
     "half_width_m": (0.01, 2),
     "yaw_lag_s": (0.001, 1),
 }
@@ -226,8 +235,12 @@ def _check(given: Any) -> None:
             pair = isinstance(value, list) and all(_within(one, -5, 5) for one in value)
             if not pair or (value and not (len(value) == 2 and value[0] < 0 < value[1])):
                 raise ValueError(f"{name} is the left and the right camera's place, as [-0.8, 0.8]")
+        elif name == "steering_sign":
+            if not _within(value, -1, 1) or abs(value) != 1:
+                raise ValueError(f"{name} is 1 where positive steering turns right, or else -1")
         elif name not in RANGES:
-            raise ValueError(f"there is no {name!r}. There are {', '.join(RANGES)}, side_cameras_m")
+            names = ", ".join([*RANGES, "steering_sign", "side_cameras_m"])
+            raise ValueError(f"there is no {name!r}. There are {names}")
         elif not _within(value, *RANGES[name]) or (name in WHOLE_NUMBERS and value % 1):
             kind = "a whole number" if name in WHOLE_NUMBERS else "a number"
             raise ValueError("{} must be {} from {} to {}".format(name, kind, *RANGES[name]))

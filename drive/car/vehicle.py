@@ -11,13 +11,17 @@ from model.rig import Vehicle
 Number = TypeVar("Number", float, np.ndarray)
 
 
+def wheel_rad(steering: Number, vehicle: Vehicle) -> Number:
+    return (steering - vehicle.trim) * vehicle.lock_rad
+
+
 def curvature_from_steering(steering: Number, vehicle: Vehicle) -> Number:
-    return np.tan(steering * vehicle.lock_rad) / vehicle.wheelbase_m
+    return np.tan(wheel_rad(steering, vehicle)) / vehicle.wheelbase_m
 
 
 def steering_from_curvature(curvature: Number, vehicle: Vehicle) -> Number:
     """Beyond ±1 where the car cannot turn so tightly."""
-    return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad
+    return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad + vehicle.trim
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:

@@ -13,7 +13,7 @@ from drive.car.pedals import (
 )
 from drive.car.state import Control, Numbers, as_command, car_from_world, clamp
 from drive.car.units import PHYSICS_STEP_S, REVERSE_BELOW_MPS, TOP_SPEED_MPS
-from drive.car.vehicle import curvature_from_steering, turn
+from drive.car.vehicle import curvature_from_steering, turn, wheel_rad
 from drive.sim.camera_pose import Body
 from drive.sim.track import Track
 from model.rig import UNITY_AUTONOMOUS, Rig
@@ -113,6 +113,6 @@ class Car:
         grip = max(grip - GRAVITY_MPS2 * self._bank * math.copysign(1, wanted), 1.0)
         share = abs(wanted) * self.speed_mps**2 / grip
         held = wanted / (1 + share**8) ** (1 / 8)
-        slip = abs(steering * self.vehicle.lock_rad - math.atan(held * self.vehicle.wheelbase_m))
+        slip = abs(wheel_rad(steering, self.vehicle) - math.atan(held * self.vehicle.wheelbase_m))
         sliding = max(0.0, slip - PEAK_SLIP) / (FULL_SLIP - PEAK_SLIP)
         return held * (1 - (1 - SLIDING_GRIP) * sliding)

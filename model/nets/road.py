@@ -56,6 +56,8 @@ def with_raw_input(inner: keras.Model, view: View = VIEW, rig: Rig = UNITY_TRAIN
     goal = fixed_dense(numbers, as_numbers(picks).T[: numbers.shape[1]], np.array([0, axle_m]))
     squared = fixed_dense(layers.Multiply()([goal, goal]), np.ones((2, 1)))
     steering = fixed_dense(goal, np.array([[2 * per_curvature], [0]])) / squared
+    if car.trim:
+        steering = fixed_dense(steering, np.ones((1, 1)), np.array([car.trim]))
     whole = layers.Concatenate(name=OUTPUTS)([steering, numbers])
     return keras.Model(frame, fixed_dense(whole, np.eye(whole.shape[1], 1)), name="steering")
 

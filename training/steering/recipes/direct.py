@@ -64,7 +64,8 @@ class Direct(Recipe):
     ) -> Draw:
         mirrored = rng.random(len(steering)) < self.mirror
         # Labels may pass full lock. Cut off there, their mean would understeer in every hairpin.
-        targets = np.where(mirrored, -steering, steering).astype(np.float32)[:, None]
+        opposite = 2 * rig.vehicle.trim - steering
+        targets = np.where(mirrored, opposite, steering).astype(np.float32)[:, None]
         return Draw(shift_m, yaw_rad, self.horizons(rig, len(steering), rng), mirrored, targets)
 
 
@@ -116,5 +117,5 @@ class Logged(Direct):
     def draw(
         self, labels: np.ndarray, right_m: np.ndarray, rig: Rig, rng: np.random.Generator
     ) -> Draw:
-        steering = labels[:, 0] - self.side_correction * np.sign(right_m)
+        steering = labels[:, 0] - self.side_correction * np.sign(right_m * rig.vehicle.lock_rad)
         return self._drawn(steering, np.zeros(len(labels)), np.zeros(len(labels)), rig, rng)
