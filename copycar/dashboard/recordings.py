@@ -12,7 +12,7 @@ from copycar.dashboard import overlay
 from copycar.dashboard.audits import Audits
 from copycar.host.errors import InputError, in_words
 from copycar.wording.server import contents, teacher
-from drive.log import sidecars
+from drive.log import sidecars, tub
 from drive.log.finding import logs_under
 from drive.log.path import runs
 from drive.log.reader import as_logged
@@ -33,7 +33,8 @@ class Recordings:
 
     def logs(self) -> dict[str, Path]:
         """By name: those in recordings/, in the server's FOLDER, and one folder down from here."""
-        nearby = [log.parent for log in Path().glob(f"*/{schema.LOG_NAME}")]
+        names = schema.LOG_NAME, tub.MANIFEST
+        nearby = [log.parent for name in names for log in Path().glob(f"*/{name}")]
         found = list(Path().glob(schema.LOG_NAME))
         for top in filter(None, (RECORDINGS, self._state.folder, *nearby)):
             with contextlib.suppress(OSError, InputError):
@@ -131,5 +132,5 @@ def _stretches(mask: np.ndarray) -> list[list[int]]:
 
 def _stamp(log: Path) -> Stamp:
     """The folder's changes when a file is added to it, under whatever spelling."""
-    beside = (log.with_name(name) for name in (schema.SKIP_NAME, schema.DRIVERS_NAME, "IMG"))
-    return stamp_of([log, log.parent, *beside])
+    beside = (log.with_name(name) for name in (schema.DRIVERS_NAME, "IMG"))
+    return stamp_of([log, log.parent, sidecars.place(log, schema.SKIP_NAME), *beside])

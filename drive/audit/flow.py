@@ -5,7 +5,6 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-import simplejpeg
 
 from copycar.host.parallel import THREADS
 from drive.car.camera import image_from_ray, stretch
@@ -76,7 +75,7 @@ def _detail(path: str, camera: Camera) -> np.ndarray | None:
     size = _size(camera)
     try:
         frames.check(jpeg := frames.load(path), camera)
-        grey = simplejpeg.decode_jpeg(jpeg, "GRAY", min_width=size[0], min_height=size[1])
+        grey = frames.grey(jpeg, size)
     except ValueError:
         return None
     grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA)

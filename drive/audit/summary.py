@@ -57,7 +57,7 @@ class Audit:
 
 def audit(logged: Sequence[Recording]) -> list[Audit]:
     """Of recordings from `as_logged`: one that is ready for use has lost the rows to count."""
-    kept = [in_order(one.take(~one.skipped)) for one in logged]
+    kept = [in_order(one.take(~one.left_out)) for one in logged]
     return list(map(_audit, logged, kept, examine(kept)))
 
 
@@ -69,6 +69,7 @@ def _audit(recording: Recording, kept: Recording, findings: Findings) -> Audit:
     whole, faults, duplicates = look_at(recording, slice(None))
     shown = np.isin(kept.rows, recording.rows[whole.reshape(len(recording), -1)[:, 0]])
     usable, lost_rows = _usable(kept, findings, shown)
+    lost_rows["model"] += int(np.sum(recording.left_out & ~recording.skipped))
     taught = kept.steering[usable]
     usual = np.median(taught) if len(taught) else 0.0
     step_s = min(float(np.median(steps_s)), GAP_S) if len(steps_s) else USUAL_STEP_S

@@ -37,15 +37,15 @@ class Faults:
         """For the commonest cause."""
         cause = max(self.counts, key=self.counts.__getitem__, default=MISSING)
         if cause == MISSING:
+            if os.path.basename(os.path.dirname(self._first_with.get(cause, ""))) == "images":
+                return "Put the images folder back into the tub."
             return "Put the IMG folder beside the log."
         if " instead of " in cause:
-            return f"They are {cause}. Describe their camera in {RIG_NAME}, beside the log."
-        if cause == "not a JPEG":
+            return f"They are {cause}. Give their size in {RIG_NAME}, beside the log."
+        if cause == frames.NO_PICTURE:
             start = frames.load(self._first_with[cause])[:200]
             if mistake := download_mistake(start):
                 return f"Each {mistake}"
-            if start.startswith(b"\x89PNG"):
-                return "They are PNG files. Convert them to JPEG, which the simulator sends."
         return f"They are {cause}. Copy the recording again."
 
 

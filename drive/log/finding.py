@@ -1,18 +1,20 @@
-"""From what a user typed to the logs that it means."""
+"""From what a user typed to the logs that it means, and to the adapter for each."""
 
 import os
 import re
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
 from copycar.host.folders import expanded, walk
-from drive.log.udacity import schema
+from drive.log import tub
+from drive.log.layout import Log
+from drive.log.udacity import cells, parser, schema
 
 _LOG_LIKE = re.compile(r".*driving[_ -]?log.*\.csv", re.IGNORECASE)
 _WORKBOOK = re.compile(r"driving_log.*\.(xlsx?|ods|numbers)", re.IGNORECASE)
-_IN_TUB = re.compile(r"catalog_\d+\.catalog|record_\d+\.json")
 
 
 @dataclass(frozen=True)
@@ -31,13 +33,19 @@ def find_logs(typed: Path) -> list[LogPart]:
     return [place for one in expanded([path]) for place in _places(one, rows, suffix)]
 
 
+def read_log(log: Path) -> Log:
+    return tub.read(log) if tub.owns(log) else parser.parse(log)
+
+
 def _places(path: Path, rows: slice, suffix: str) -> list[LogPart]:
     if not os.path.exists(path):
         raise InputError(f"there is no recording at {path}.")
     zipped = path.suffix.lower() == ".zip" and path.is_file()
     top = _unzipped(path) if zipped else path
-    logs = logs_under(top) if top.is_dir() else [path]
-    if not logs or _IN_TUB.fullmatch(path.name):
+    logs = (logs_under(top) or _other_table(top)) if top.is_dir() else [path]
+    if tub.owns(path) and path.name != tub.log_among(os.listdir(path.parent)):
+        raise InputError(f"{path} is only a part of a Donkeycar tub. Name the tub's folder.")
+    if not logs:
         raise InputError(_what_is(path, top))
     return [LogPart(log, rows, f"{(path if zipped else log).resolve()}{suffix}") for log in logs]
 
@@ -55,14 +63,9 @@ def _what_is(path: Path, top: Path) -> str:
     remedy = "Record laps in the simulator's training mode, or make some with `copycar collect`."
     pictures = False
     for folder, names in walk(top, depth=2) if top.is_dir() else [(top.parent, [top.name])]:
-        if any(map(_IN_TUB.fullmatch, names)):
-            return (
-                f"{path} is a Donkeycar tub, which has another camera and no speed. copycar learns "
-                f"from the Udacity simulator's recordings. {remedy}"
-            )
         for name in filter(_WORKBOOK.fullmatch, names):
             return f"{folder / name} is a workbook. Open it, and save it as {schema.LOG_NAME}."
-        pictures |= any(name.lower().endswith(".jpg") for name in names)
+        pictures |= any(cells.is_image(name) for name in names)
     if pictures:
         return (
             f"{path} holds images, but no {schema.LOG_NAME} with their steering. Name the folder "
@@ -72,7 +75,7 @@ def _what_is(path: Path, top: Path) -> str:
 
 
 def logs_under(top: Path) -> list[Path]:
-    """One log from each folder that has any: driving_log.csv, or else its one renamed copy."""
+    """One log from each folder that has any: driving_log.csv, its one renamed copy, or a tub's."""
     logs = []
     for folder, names in walk(top, skip=[schema.IMAGE_FOLDER]):
         alike = [name for name in names if _LOG_LIKE.fullmatch(name)]
@@ -83,5 +86,18 @@ def logs_under(top: Path) -> list[Path]:
             )
         for name in sorted({*alike} - {*chosen}):
             note(f"warning: {folder / name} is not used, as {chosen[0]} lies beside it.")
-        logs += [folder / name for name in chosen]
+        logs += [folder / name for name in chosen or filter(None, [tub.log_among(names)])]
     return logs
+
+
+def _other_table(top: Path) -> list[Path]:
+    """A folder's only CSV that names images, under whatever name."""
+    ours = (schema.DRIVERS_NAME, schema.TRACKS_NAME)
+    names = (name for _, names in walk(top, depth=0) for name in names if name.lower() not in ours)
+    tables = [top / name for name in names if name.lower().endswith(".csv")]
+    logs = [
+        table
+        for table in tables
+        if any(cells.names_image(line.text) for line in islice(cells.lines(table), 10))
+    ]
+    return logs if len(logs) == 1 else []

@@ -4,7 +4,9 @@ import bisect
 import os
 import re
 from array import array
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,8 +16,10 @@ import numpy as np
 
 from copycar.host.folders import walk
 from drive.log.udacity.schema import IMAGE_FOLDER
+from model import frames
 
 SEARCH_DEPTH = 3
+SIZES_SAMPLED = 15
 NONE = -1  # the number of a path that the log does not give
 
 
@@ -75,6 +79,14 @@ class Images:
     def names(self, camera: int) -> Iterator[str]:
         """Those paths without their folders."""
         return map(self.table.name, map(int, self.numbers[:, camera]))
+
+    def usual_size(self) -> tuple[int, int] | None:
+        """The width and height of most centre images, going by a sample."""
+        sizes: Counter[tuple[int, int]] = Counter()
+        for path in self[:: len(self) // SIZES_SAMPLED + 1, 0]:
+            with suppress(frames.BadFrame):
+                sizes[frames.size(frames.load(path))] += 1
+        return max(sizes, key=sizes.__getitem__, default=None)
 
     def centre_keys(self) -> np.ndarray:
         """A number for each row, which rows with the same centre image share."""

@@ -8,13 +8,12 @@ import numpy as np
 
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
-from drive.log import sidecars
-from drive.log.finding import LogPart, find_logs
-from drive.log.images import NONE, ImageFinder, Images
+from drive.log import sidecars, tub
+from drive.log.finding import LogPart, find_logs, read_log
+from drive.log.images import NONE, Images
 from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema
-from drive.log.udacity.parser import parse
-from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
 USUAL_STEP_S = 0.08  # for a log without times
 JUMP_MPH = 4.0  # no car changes speed this much in one step
@@ -28,14 +27,21 @@ def open_recordings(typed: Sequence[Path]) -> list[Recording]:
 def usable(logged: Sequence[Recording]) -> list[Recording]:
     """What `open_recordings` makes of recordings as logged."""
     logged = _skipped_in_copies(logged)
-    kept = [in_order(one.take(~one.skipped)) for one in logged if not one.skipped.all()]
+    kept = [in_order(one.take(~one.left_out)) for one in logged if not one.left_out.all()]
     for recording in logged:
-        if recording.skipped.all():
-            fault = f"{schema.SKIP_NAME} skips every row of {recording.origin}."
+        if recording.left_out.all():
             if not kept:
-                raise InputError(fault)
-            note(fault)
+                raise InputError(_why_all_left_out(recording))
+            note(_why_all_left_out(recording))
     return kept
+
+
+def _why_all_left_out(recording: Recording) -> str:
+    if not recording.skipped.all():
+        return f"a pilot drove {recording.origin}, which does not hold its steering."
+    if recording.deleted is not None and recording.deleted.all():
+        return f"every record of {recording.origin} was deleted in Donkeycar."
+    return f"{schema.SKIP_NAME} skips every row of {recording.origin}."
 
 
 def _skipped_in_copies(logged: Sequence[Recording]) -> Sequence[Recording]:
@@ -60,26 +66,35 @@ def as_logged(typed: Sequence[Path]) -> list[Recording]:
     recordings = [_read(place) for place in distinct.values()]
     for recording in recordings:
         if not len(recording):
-            fault = f"{recording.origin} has no row with an image, steering and speed."
+            fault = f"{recording.origin} has no row with an image and its steering."
+            if recording.layout == tub.LAYOUT:
+                fault = f"the Donkeycar tub {recording.path.parent} holds no whole record."
             if not any(map(len, recordings)):
-                raise InputError(f"{fault} Is it a driving log, saved as CSV?")
+                doubt = "" if recording.layout == tub.LAYOUT else " Is it a log, saved as CSV?"
+                raise InputError(fault + doubt)
             note(f"warning: {fault}")
     return [recording for recording in recordings if len(recording)]
 
 
 def _read(place: LogPart) -> Recording:
-    finder = ImageFinder(place.log.parent)
-    log = parse(place.log, finder.find)
-    images = Images(finder.table, log.images)
-    del finder  # and its listings, before more is built
-    time_s = np.fromiter(map(schema.time_from_name, images.names(0)), float)
+    log = read_log(place.log)
+    images, time_s = log.images, log.time_s
+    if time_s is None:
+        time_s = np.fromiter(map(schema.time_from_name, images.names(0)), float)
     drivers = sidecars.drivers(place.log)
     drove = np.fromiter(map(drivers.get, map(str.lower, images.names(0))), object)
-    skipped = np.zeros(len(images), bool)
+    by_model = drove == schema.MODEL if log.by_model is None else log.by_model
+    skipped = np.zeros(len(images), bool) if log.deleted is None else log.deleted.copy()
     for stretch in sidecars.skipped(place.log, len(images)) if len(images) else ():
         skipped[stretch.start : stretch.stop] = True
-    served = any(drove) and bool((log.images[:, 1:] == NONE).all())
+    served = any(drove) and bool((images.numbers[:, 1:] == NONE).all())
     steering, throttle, brake, speed_mph = log.numbers.T
+    speed_logged = bool(np.isfinite(speed_mph).all())
+    timed = log.timed and bool(np.isfinite(time_s).all())
+    # Only the simulator writes the time into an image's name.
+    unitys = speed_logged or (timed and log.time_s is None)
+    usual = (UNITY_AUTONOMOUS if served else UNITY_TRAINING) if unitys else None
+    rig, rig_known = _rig(place.log, images, usual)
     return Recording(
         place.log,
         place.origin,
@@ -89,15 +104,35 @@ def _read(place: LogPart) -> Recording:
         steering,
         throttle,
         brake,
-        speed_mph,
-        by_model=drove == schema.MODEL,
+        speed_mph if speed_logged else np.full(len(images), np.nan),
+        by_model=by_model,
         by_coach=drove == schema.COACH,
         skipped=images.with_repeats(skipped),
-        timed=bool(np.isfinite(time_s).all()),
+        timed=timed,
         served=served,
-        rig=sidecars.rig(place.log) or (UNITY_AUTONOMOUS if served else UNITY_TRAINING),
+        rig=rig,
         track_starts=sidecars.track_starts(place.log),
+        layout=log.layout,
+        speed_logged=speed_logged,
+        rig_known=rig_known,
+        forward_sign=log.forward_sign,
+        deleted=log.deleted,
+        unsteered=log.unsteered,
     ).take(place.rows)
+
+
+def _rig(log: Path, images: Images, usual: Rig | None) -> tuple[Rig, bool]:
+    """The rig, and whether more is known of it than the size of its frames."""
+    if stated := sidecars.rig(log):
+        return stated, True
+    unity = UNITY_TRAINING.camera
+    width, height = images.usual_size() or (unity.width, unity.height)
+    if usual and (width, height) == (unity.width, unity.height):
+        return usual, True
+    try:
+        return Rig.from_json({"width": width, "height": height}), False
+    except ValueError as error:
+        raise InputError(f"{log} has frames of {width}x{height}, but {error}.") from error
 
 
 def in_order(recording: Recording) -> Recording:
@@ -106,9 +141,11 @@ def in_order(recording: Recording) -> Recording:
     recording = recording.take(np.sort(np.unique(hashes, return_index=True)[1]))
     if recording.timed:
         return recording.take(np.argsort(recording.time_s, kind="stable"))
+    estimated = np.isfinite(recording.time_s).all()  # by the log's adapter, or here before
+    usual_s = np.abs(np.diff(recording.time_s)) if estimated else USUAL_STEP_S
     # Without times, a jump in speed or in row number marks a pause. A shuffled log is all pauses.
     pauses = (np.abs(np.diff(recording.speed_mph)) > JUMP_MPH) | (np.diff(recording.rows) > 1)
     if len(pauses) and np.mean(np.diff(recording.steering) ** 2) > 1.7 * recording.steering.var():
         pauses[:] = True
-    steps_s = np.where(pauses, 2.0, USUAL_STEP_S)
+    steps_s = np.where(pauses, 2.0, usual_s)
     return replace(recording, time_s=np.concatenate([[0.0], steps_s.cumsum()]))

@@ -24,20 +24,26 @@ class Recording:
     origin: str  # what a user would type to open these rows again
     rows: np.ndarray  # each row's number in the log, from 0, not counting a header
     images: Images  # centre, left and right
-    time_s: np.ndarray  # from the image names; estimated where `timed` is false
+    time_s: np.ndarray  # from the log or its images' names; estimated where `timed` is false
     steering: np.ndarray
     throttle: np.ndarray
     brake: np.ndarray
-    speed_mph: np.ndarray  # as logged, since the rows' checksums hold it
+    speed_mph: np.ndarray  # as logged, since the rows' checksums hold it; see `speed_logged`
     by_model: np.ndarray  # true where a model steered
     by_coach: np.ndarray  # true where the coach did, which is learnt from as a person's driving is
-    skipped: np.ndarray  # true where skip.txt leaves the row out
+    skipped: np.ndarray  # true where skip.txt leaves the row out, or it is deleted
     timed: bool = True
     served: bool = False  # the server recorded it
     rig: Rig = UNITY_TRAINING
     track_starts: tuple[tuple[float, str], ...] = ()  # (time_s, name) of each generated track
     cut_m: float = 0.0  # of the whole recording's road, what was left out as crashes
     true_steering: np.ndarray | None = None  # only in an experiment, whose labels may be false
+    layout: str = "udacity"  # of its log
+    speed_logged: bool = True  # if not, the speed is NaN until the frames have shown it
+    rig_known: bool = True  # if not, only the size of the rig's frames is true
+    forward_sign: int = 1  # of the throttle as logged. `throttle` itself is positive forwards.
+    deleted: np.ndarray | None = None  # true where a tub's owner has deleted the record
+    unsteered: np.ndarray | None = None  # true where a model steered, and the log does not say how
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -45,6 +51,11 @@ class Recording:
     @property
     def name(self) -> str:
         return self.path.resolve().parent.name
+
+    @property
+    def left_out(self) -> np.ndarray:
+        """The rows that nothing can be done with."""
+        return self.skipped if self.unsteered is None else self.skipped | self.unsteered
 
     @cached_property
     def speed_mps(self) -> np.ndarray:
@@ -79,8 +90,8 @@ class Recording:
     def marks(self) -> list[int]:
         """Checksums of about one row in eight, the same however the log is moved, cut or saved."""
         sums = (
-            zlib.crc32(f"{name} {speed_mph:.0f}".encode(errors="replace"))
-            for name, speed_mph in zip(self.images.names(0), self.speed_mph, strict=True)
+            zlib.crc32(f"{name} {tag:.0f}".encode(errors="replace"))
+            for name, tag in zip(self.images.names(0), _tags(self), strict=True)
         )
         return [one for one in sums if one % 8 == 0]
 
@@ -102,11 +113,23 @@ def row_keys(recording: Recording) -> np.ndarray:
     """A number for each row, the same however the recording is copied, moved, cut or saved."""
     from copycar.host import cache  # slow to import
 
-    keys = np.zeros(len(recording), np.int64)
+    keys, tags = np.zeros(len(recording), np.int64), _tags(recording)
     for at, path in enumerate(recording.images[:, 0]):
         # A name with the time in it is one frame's alone, but many recordings have a 1.jpg.
         size = 0 if recording.timed else cache.stamp(path)[1]
-        about = f"{os.path.basename(path).lower()} {recording.speed_mph[at]:.0f} {size}"
+        about = f"{os.path.basename(path).lower()} {tags[at]:.0f} {size}"
         digest = hashlib.blake2b(about.encode(errors="replace"), digest_size=6).digest()
         keys[at] = int.from_bytes(digest)
     return keys
+
+
+def _tags(recording: Recording) -> np.ndarray:
+    """What tells a row from another recording's whose image has the same name."""
+    from copycar.host import cache  # slow to import
+
+    if recording.speed_logged:
+        return recording.speed_mph
+    if recording.timed:
+        return recording.time_s * 1000
+    sizes = np.fromiter((cache.stamp(path)[1] for path in recording.images.paths(0)), float)
+    return sizes * 1000 + recording.throttle * 999

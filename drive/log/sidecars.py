@@ -11,22 +11,35 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.files import Output
-from drive.log.finding import logs_under
-from drive.log.images import ImageFinder, Images
+from drive.log import tub
+from drive.log.finding import logs_under, read_log
 from drive.log.udacity import cells, schema
-from drive.log.udacity.parser import parse
 from model.rig import Rig, read_rig
 
 NO_END = 10**9
 
 
+def place(log: Path, name: str) -> Path:
+    """Where to write such a file. A tub is never changed, so `data` has `data.skip.txt` by it."""
+    if not tub.owns(log):
+        return log.with_name(name)
+    home = log.resolve().parent
+    return home.with_name(f"{home.name}.{name}")
+
+
+def found(log: Path, name: str) -> list[Path]:
+    """Those files that exist: at their `place`, or put into a tub by its owner."""
+    ours = place(log, name)
+    return _named(ours.parent, ours.name) + (_named(log.parent, name) if tub.owns(log) else [])
+
+
 def rig(log: Path) -> Rig | None:
-    return next(map(read_rig, _named(log.parent, schema.RIG_NAME)), None)
+    return next(map(read_rig, found(log, schema.RIG_NAME)), None)
 
 
 def drivers(log: Path) -> dict[str, str]:
     """Who drove, by the centre image's name in lower case."""
-    paths, found = _named(log.parent, schema.DRIVERS_NAME), {}
+    paths, drove = _named(log.parent, schema.DRIVERS_NAME), {}
     # It names its images, so one that has strayed a folder up can mark no other recording's rows.
     if not paths and not _named(_above(log), schema.LOG_NAME):
         paths = _named(_above(log), schema.DRIVERS_NAME)
@@ -37,8 +50,8 @@ def drivers(log: Path) -> dict[str, str]:
                     f"{path} line {line.number} must end in model, human or coach, not {said!r}."
                 )
             # A half-written line's row is not to be learnt from.
-            found[name] = sys.intern(said) if said in schema.DRIVERS else schema.MODEL
-    return found
+            drove[name] = sys.intern(said) if said in schema.DRIVERS else schema.MODEL
+    return drove
 
 
 def track_starts(log: Path) -> tuple[tuple[float, str], ...]:
@@ -53,7 +66,7 @@ def track_starts(log: Path) -> tuple[tuple[float, str], ...]:
 
 def skipped(log: Path, rows: int) -> list[range]:
     """The stretches to leave out of a log of that many rows."""
-    found = []
+    stretches = []
     for path in _skip_files(log):
         for line in cells.lines(path):
             if stretch := _stretch(path, line):
@@ -62,23 +75,26 @@ def skipped(log: Path, rows: int) -> list[range]:
                         f"{path} line {line.number}: there is no row {stretch.start}, as {log} "
                         f"has rows 0 to {rows - 1}. Mend or delete the line."
                     )
-                found.append(stretch)
-    return found
+                stretches.append(stretch)
+    return stretches
 
 
 def add_skip(log: Path, rows: range, why: str = "") -> None:
     """Leave these rows out from now on. They are numbered as in `Recording.rows`."""
-    if not 0 <= rows.start < min(rows.stop, _row_count(log)):
+    if not 0 <= rows.start < min(rows.stop, len(read_log(log).images)):
         raise InputError(f"{rows.start}:{rows.stop} holds no row of {log}.")
-    path = next(iter(_skip_files(log)), log.with_name(schema.SKIP_NAME))
+    ours = (path for path in _skip_files(log) if not _in_tub(path, log))
+    path = next(ours, place(log, schema.SKIP_NAME))
     lines = [line.text for line in cells.lines(path)] if path.exists() else []
     _write(path, [*lines, _spelt(rows, " ".join(why.split()))])
 
 
 def remove_skip(log: Path, rows: range) -> None:
     """Use these rows again, and their repeats. A stretch that reaches beyond them is cut."""
-    finder = ImageFinder(log.parent)
-    images = Images(finder.table, parse(log, finder.find).images)
+    logged = read_log(log)
+    images = logged.images
+    if logged.deleted is not None and logged.deleted[rows.start : rows.stop].all():
+        raise InputError("those records were deleted in Donkeycar. Restore them there.")
     wanted = np.zeros(len(images), bool)
     wanted[rows.start : rows.stop] = True
     changes = np.diff(images.with_repeats(wanted), prepend=False, append=False)
@@ -99,11 +115,14 @@ def _cut_out(log: Path, rows: range, count: int) -> None:
             else:
                 kept.append(line.text)
         if kept != before:
+            if _in_tub(path, log):
+                outside = place(log, schema.SKIP_NAME)
+                raise InputError(f"copycar changes nothing in a tub. Move {path} to {outside}.")
             _write(path, kept)
 
 
-def _row_count(log: Path) -> int:
-    return len(parse(log, lambda image: 0).numbers)
+def _in_tub(path: Path, log: Path) -> bool:
+    return tub.owns(log) and path.parent == log.parent
 
 
 def _stretch(path: Path, line: cells.Line) -> range | None:
@@ -157,7 +176,7 @@ def _skip_files(log: Path) -> list[Path]:
         raise InputError(
             f"{strays[0]} lies above several recordings. Move it beside the log that it is for."
         )
-    return _named(log.parent, schema.SKIP_NAME) + strays
+    return found(log, schema.SKIP_NAME) + strays
 
 
 def _above(log: Path) -> Path:
@@ -166,7 +185,7 @@ def _above(log: Path) -> Path:
 
 def _named(folder: Path, name: str) -> list[Path]:
     # Windows hides endings, so Notepad users who type one get it twice.
-    spellings = (name, f"{name}.txt", f"{name}.csv")
+    spellings = [name.lower() + ending for ending in ("", ".txt", ".csv")]
     try:
         return sorted(folder / one for one in os.listdir(folder) if one.lower() in spellings)
     except PermissionError:  # the folder above may be somebody else's

@@ -206,6 +206,7 @@ def test_what_is_no_recording_is_named(tmp_path, name, make, cause):
 )
 def test_images_that_are_all_wrong_get_their_own_remedy(tmp_path, jpeg, remedy):
     log = written(tmp_path / "run", jpeg=jpeg or b"")
+    log.with_name("rig.json").write_text('{"width": 320, "height": 160}')
     if not jpeg:
         shutil.rmtree(log.with_name("IMG"))
     with pytest.raises(InputError, match=remedy) as refused:

@@ -72,7 +72,7 @@ def test_a_damaged_recording_is_listed_with_its_fault_and_only_frames_are_shown(
     assert "driving_log.csv" in listed["cut"]["text"]
     assert re.fullmatch(r"(\d{3}) rows: \1 by a person.", listed["laps"]["text"])
     assert "image" not in frame
-    assert frame["problem"] == "This row's image is not a JPEG."
+    assert frame["problem"] == "This row's image is not a JPEG or PNG."
 
 
 def test_the_experts_laps_are_not_called_a_persons(here):

@@ -3,7 +3,6 @@
 import math
 import re
 from array import array
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,26 +10,25 @@ import numpy as np
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
+from drive.log.images import ImageFinder, Images
+from drive.log.layout import Log
 from drive.log.udacity import cells, commas
 from drive.log.udacity.schema import CAMERAS, RANGES, time_from_name
 
+LAYOUT = "udacity"
 _HEADINGS = {
     "steering": r"steer(ing)?_?(angle|value)?s?|angles?",
     "throttle": r"throt+les?|gas|accel\w*",
     "brake": r"brakes?|break|braking|reverse",
     "speed": r"(speed|velocity)s?(_?mph)?",
+    "speed in another unit": r"(speed|velocity)\w*",
     "center": r"(\w*_)?(cent(er|re)|ct)\w*",
     "left": r"(\w*_)?(left|lt)\w*",
     "right": r"(\w*_)?(right|rt)\w*",
 }
+_NOT_LOGGED = "\0"  # which no cell holds
 _MAY_BE_HEADER = re.compile("steer|angle", re.IGNORECASE)
 _NUMBER_CELL = re.compile(r"[,;\t] ?-?\d")
-
-
-@dataclass(frozen=True)
-class Log:
-    images: np.ndarray  # (rows, 3): what `locate` gave for the centre, left and right paths
-    numbers: np.ndarray  # (rows, 4): steering, throttle, brake, speed
 
 
 @dataclass(slots=True)
@@ -44,12 +42,14 @@ class _Unreadable(Exception):
     pass
 
 
-def parse(path: Path, locate: Callable[[str], int]) -> Log:
-    """Line by line, keeping only numbers. `locate` turns each image's path into one."""
-    rows, header = _Rows(path, locate), list[str]()
+def parse(path: Path) -> Log:
+    """Line by line, keeping only numbers."""
+    rows, header = _Rows(path), list[str]()
     imageless = array("i")
     for line in cells.lines(path):
         if cells.names_image(line.text):
+            if not header and not rows.count:
+                header = _implied_header(line.text)
             rows.add(line, header)
         elif _MAY_BE_HEADER.search(line.text) and "steering" in (names := _headings(line.text)):
             header = names
@@ -64,8 +64,8 @@ def parse(path: Path, locate: Callable[[str], int]) -> Log:
 class _Rows:
     """Rows whose commas may be decimal commas wait until the whole log has shown what they are."""
 
-    def __init__(self, path: Path, locate: Callable[[str], int]) -> None:
-        self._path, self._locate = path, locate
+    def __init__(self, path: Path) -> None:
+        self._path, self._finder = path, ImageFinder(path.parent)
         self.count = 0
         self._images, self._numbers = array("i"), array("d")
         self._doubtful: list[str] = []  # each one's pieces, joined by commas
@@ -87,7 +87,7 @@ class _Rows:
         else:
             self._doubtful.append(",".join(row.pieces))
             self._doubtful_lines.append(line.number)
-        self._images.extend(map(self._locate, row.images))
+        self._images.extend(map(self._finder.find, row.images))
         self._last_centres = [self._last_centres[1], row.images[0]]
         self.count += 1
 
@@ -106,7 +106,7 @@ class _Rows:
             self.count -= 1
             self._give_up(self._unended, _Unreadable())
         images = np.frombuffer(self._images, np.intc).reshape(-1, 3)
-        return Log(images[: self.count], numbers[: self.count])
+        return Log(LAYOUT, Images(self._finder.table, images[: self.count]), numbers[: self.count])
 
     def _give_up(self, line: int, fault: _Unreadable) -> None:
         """On the log, or only on its last row if a kill may have cut that."""
@@ -123,6 +123,12 @@ def _headings(line: str) -> list[str]:
     while words and not words[-1]:
         del words[-1], names[-1]
     return names if len(names) > 1 else []
+
+
+def _implied_header(first_row: str) -> list[str]:
+    """An image with one number after it can only be an image and its steering."""
+    row = cells.join_paths(cells.split(first_row.rstrip(" \t;,")))
+    return ["center", "steering"] if len(row) == 2 and cells.is_image(row[0]) else []
 
 
 def _row(row: list[str], header: list[str]) -> _Row:
@@ -148,12 +154,19 @@ def _row(row: list[str], header: list[str]) -> _Row:
     if not header or (len(named) < 2 and len(tail) >= 4 and "steering" in at_steering):
         return _Row(images, tail, certain)
     row = row[:start] + tail
-    if "speed" not in header or len(set(named)) < len(named):
-        raise _Unreadable("the header must name one steering column and one speed column.")
+    if len(set(named)) < len(named):
+        raise _Unreadable("the header must name one steering column, and at most one of speed.")
+    if "speed" not in header and "speed in another unit" in header:
+        raise _Unreadable("the header's speed is not in mph. Convert it, or delete that column.")
+    if header[start:] == ["steering"] and re.fullmatch(r"-?[01],\d[-\dE]*", ",".join(tail), re.I):
+        row[start:] = [".".join(tail)]
     if len(row) > len(header):
         raise _Unreadable("it has more cells than the header. Are there decimal commas?")
     row += [""] * (len(header) - len(row))
-    pieces = [row[header.index(name)].strip() if name in header else "0" for name in RANGES]
+    absent = {"throttle": "0", "brake": "0", "speed": _NOT_LOGGED}
+    pieces = [
+        row[header.index(name)].strip() if name in header else absent[name] for name in RANGES
+    ]
     return _Row(images, pieces, True)
 
 
@@ -189,11 +202,16 @@ def _settled(pieces: list[str], extra_columns: bool | None, last_mph: float | No
 
 def _numbers(pieces: list[str]) -> list[float]:
     if len(pieces) < 4:
-        raise _Unreadable(f"it has only {len(pieces)} of these four: {', '.join(RANGES)}.")
+        raise _Unreadable(
+            f"it has only {len(pieces)} of these four: {', '.join(RANGES)}. If every row is so, "
+            "add a header that names the columns."
+        )
     return [_number(name, text) for name, text in zip(RANGES, pieces, strict=False)]
 
 
 def _number(name: str, text: str) -> float:
+    if text == _NOT_LOGGED:
+        return math.nan
     try:
         value = float(text.replace("\u2212", "-"))
     except ValueError:

@@ -1,0 +1,217 @@
+"""Donkeycar's tubs: catalogs with a record on each line, or in old ones a file for each record."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from copycar.host.console import counted, note
+from copycar.host.errors import InputError
+from copycar.host.files import check_ordinary, download_mistake
+from drive.log.images import NONE, Images, PathTable
+from drive.log.layout import Log, pedals
+from drive.log.udacity.cells import MAX_LINES, MAX_LOG_BYTES, file_name
+
+LAYOUT = "tub"
+MANIFEST, OLD_META, OLD_EXCLUDED = "manifest.json", "meta.json", "exclude.json"
+USUAL_STEP_S = 0.05
+SHORTEST_STEP_S = 0.008  # a tub with shorter ones was converted, and holds the times of that
+PAUSE_S = 2.0
+_CATALOG = re.compile(r"catalog_(\d+)\.catalog")
+_OLD_RECORD = re.compile(r"record_(\d+)\.json")
+_OBJECT = re.compile(r"\{[^{}]*\}")  # a power cut leaves half a record, or NULs, before a whole one
+
+
+class _Record(NamedTuple):
+    number: int
+    time_s: float
+    steering: float
+    throttle: float
+    by_model: bool
+    unsteered: bool
+
+
+def log_among(names: Iterable[str]) -> str | None:
+    """The file that stands for the tub in a folder with these files, if it is one."""
+    names = list(names)
+    for pattern, head in ((_CATALOG, MANIFEST), (_OLD_RECORD, OLD_META)):
+        if parts := _numbered(names, pattern):
+            return head if head in names else parts[min(parts)]
+    return None
+
+
+def owns(path: Path) -> bool:
+    """Whether this is one of the files that make a tub."""
+    return path.name in (MANIFEST, OLD_META) or any(
+        pattern.fullmatch(path.name) for pattern in (_CATALOG, _OLD_RECORD)
+    )
+
+
+def read(log: Path) -> Log:
+    home, names = log.parent, os.listdir(log.parent)
+    if catalogs := _numbered(names, _CATALOG):
+        listed, deleted = _manifest(home, [catalogs[number] for number in sorted(catalogs)])
+        folder, found = home / "images", _in_catalogs(home, listed)
+    else:
+        deleted = _excluded(home / OLD_EXCLUDED)
+        folder, found = home, _in_files(home, _numbered(names, _OLD_RECORD))
+    records, table = _whole(found), PathTable()
+    images = np.full((len(records), 3), NONE, np.intc)
+    images[:, 0] = [table.add(str(folder), name) for name in records]
+    columns = np.array(list(records.values()), float).reshape(-1, len(_Record._fields)).T
+    numbers, clock_s, steering, throttle, by_model, unsteered = columns
+    gone = np.isin(numbers, deleted)
+    # Many cars are wired so that negative is forwards, and nobody records laps in reverse.
+    sign = -1 if throttle[~gone].sum() < 0 else 1
+    time_s, timed = _times(numbers, clock_s)
+    return Log(
+        LAYOUT,
+        Images(table, images),
+        np.column_stack([steering, *pedals(sign * throttle), np.full(len(images), math.nan)]),
+        time_s,
+        timed,
+        by_model=by_model > 0,
+        unsteered=unsteered > 0,
+        deleted=gone,
+        forward_sign=sign,
+    )
+
+
+def _numbered(names: Iterable[str], pattern: re.Pattern) -> dict[int, str]:
+    return {int(found[1]): found[0] for found in map(pattern.fullmatch, names) if found}
+
+
+def _manifest(home: Path, present: list[str]) -> tuple[list[str], list[int]]:
+    """The catalogs that Donkeycar would read, and the records that their owner has deleted."""
+    path = home / MANIFEST
+    objects = map(_json, _OBJECT.findall(_text(path) if path.exists() else ""))
+    said = next((one for one in objects if isinstance(one, dict) and "paths" in one), {})
+    listed, deleted = said.get("paths"), said.get("deleted_indexes")
+    if not (_list_of(str, listed) and _list_of(int, deleted)):
+        state = "damaged" if path.exists() else "missing"
+        note(f"warning: {path} is {state}, so any records that were deleted are read too.")
+        return present, []
+    wanted = set(map(file_name, said["paths"]))
+    if others := [name for name in present if name not in wanted]:
+        note(
+            f"warning: leaving out {counted(len(others), 'catalog')} that {path} does not list, as "
+            f'Donkeycar does. To use one, such as {others[0]}, add it to "paths" there.'
+        )
+    if lost := sorted(wanted - {*present}):
+        note(f"warning: {home} lacks {counted(len(lost), 'listed catalog')}, such as {lost[0]}.")
+    return [name for name in present if name in wanted], said["deleted_indexes"]
+
+
+def _excluded(path: Path) -> list[int]:
+    numbers = _json(_text(path)) if path.exists() else []
+    if not _list_of(int, numbers):
+        raise InputError(f"{path} is not a list of record numbers. Mend or delete it.")
+    return numbers
+
+
+# Each gives a record's file, its line or else 0, its number if the name holds that, and its text.
+def _in_catalogs(home: Path, names: list[str]) -> Iterator[tuple[Path, int, int | None, str]]:
+    for path in (home / name for name in names):
+        for line, text in enumerate(_text(path).split("\n"), 1):
+            wholes = _OBJECT.findall(text)
+            yield from ((path, line, None, whole) for whole in wholes)
+            if len(text.strip()) > sum(map(len, wholes)):
+                yield path, line, None, ""
+
+
+def _in_files(home: Path, names: dict[int, str]) -> Iterator[tuple[Path, int, int | None, str]]:
+    for number in sorted(names):
+        yield (path := home / names[number]), 0, number, _text(path)
+
+
+def _whole(found: Iterable[tuple[Path, int, int | None, str]]) -> dict[str, _Record]:
+    """In order, by the image's name. Warns of the damaged."""
+    records: dict[str, _Record] = {}
+    damaged = []
+    for count, (path, line, number, text) in enumerate(found):
+        if count > MAX_LINES:
+            raise InputError(f"{path.parent} has over {MAX_LINES:,} records, the limit for a tub.")
+        try:
+            image, record = _record(json.loads(text), number)
+        except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
+            damaged.append(_place(path, line))
+            continue
+        if abs(record.steering) > 1 + 1e-6:
+            raise InputError(
+                f"{_place(path, line)}: the steering {record.steering:g} is outside -1 to 1. "
+                "If it is in degrees, divide it by the full lock."
+            )
+        # After a power cut a number may be used again, and its image is then the later record's.
+        records.pop(image, None)
+        records[image] = record
+    if damaged:
+        others = f", as are {len(damaged) - 1:,} more such" if damaged[1:] else ""
+        note(f"warning: the damaged record in {damaged[0]} is left out{others}.")
+    return records
+
+
+def _record(said: dict[str, Any], number: int | None) -> tuple[str, _Record]:
+    by_model = (said.get("user/mode") or "user") != "user"
+    unsteered = by_model and said.get("pilot/angle") is None
+    if by_model:  # the user's columns then hold a joystick that nobody touches
+        steering = float(np.clip(float(said.get("pilot/angle") or 0), -1, 1))
+    else:
+        steering = float(said["user/angle"])
+    pedal = "pilot/throttle" if said.get("user/mode") == "local" else "user/throttle"
+    throttle = float(said.get(pedal) or 0)
+    if not math.isfinite(steering + throttle):
+        raise ValueError
+    number = int(said["_index"]) if number is None else number
+    record = _Record(number, _clock_s(said), steering, throttle, by_model, unsteered)
+    return file_name(said["cam/image_array"]), record
+
+
+def _clock_s(said: dict[str, Any]) -> float:
+    """As Donkeycar 4 and later, 3 or 2 writes it."""
+    try:
+        if (ms := said.get("_timestamp_ms", said.get("milliseconds"))) is not None:
+            return float(ms) / 1000
+        return datetime.fromisoformat(said["timestamp"]).timestamp()
+    except (KeyError, ValueError, TypeError, OSError):
+        return math.nan
+
+
+def _times(numbers: np.ndarray, clock_s: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Rising times, and whether they are the tub's own. A Raspberry Pi's clock may step back."""
+    steps_s = np.diff(clock_s)
+    if len(steps_s) and np.isfinite(clock_s).all() and np.median(steps_s) >= SHORTEST_STEP_S:
+        mends_s = np.where(steps_s < 0, PAUSE_S - steps_s, 0)
+        return clock_s + np.concatenate([[0], mends_s.cumsum()]), True
+    steps_s = np.where(np.diff(numbers, prepend=numbers[:1] - 1) == 1, USUAL_STEP_S, PAUSE_S)
+    return steps_s.cumsum(), False
+
+
+def _text(path: Path) -> str:
+    check_ordinary(path)
+    if path.stat().st_size > MAX_LOG_BYTES:
+        raise InputError(f"{path} is over {MAX_LOG_BYTES // 10**6} MB, the limit for one table.")
+    content = path.read_bytes()
+    if mistake := download_mistake(content[:200]):
+        raise InputError(f"{path} {mistake}")
+    return content.decode("utf-8-sig", errors="replace")
+
+
+def _json(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+
+
+def _list_of(kind: type, given: Any) -> bool:
+    return isinstance(given, list) and all(isinstance(one, kind) for one in given)
+
+
+def _place(path: Path, line: int) -> str:
+    return f"{path} line {line}" if line else str(path)
