@@ -5,6 +5,7 @@ import functools
 import importlib.util
 import os
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,9 +40,11 @@ def resolved(network: Any, seed: int = 0) -> Callable[..., Any]:
     if hasattr(network, "weights") and not isinstance(network, type):  # a Keras model already
         return network
 
+    counts: dict[str, dict[str, int]] = {}
+
     @functools.wraps(network, updated=())
     def call(*arguments: Any) -> Any:
-        with _as_their_script(folder):
+        with _as_their_script(folder), _named_as_at_first(counts):
             return network(*arguments)
 
     return call
@@ -98,6 +101,21 @@ def _run(path: Path) -> dict[str, Any]:
     finally:
         _loading.pop()
     return vars(module)
+
+
+@contextlib.contextmanager
+def _named_as_at_first(counts: dict[str, dict[str, int]]) -> Iterator[None]:
+    """Training builds a network several times, and `conv2d` would end up as `conv2d_15`."""
+    from keras.src.backend.common.global_state import get_global_attribute
+
+    now = get_global_attribute("object_name_uids", defaultdict(int), set_to_default=True)
+    latest, first = dict(now), counts.setdefault("first", dict(now))
+    now.clear()
+    now.update(first)
+    try:
+        yield
+    finally:
+        now.update({name: max(count, now.get(name, 0)) for name, count in latest.items()})
 
 
 @contextlib.contextmanager

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from copycar.host.console import native_stderr_hidden
+from copycar.host.console import native_stderr_hidden, note
 from copycar.host.errors import InputError
 from copycar.host.files import Output
-from model import runtime
+from model import runtime, store
 from model.engines import CARD_KEY, Onnx, onnx_library
+from model.exchange.layers import Layers, Value
 from model.exchange.translation import translate
 from model.litert import Graph
 from model.runtime import Inference, Network
@@ -50,15 +51,30 @@ def _litert(network: Network, path: Path) -> Inference:
 
 def _h5(network: Network, path: Path) -> Inference:
     """With the steering alone, as the stock drive.py expects."""
+    from model.exchange.keras_layers import copied, from_h5
+    from model.nets import export
+
+    def written(net: Layers, row: Value) -> Inference:
+        net.save(row, path, {CARD_KEY: network.card.to_json()})
+        model = from_h5(path)
+        return lambda sample, speed_mph: export.in_keras(model, sample[None], speed_mph)[0]
+
+    if network.card.kind == "steering" and store.format_of(network.path) == "copycar":
+        samples = runtime.made_up_images(network.input_shape, 2)
+        try:
+            run = written(*copied(export.opened(network.path)))
+            runtime.check_same(run, runtime.answers(network, samples)[:, :1], samples)
+            return run
+        except (InputError, ValueError, TypeError) as error:
+            cause = "holds its author's code" if isinstance(error, export.OwnCode) else "is unusual"
+            note(
+                f"warning: the Keras half of {network.path.name} {cause}, so the .h5 file gets "
+                "other layers and names, and no Dropout. It steers the same."
+            )
     net, (*_, row) = translate(Graph(network.export), network.input_shape)
     if network.card.outputs:
         row = net.reshape(net.take(row, row.shape, 0, [0]), (1,))
-    net.save(row, path, {CARD_KEY: network.card.to_json()})
-
-    from model.nets import export, keras
-
-    model = keras.models.load_model(path, compile=False)
-    return lambda sample, speed_mph: export.in_keras(model, sample[None], speed_mph)[0]
+    return written(net, row)
 
 
 def _onnx(network: Network, path: Path) -> Inference:

@@ -7,7 +7,7 @@ those are built here from dense layers and activations, to within about 1e-5.
 import json
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,12 @@ MAX_MATRIX_VALUES = 20_000_000
 LOG_STEP = 1.25
 LOG_KNEES = np.exp(np.arange(-28, 29) * LOG_STEP)  # good for numbers from 1e-10 to 1e10
 NO_FRACTIONS = 1.5 * 2**23  # float32 holds only whole numbers at this size
+WEIGHT_NAMES = {  # for a reader's sake: Keras loads them by place
+    "BatchNormalization": ("gamma", "beta", "moving_mean", "moving_variance"),
+    "LayerNormalization": ("gamma", "beta"),
+    "SeparableConv2D": ("depthwise_kernel", "pointwise_kernel", "bias"),
+    "PReLU": ("alpha",),
+}
 
 
 @dataclass(frozen=True)
@@ -36,7 +42,9 @@ class Value:
 class Layers:
     """Each method adds layers, and returns the last one's output."""
 
-    def __init__(self, image_shape: Shape) -> None:
+    def __init__(self, image_shape: Shape, reserved: Collection[str] = ()) -> None:
+        """No layer gets a `reserved` name, except through `named`."""
+        self._reserved = reserved
         self.weights: dict[str, list[np.ndarray]] = {}  # by layer, in order
         self._layers: dict[str, dict[str, Any]] = {}
         self._sources: dict[str, list[str]] = {}
@@ -58,8 +66,7 @@ class Layers:
         **config: Any,
     ) -> Value:
         """Without a `shape`, the output has that of the inputs."""
-        self._counts[kind] += 1
-        name = f"{kind.lower()}_{self._counts[kind]}"
+        name = self._free_name(kind.lower())
         nodes = [[[one.layer, 0, 0, {}] for one in inputs]] if inputs else []
         layer = {"class_name": kind, "name": name, "config": {"name": name, **config}}
         self._layers[name] = layer | {"inbound_nodes": nodes}
@@ -67,6 +74,26 @@ class Layers:
         if weights:
             self.weights[name] = [np.asarray(one, np.float32) for one in weights]
         return Value(name, shape or np.broadcast_shapes(*(one.shape for one in inputs)))
+
+    def is_last(self, x: Value) -> bool:
+        return x.layer == next(reversed(self._layers))
+
+    def named(self, x: Value, name: str) -> Value:
+        """Rename the layer that was added last."""
+        assert self.is_last(x)
+        name = self._free_name(name) if name in self._layers else name
+        for by_name in (self._layers, self._sources, self.weights):
+            if x.layer in by_name:
+                by_name[name] = by_name.pop(x.layer)  # type: ignore[assignment]
+        self._layers[name]["name"] = self._layers[name]["config"]["name"] = name
+        return Value(name, x.shape)
+
+    def _free_name(self, stem: str) -> str:
+        while True:
+            self._counts[stem] += 1
+            name = f"{stem}_{self._counts[stem]}"
+            if name not in self._reserved and name not in self._layers:
+                return name
 
     def reshape(self, x: Value, shape: Shape) -> Value:
         x = self._before_reshape.get(x, x) if x.shape != shape else x
@@ -198,9 +225,14 @@ class Layers:
         with h5py.File(path, "w", locking=False) as file:
             file.attrs.update(about | {name: text.encode() for name, text in texts.items()})
             layers = file.create_group("model_weights")
-            layers.attrs.update(about, layer_names=np.array(list(self.weights), "S"))
+            layers.attrs.update(about, layer_names=_encoded(list(self.weights)))
             for name, arrays in self.weights.items():
                 group = layers.create_group(name)
-                names = [f"{name}/{part}:0" for part in ("kernel", "bias")[: len(arrays)]]
-                group.attrs["weight_names"] = np.array(names, "S")
+                parts = WEIGHT_NAMES.get(self._layers[name]["class_name"], ("kernel", "bias"))
+                names = [f"{name}/{part}:0" for part in parts[: len(arrays)]]
+                group.attrs["weight_names"] = _encoded(names)
                 group.update(zip(names, arrays, strict=True))
+
+
+def _encoded(names: list[str]) -> np.ndarray:
+    return np.array([name.encode() for name in names], "S")

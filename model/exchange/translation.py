@@ -71,8 +71,14 @@ def translate(graph: Graph, image_shape: Shape) -> tuple[Layers, list[Value]]:
     """The layers, which take the image with its channels last, and each output as a row."""
     net, (image, *speed) = Layers(image_shape), graph.inputs
     as_wanted = graph.shape(image)[1:] == image_shape
-    values: dict[int, Any] = {image: net.image if as_wanted else net.permute(net.image, (2, 0, 1))}
-    values |= {tensor: net.add_input((1,)) for tensor in speed}
+    given = [net.image if as_wanted else net.permute(net.image, (2, 0, 1))]
+    outputs = extend(net, graph, given + [net.add_input((1,)) for _ in speed])
+    return net, [net.reshape(one, (math.prod(one.shape),)) for one in outputs]
+
+
+def extend(net: Layers, graph: Graph, starts: list[Value]) -> list[Value]:
+    """Add the graph to those layers, from a value for each of its inputs. Returns its outputs."""
+    values: dict[int, Any] = dict(zip(graph.inputs, starts, strict=True))
     for name, inputs, outputs, options in graph.operations():
         given = [
             Operand(graph.shape(one), values[one] if one in values else graph.constant(one))
@@ -91,7 +97,7 @@ def translate(graph: Graph, image_shape: Shape) -> tuple[Layers, list[Value]]:
                 ) from None
             fused = FUSED[getattr(options, "fusedActivationFunction", 0)]
             values[output] = POINTWISE[fused](net, result) if fused else result
-    return net, [net.reshape(values[one], (math.prod(graph.shape(one)),)) for one in graph.outputs]
+    return [values[one] for one in graph.outputs]
 
 
 def unbatched(shape: Shape) -> Shape:

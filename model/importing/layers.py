@@ -4,13 +4,10 @@ import inspect
 from typing import Any
 
 from copycar.host.errors import InputError
+from model.exchange.keras_layers import SHARED
 from model.nets import keras
 
-KNOWN = """Activation Add Average AveragePooling2D BatchNormalization Concatenate Conv2D Cropping2D
-    Dense DepthwiseConv2D Dropout ELU Flatten GaussianDropout GaussianNoise GlobalAveragePooling2D
-    GlobalMaxPooling2D Identity LayerNormalization LeakyReLU Maximum MaxPooling2D Minimum Multiply
-    PReLU Permute ReLU Rescaling Reshape Resizing SeparableConv2D Softmax SpatialDropout2D
-    Subtract UpSampling2D ZeroPadding2D""".split()  # noqa: SIM905
+KNOWN = [*SHARED, "Identity"]
 ACTIVATIONS = """linear relu relu6 elu selu tanh sigmoid softmax softplus softsign swish silu gelu
     exponential mish"""
 _RENAMED = {

@@ -1,10 +1,11 @@
 """A user's network in stock Keras layers, so that its file opens without their code.
 
 A Lambda or a custom layer that is written with `keras.ops` can be called on symbolic tensors. That
-leaves the operations that it is made of in its place.
+leaves the operations that it is made of in its place, followed by an Identity that keeps its name.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
@@ -27,11 +28,11 @@ def stock(model: keras.Model) -> keras.Model:
 
 def _taken_apart(model: keras.Model) -> keras.Model:
     try:
-        plain = model
+        plain, opened = model, partial(_opened, set())
         for _ in range(MOST_DEPTH):
             if all(map(is_stock, plain.layers)):
                 break
-            plain = keras.models.clone_model(plain, clone_function=_same, call_function=_opened)
+            plain = keras.models.clone_model(plain, clone_function=_same, call_function=opened)
         image = np.random.default_rng(0).uniform(0, 255, (1, *model.input_shape[1:])).astype("f4")
         agrees = plain is model or np.allclose(plain(image), model(image), AGREE, AGREE)
     except Exception:  # the user's code may do anything with a tensor that has no values
@@ -62,7 +63,7 @@ def _same(layer: keras.Layer) -> keras.Layer:
     return layer
 
 
-def _opened(operation: Any, *arguments: Any, **options: Any) -> Any:
+def _opened(named: set[str], operation: Any, *arguments: Any, **options: Any) -> Any:
     """Call it, or what it is made of."""
     if is_stock(operation):
         return operation(*arguments, **options)
@@ -76,6 +77,11 @@ def _opened(operation: Any, *arguments: Any, **options: Any) -> Any:
     weights = {name: one for name, one in attributes.items() if isinstance(one, keras.Variable)}
     attributes.update({name: one.numpy() for name, one in weights.items()})
     try:
-        return operation.call(*arguments, **options)
+        result = operation.call(*arguments, **options)
     finally:
         attributes.update(weights)
+    is_one_layer = isinstance(result, keras.KerasTensor) and not isinstance(operation, keras.Model)
+    if not is_one_layer or operation.name in named:  # a layer may be used twice
+        return result
+    named.add(operation.name)
+    return keras.layers.Identity(name=operation.name)(result)

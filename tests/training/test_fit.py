@@ -72,7 +72,8 @@ def test_a_network_with_lambdas_and_custom_layers_opens_without_them(recording):
 
 def test_a_network_of_raw_frames_with_tensorflow_code_drives_and_names_no_folder(recording):
     def build():
-        grey = layers.Lambda(lambda x: tf.image.rgb_to_grayscale(x[:, ::8, ::8]) / 255)
+        # No stock layer computes a sine, so this code stays in the file.
+        grey = layers.Lambda(lambda x: tf.sin(tf.image.rgb_to_grayscale(x[:, ::8, ::8]) / 255))
         body = [grey, layers.Flatten(), layers.Dense(1)]
         return keras.Sequential([keras.Input((160, 320, 3)), *body])
 

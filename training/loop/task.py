@@ -9,6 +9,7 @@ import numpy as np
 
 from copycar.host.files import Output
 from model.card import Card
+from model.exchange.keras_layers import without_own_code
 from model.nets import export, keras
 from model.runtime import Network
 from training.loop.batches import Batches
@@ -77,5 +78,8 @@ def check_save(
     """The end of `train_check_save`, for a network that was trained elsewhere."""
     network = export.runnable(model, card)
     card = replace(card, scores=judge(trained, network))
+    if card.start == "own":
+        card = replace(card, parameters=export.count_parameters(model))
+        model = without_own_code(model)
     export.save(model, card, out, samples, network=network)
     return Saved(out.path, card)
