@@ -25,31 +25,36 @@ VALIDATION_SAMPLES = 1024
 def run(start: Start, dataset: Dataset, job: Job) -> Saved:
     recipe, split = start.recipe, dataset.split
     memories, rows = rehearsal.for_tuning(start.parent, dataset) if start.parent else ([], None)
-    batches = _batches(dataset.training, job.seed, memories)
+    batches = batches_of(dataset.training, job.seed, memories)
     note(
         f"Training {start.parent.name if start.parent else start.name} on "
         f"{len(dataset.training):,} rows, with {split.validation.sum():,} held out: "
         f"{counted(recipe.epochs, 'epoch')} of {batches.steps * batches.batch_size:,} samples."
     )
     validate, frames = _validating(dataset.validation), raw_frames(split.recordings, start.rig)
-
-    def build() -> keras.Model:
-        afresh = recipe.calibrated and not start.parent
-        return calibration.quietened(start.build(), batches) if afresh else start.build()
-
-    def finish(trained: keras.Model) -> keras.Model:
-        if recipe.calibrated:
-            calibration.match_gain(trained, batches)
-        return recipe.with_raw_input(trained, start.rig)
-
     return train_check_save(
-        Task(build, batches, validate, recipe.plan(job.seed), recipe.loss),
+        task_of(start, batches, validate, job.seed),
         _card(start, dataset, job),
         job,
-        finish,
+        lambda trained: finished(start, trained, batches),
         _judge(start, dataset, job, validate, frames, rows),
         frames,
     )
+
+
+def task_of(start: Start, batches: Batches, validate: Validate, seed: int) -> Task:
+    def build() -> keras.Model:
+        afresh = start.recipe.calibrated and not start.parent
+        return calibration.quietened(start.build(), batches) if afresh else start.build()
+
+    return Task(build, batches, validate, start.recipe.plan(seed), start.recipe.loss)
+
+
+def finished(start: Start, trained: keras.Model, batches: Batches) -> keras.Model:
+    """The model that takes a raw frame."""
+    if start.recipe.calibrated:
+        calibration.match_gain(trained, batches)
+    return start.recipe.with_raw_input(trained, start.rig)
 
 
 def save_trained(start: Start, dataset: Dataset, job: Job, history: History) -> Saved:
@@ -65,7 +70,7 @@ def save_trained(start: Start, dataset: Dataset, job: Job, history: History) -> 
 
 def for_keras(dataset: Dataset, seed: int, workers: int) -> tuple[Batches, Ready | None]:
     """For a user's own `fit`, as floats: a Lambda that comes first would be handed bytes."""
-    plain = _batches(dataset.training, seed)
+    plain = batches_of(dataset.training, seed)
 
     def make(chosen: np.ndarray, rng: np.random.Generator) -> Batch:
         images, labels = plain.make(chosen, rng)
@@ -77,7 +82,7 @@ def for_keras(dataset: Dataset, seed: int, workers: int) -> tuple[Batches, Ready
     return training, Ready(*held, plain.batch_size) if held else None
 
 
-def _batches(samples: Samples, seed: int, memories: Sequence[MakeBatch] = ()) -> Batches:
+def batches_of(samples: Samples, seed: int, memories: Sequence[MakeBatch] = ()) -> Batches:
     recipe, drawn = samples.recipe, samples.repeated()
     make = mixed(drawn.batch, memories, recipe.old_share or 0) if memories else drawn.batch
     return Batches(make, len(drawn), recipe.batch_size, seed, recipe.steps(len(drawn)))
