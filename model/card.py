@@ -22,6 +22,7 @@ STARTS = {
     "the lake and the jungle",
     "unknown": "another model, whose training is not on record",
 }
+DONKEYCAR = "donkeycar"  # the recipe of its pilots. Of their rig, only the frame's size is true.
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name
 MOST_NAMED, LONGEST_NAME = 2, 40
@@ -43,6 +44,26 @@ class Source:
         return bool(self.path) and not (self.path.startswith(BELOW) or ABSOLUTE.match(self.path))
 
 
+@dataclass(frozen=True)
+class Driving:
+    """How a model's recordings were driven, for a car that has no speed to go by."""
+
+    rig: Rig  # not the model's own, if that was fine-tuned on another's frames
+    speed_mph: float
+    throttle: float = 0.0  # on a straight, in the log's own units and sign; 0 if it has none
+    corner_throttle: float = 0.0
+    corner_per_m: float = 1.0  # the curvature of its sharp corners, at full size
+
+    @staticmethod
+    def from_json(given: dict[str, Any]) -> "Driving":
+        numbers = {name: float(value) for name, value in dict(given).items() if name != "rig"}
+        read = Driving(Rig.from_json(given["rig"]), **numbers)
+        throttles = abs(read.throttle) <= 1 and abs(read.corner_throttle) <= 1
+        if not (throttles and 0 <= read.speed_mph < 1000 and read.corner_per_m > 0):
+            raise ValueError("its driving is out of range")
+        return read
+
+
 @dataclass(frozen=True, repr=False)
 class Card:
     kind: Kind
@@ -57,6 +78,7 @@ class Card:
     outputs: dict[str, int] = field(default_factory=dict)
     parameters: int = 0  # as Keras counts them, without the fixed preprocessing; 0 if unknown
     rig: Rig = UNITY_TRAINING  # the camera whose frames it takes, and the car that it steers
+    driving: Driving | None = None  # of any car but Unity's
     created: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     format: int = FORMAT
 
@@ -69,6 +91,8 @@ class Card:
                 "The shipped road network: started from random weights, and trained on generated "
                 f"roads and {_rows(self.data)} of public laps of the lake and the jungle."
             )
+        if self.recipe == DONKEYCAR:
+            return "A pilot that Donkeycar trained: what it learnt from is unknown."
         if self.start == "unknown" and not data:
             came = f"Imported from {_short(self.parent)}" if self.parent else "Made elsewhere"
             return f"{came}: what it started from and was trained on is unknown."
@@ -98,7 +122,10 @@ class Card:
         """Without full paths, since models are handed in. The origin is for other programs."""
         data = [replace(one, path="") if ABSOLUTE.match(one.path) else one for one in self.data]
         rig = None if self.rig.is_unity else self.rig.to_json()
-        return json.dumps({"origin": self.origin} | asdict(replace(self, data=data)) | {"rig": rig})
+        fields = {"origin": self.origin} | asdict(replace(self, data=data)) | {"rig": rig}
+        if self.driving:
+            fields["driving"]["rig"] = self.driving.rig.to_json()
+        return json.dumps(fields)
 
     @staticmethod
     def from_json(text: bytes | str, name: str) -> "Card":
@@ -114,7 +141,8 @@ class Card:
             fields.pop("origin", None)
             data = [Source(**source) for source in fields["data"]]
             rig = Rig.from_json(fields["rig"]) if fields.get("rig") else UNITY_TRAINING
-            card = Card(**fields | {"data": data, "rig": rig})
+            driving = Driving.from_json(fields["driving"]) if fields.get("driving") else None
+            card = Card(**fields | {"data": data, "rig": rig, "driving": driving})
             _check_types(card)
             return card
         except (ValueError, KeyError, TypeError, RecursionError) as error:

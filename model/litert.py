@@ -40,6 +40,9 @@ class Graph:
         sizes = self._main.tensors[tensor].shape
         return () if sizes is None else tuple(map(int, sizes))
 
+    def name(self, tensor: int) -> str:
+        return (self._main.tensors[tensor].name or b"").decode(errors="replace")
+
     def constant(self, tensor: int) -> np.ndarray | None:
         """Its values, if the file holds them. Quantised ones come as what they stand for."""
         about = self._main.tensors[tensor]
@@ -86,10 +89,14 @@ class Graph:
         if card.outputs:
             self._main.tensors[whole].name = "steering_and_road"
             self._main.outputs = [self._first_number_of(whole), whole]
+        self._model.signatureDefs = None
+        return self._packed(card)
+
+    def _packed(self, card: Card) -> bytes:
         entry = schema.MetadataT()
         entry.name, entry.buffer = CARD_KEY, self._buffer(card.to_json().encode())
-        self._model.metadata = [*(self._model.metadata or ()), entry]
-        self._model.signatureDefs = None
+        others = (one for one in self._model.metadata or () if one.name != CARD_KEY.encode())
+        self._model.metadata = [*others, entry]
         builder = flatbuffers.Builder()
         builder.Finish(self._model.Pack(builder), b"TFL3")
         return bytes(builder.Output())

@@ -9,7 +9,7 @@ import numpy as np
 from copycar.host.console import note
 from copycar.host.errors import InputError, explained
 from model import store
-from model.card import Card, Kind
+from model.card import DONKEYCAR, Card, Kind
 from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
 from model.prediction import PATH_OUTPUTS, ROAD_OUTPUTS
 from model.rig import Rig
@@ -53,6 +53,8 @@ class Network:
     def suits(self, rig: Rig) -> bool:
         """Whether that rig's frames are near enough to those that it learnt from."""
         own, other = self.rig.camera, rig.camera
+        if self.card.recipe == DONKEYCAR:
+            return own.shape == other.shape
         same_lens = own.shape == other.shape and abs(other.focal_px / own.focal_px - 1) < 0.02
         return same_lens and abs(other.pitch_rad - own.pitch_rad) < BORNE_PITCH_RAD
 
@@ -137,13 +139,16 @@ def _converted(path: Path) -> Path:
 
 
 def _litert(path: Path) -> Network:
+    from model import donkeycar
     from model.litert import Graph
 
     if path.stat().st_size > store.MAX_NETWORK_BYTES:
         raise InputError(f"{path} is over 1 GiB, which is the limit.")
     content = path.read_bytes()
     LiteRt(content, path)  # it verifies the file, which `Graph` takes on trust
-    return Network(store.Stored(card_in(Graph(content).card_json(), path), content), path)
+    card = card_in(text := Graph(content).card_json(), path)
+    pilot = donkeycar.as_ours(content, card if text else None)
+    return Network(store.Stored(*pilot or (card, content)), path)
 
 
 def _onnx(path: Path) -> Network:

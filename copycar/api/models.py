@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from copycar.api.public import (
     PathLike,
@@ -20,7 +20,7 @@ from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.files import output
 from model import store
-from model.card import Card
+from model.card import DONKEYCAR, Card
 from model.rig import Camera
 from model.steps import parse_steps
 
@@ -68,6 +68,7 @@ class Exported(Printable):
     checked_frames: int
     difference: float  # the most by which an output differs from the original's on those frames
     origin: str  # what the model started from and was trained on
+    usage: str = ""  # how to run it, if that is not with `copycar drive`
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -75,8 +76,8 @@ class Exported(Printable):
     def __str__(self) -> str:
         return (
             f"Saved {self.path}. On {counted(self.checked_frames, 'frame')}, it differs from the "
-            f"original by at most {self.difference:.1g}.\n{self.origin}"
-        )
+            f"original by at most {self.difference:.1g}.\n{self.origin}\n{self.usage}"
+        ).rstrip()
 
 
 @public
@@ -102,6 +103,7 @@ def export(
     model: PathLike,
     out: PathLike | None = None,
     *,
+    for_: Literal["donkeycar"] | None = None,
     check_on: PathLike | None = None,
     overwrite: bool = False,
 ) -> Exported:
@@ -111,11 +113,14 @@ def export(
         model: A model file, or `shipped`.
         out: NAME.h5 for the stock drive.py and tf.keras 2.4 or later, NAME.tflite for LiteRT, or
             NAME.onnx. Without one, the model's name with .h5.
+        for_: donkeycar, for a linear pilot in NAME.tflite that steers and sets the throttle.
         check_on: A recording whose frames to compare the two on, as well as on made-up ones.
     """
     path = store.resolve(one_path(model), "steering")
     stored, given = store.read(path), path_or_none(out)
-    ending = given.suffix if given else EXPORT_ENDINGS[0]
+    ending = given.suffix if given else ".tflite" if for_ else EXPORT_ENDINGS[0]
+    if for_ and (for_, ending) != (DONKEYCAR, ".tflite"):
+        raise InputError("--for takes donkeycar, and then --out must end in .tflite.")
     if ending not in EXPORT_ENDINGS:
         raise InputError(f"{given} must end in .h5, .tflite or .onnx.")
     saved = output(given, f"{path.stem}{ending}", overwrite, source=path)
@@ -133,6 +138,13 @@ def export(
         if network.card.kind != "steering":
             raise InputError(f"{path} takes no frames, so it cannot be checked on a recording.")
         samples += _some_frames(one_path(check_on), network.rig.camera)
+    if for_:
+        from copycar.wording.pilots import usage
+        from drive.control import onboard
+
+        difference = onboard.write(network, saved, np.stack(samples))
+        said = usage(network, saved.path)
+        return Exported(saved.path, len(samples), difference, network.card.origin, said)
     difference = formats.write(network, saved, np.stack(samples))
     return Exported(saved.path, len(samples), difference, network.card.origin)
 

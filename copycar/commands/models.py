@@ -39,5 +39,5 @@ def export(model: Path, /, **options: Any) -> None:
     exported = models.export(model, **options)
     show(exported)
     stored = store.read(store.resolve(model, "steering"))
-    if not stored or stored.card.kind == "steering":
+    if not exported.usage and (not stored or stored.card.kind == "steering"):
         suggest("drive", exported.path)

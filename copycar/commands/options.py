@@ -16,7 +16,7 @@ from drive.sim.track_options import TrackOptions
 
 Command = Callable[..., int | None]
 JSON_HELP = "Print the result as JSON."
-SINGULAR = {"tracks": "track", "axes": "axis", "layers": "layer"}  # as flags
+SINGULAR = {"tracks": "track", "axes": "axis", "layers": "layer", "for_": "for"}  # as flags
 AS_VALUE = tyro.conf.FlagConversionOff  # --cosine False: a recipe may default to either
 
 Overwrite = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["overwrite"])]

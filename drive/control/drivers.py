@@ -15,6 +15,7 @@ from drive.car.units import MPS_PER_MPH, mph
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature
 from drive.control.pursuit import steer_along
 from model import runtime
+from model.card import DONKEYCAR
 from model.prediction import Prediction, Road
 from model.rig import UNITY_AUTONOMOUS, Rig
 from model.runtime import Network
@@ -35,6 +36,8 @@ Driver = Callable[[Observation], Prediction]
 def of_network(network: Network) -> Driver:
     """On any rig: it is shown what its own camera would have seen, and steers the same curve."""
     own = network.rig
+    if network.card.recipe == DONKEYCAR:
+        return partial(_as_it_is, network)
 
     @lru_cache(maxsize=8)
     def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig, float]:
@@ -60,6 +63,16 @@ def of_network(network: Network) -> Driver:
         return Prediction(float(steering_from_curvature(curvature, rig.full_size.vehicle)))
 
     return drive
+
+
+def _as_it_is(network: Network, seen: Observation) -> Prediction:
+    """A pilot's camera and car are unknown. Frames are resized, as Donkeycar does to train it."""
+    frame, (height, width, _) = seen.frame, network.input_shape
+    if frame.shape != network.input_shape:
+        from PIL import Image
+
+        frame = np.asarray(Image.fromarray(frame).resize((width, height)))
+    return Prediction(network(frame).item(0))
 
 
 def as_function(network: Network) -> Callable[[np.ndarray, float], Prediction]:

@@ -8,8 +8,8 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.files import Output
-from model import keras_config
-from model.card import Card
+from model import donkeycar, keras_config
+from model.card import DONKEYCAR, Card
 from model.engines import image_and_speed
 from model.importing import rebuild
 from model.importing.archive import Archive
@@ -24,6 +24,8 @@ _MISDESCRIBED = ValueError, LookupError, TypeError, AttributeError, ArithmeticEr
 
 def convert(archive: Archive, old: Path, out: Output, script: Script) -> None:
     known = card_in(archive.card_json, old)
+    if script == Script() and (pilot := _donkeycars(archive)):
+        known, script = pilot
     shape = known.rig.camera.shape
     inputs, samples = [keras.Input(shape, name="frame")], made_up_images(shape)
     image = apply_steps(inputs[0], parse_steps(script.preprocess), eight_bit=True)
@@ -66,7 +68,24 @@ def card_of(old: Path, script: Script, choice: Pick, known: Card) -> Card:
     settings = script.settings(choice)
     settings |= {key: value for key, value in known.settings.items() if key == "tracks"}
     card = Card("steering", "imported", known.data, settings, parent=old.name, start=known.start)
+    recipe = DONKEYCAR if known.recipe == DONKEYCAR else card.recipe
+    card = replace(card, recipe=recipe, driving=known.driving)
     return replace(card, parameters=known.parameters, rig=known.rig)
+
+
+def _donkeycars(archive: Archive) -> tuple[Card, Script] | None:
+    """A linear or a categorical pilot is known by its layers' names, and needs no flags."""
+    try:
+        configs = [layer["config"] for layer in archive.config["config"]["layers"]]
+        units = {config["name"]: config.get("units") for config in configs}
+        (shape,) = rebuild.inputs(archive.config)
+    except (rebuild.CannotRebuild, *_MISDESCRIBED):
+        return None
+    bins = donkeycar.STEERING_BINS, donkeycar.THROTTLE_BINS
+    for names, sizes in ((donkeycar.LINEAR, (1, 1)), (donkeycar.CATEGORICAL, bins)):
+        if tuple(map(units.get, names)) == sizes and (card := donkeycar.card_for(shape)):
+            return card, Script("divide=255", steering_output=names[0])
+    return None
 
 
 def _model(inputs: Sequence[Tensor], output: Tensor) -> keras.Model:

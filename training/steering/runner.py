@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from copycar.host.console import counted, note
+from drive.log.pace import how_driven
 from model.card import Card
 from model.nets import keras
 from model.runtime import Network
@@ -118,6 +119,7 @@ def _card(start: Start, dataset: Dataset, job: Job) -> Card:
         settings["network_checksum"] = start.checksum
     data = sources.described(split, folder)
     card = Card("steering", start.name, data, settings, outputs=recipe.outputs, rig=start.rig)
+    card = replace(card, driving=how_driven(split.recordings))
     card = replace(card, start="nothing" if recipe.is_ours else "own")
     return start.parent.passed_on(card, split, folder) if start.parent else card
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from copycar.host.console import note
 from copycar.host.errors import InputError
 from model import runtime
+from model.card import DONKEYCAR
 from model.rig import Rig
 from model.steps import Step
 from model.view import View
@@ -124,6 +125,8 @@ def from_model(options: FitOptions, path: Path) -> Start:
 
         recipe = ROAD_TUNING
     else:
+        if card.recipe == DONKEYCAR:
+            raise InputError("a Donkeycar pilot can be scored, but not fine-tuned. Omit --init.")
         whole = View.whole(card.rig.camera)
         recipe = replace(Pursuit().through(card.rig), network=IMPORTED, view=whole).for_tuning()
     recipe = with_settings(recipe, options.settings)
