@@ -26,6 +26,7 @@ DONKEYCAR = "donkeycar"  # the recipe of its pilots. Of their rig, only the fram
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name
 MOST_NAMED, LONGEST_NAME = 2, 40
+_DAMAGE = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
 
 
 @dataclass(frozen=True)
@@ -145,7 +146,7 @@ class Card:
             card = Card(**fields | {"data": data, "rig": rig, "driving": driving})
             _check_types(card)
             return card
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{name} has a damaged card ({error}). Copy it again.") from error
 
 
@@ -174,13 +175,22 @@ def _check_types(card: Card) -> None:
     """A card comes from whoever made the file, and one bad file must not stop a class's scores."""
     expected: dict[type, list[Any]] = {
         str: [card.recipe, card.parent, card.created, *(source.path for source in card.data)],
+        list: [column for source in card.data for column in (source.marks, source.held_out)],
+        bool: [source.experiment for source in card.data],
         dict: [card.settings, card.scores, card.history, card.outputs],
         int: [card.parameters, *dict(card.outputs).values()]
-        + [number for source in card.data for number in (source.rows, *source.marks)],
+        + [number for source in card.data for number in (source.rows, *source.marks)]
+        + [key for source in card.data for key in source.held_out],
     }
     for wanted, values in expected.items():
         if not all(isinstance(value, wanted) for value in values):
             raise TypeError(f"a field is not of the type {wanted.__name__}")
+    tracks = card.settings.get("tracks", [])
+    if not (isinstance(tracks, list | tuple) and all(isinstance(name, str) for name in tracks)):
+        raise TypeError("its tracks are not a list of names")
+    for curve in card.history.values():
+        if not (isinstance(curve, list) and all(isinstance(one, int | float) for one in curve)):
+            raise TypeError("its history is not lists of numbers")
     if card.start not in STARTS:
         raise ValueError(f"no model starts from {card.start!r}")
     if card.kind not in get_args(Kind):

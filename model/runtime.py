@@ -28,6 +28,10 @@ KINDS = {
 Inference = Callable[[np.ndarray, float], np.ndarray]  # from an image and the speed in mph
 
 
+class NetworkFails(InputError):
+    """Its engine could not answer for an image."""
+
+
 class Network:
     """One image in, one row of numbers out. Threads may share it."""
 
@@ -41,14 +45,18 @@ class Network:
         # The first call is the slow one. Not on black, which a sound model may divide by.
         ramp = np.resize(np.arange(40, 211, dtype=np.uint8), self.input_shape)
         try:
-            numbers = self(ramp)
+            numbers = self.engine(ramp)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
             raise InputError(f"{path} fails on its first image: {error}") from error
         if not np.isfinite(numbers).all():
             raise InputError(f"the output of {path} is not a finite number. Train it again.")
 
     def __call__(self, image: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> np.ndarray:
-        return self.engine(image, speed_mph)
+        try:
+            return self.engine(image, speed_mph)
+        except Exception as error:
+            cause = str(error).strip().partition("\n")[0][:300]
+            raise NetworkFails(f"{self.path} fails on some images: {cause}") from error
 
     def suits(self, rig: Rig) -> bool:
         """Whether that rig's frames are near enough to those that it learnt from."""
@@ -62,6 +70,15 @@ class Network:
 def load(path: Path | None, kind: Kind) -> Network:
     """Somebody else's Keras steering model is converted once."""
     return _load(store.resolve(path, kind), kind, _converted)
+
+
+def needs_converting(path: Path) -> bool:
+    return store.format_of(store.resolve(path, "steering")) in ("keras", "hdf5", "json")
+
+
+def load_converted(path: Path, copy: Path) -> Network:
+    """A steering model of which, if it `needs_converting`, a `Converter` has made that copy."""
+    return _load(store.resolve(path, "steering"), "steering", lambda _: copy)
 
 
 def load_each(paths: Iterable[Path]) -> Generator[Network | InputError, None, None]:

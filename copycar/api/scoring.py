@@ -2,9 +2,9 @@
 
 import contextlib
 import os
-from collections.abc import Callable, Generator, Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
@@ -24,13 +24,13 @@ from copycar.host.errors import InputError
 from copycar.wording import scores, tables
 from drive.car.units import MPS_PER_MPH
 from drive.log.finding import find_logs
-from drive.scoring.results import Against, ModelScore, unused
-from drive.scoring.scoreboard import Scoreboard
+from drive.scoring.results import NOT_REACHED, Against, ModelScore, unused
+from drive.scoring.scoreboard import Scoreboard, Stopped
 from drive.sim.track_options import TrackOptions
 from model import store
 
 if TYPE_CHECKING:
-    from drive.scoring.entrants import Entrant, Unreadable
+    from drive.scoring.entrants import AnyEntrant
     from drive.scoring.rules import Rules
 
 Function = Callable[[Any, float], Any]  # from an RGB frame and the speed in mph
@@ -76,6 +76,8 @@ def score(
     video: PathLike | None = None,
     csv: PathLike | None = None,
     trace: PathLike | None = None,
+    time_limit: float = 30.0,
+    memory_limit: float = 2.0,
     overwrite: bool = False,
     **track_options: Unpack[TrackKeywords],
 ) -> Scored:
@@ -84,6 +86,8 @@ def score(
     A model may also be a function `(frame, speed_mph) -> steering`, and `models` a dict of them by
     name. A function may keep state: it is called from this thread, for one run at a time, and its
     `reset` method, if it has one, is called before each.
+
+    Ctrl-C still saves the CSV, and its `KeyboardInterrupt` has the finished rows as `board`.
 
     Args:
         models: Model files, or folders of them. Without any, the shipped model.
@@ -99,6 +103,9 @@ def score(
         video: Save the first run of every model in this MP4 file.
         csv: Save the ranking as this CSV file.
         trace: Save every run, frame by frame, in this folder.
+        time_limit: Give up on a file that is silent for these seconds, or falls that far behind
+            ten frames a second.
+        memory_limit: Give up on a file that takes more than these GB.
     """
     look = track_options_of(track_options)
     replays, seeds = paths(replay), _seeds(tracks, look)
@@ -109,6 +116,8 @@ def score(
     check_range("--delay", delay, 0, 2)
     check_range("--pitch", pitch, -25, 25)
     check_range("--speed", speed, 5, 30)
+    check_range("--time-limit", time_limit, 1, 100_000)
+    check_range("--memory-limit", memory_limit, 0.1, 1000)
     named = _named(models)
     for path in replays:
         find_logs(path)
@@ -118,24 +127,33 @@ def score(
     others = {"delay_s": delay, "pitch_rows": pitch, "speed_mps": speed and speed * MPS_PER_MPH}
     rules = _rules(against, conditions, sweep, coach=bool(coach), **others)
 
-    from drive.audit.vetting import for_replay
-    from drive.log.reader import open_recordings
-    from drive.scoring.judging import judge
-    from drive.scoring.watchers import filming, tracing
+    try:
+        with contextlib.ExitStack() as stack:
+            entrants = stack.enter_context(_entrants(named, time_limit, memory_limit, bool(seeds)))
 
-    recordings = for_replay(open_recordings(replays))
-    with contextlib.ExitStack() as stack:
-        watchers = [tracing(folder, overwrite)] if folder else []
-        watchers += [stack.enter_context(filming(film))] if film else []
-        entrants = stack.enter_context(contextlib.closing(_entrants(named)))
-        board = Scored.of(judge(entrants, recordings, rules, seeds, look, watchers))
-    for warning in board.warnings:
+            from drive.audit.vetting import for_replay
+            from drive.log.reader import open_recordings
+            from drive.scoring.judging import judge
+            from drive.scoring.watchers import filming, tracing
+
+            recordings = for_replay(open_recordings(replays))
+            watchers = [tracing(folder, overwrite)] if folder else []
+            watchers += [stack.enter_context(filming(film))] if film else []
+            board = judge(entrants, recordings, rules, seeds, look, watchers)
+    except Stopped as stopped:
+        raise Stopped(_announced(_unfinished(stopped.board, named), sheet, folder)) from None
+    return _announced(board, sheet, film.path if film else None, folder)
+
+
+def _announced(board: Scoreboard, sheet: files.Output | None, *saved: Path | None) -> Scored:
+    scored = Scored.of(board)
+    for warning in scored.warnings:
         note(f"warning: {warning}")
     if sheet:
-        tables.write_csv(board, sheet)
-    for saved in filter(None, (film and film.path, sheet and sheet.path, folder)):
-        note(f"Saved {saved}.")
-    return board
+        tables.write_csv(scored, sheet)
+    for path in filter(None, (sheet and sheet.path, *saved)):
+        note(f"Saved {path}.")
+    return scored
 
 
 def _seeds(tracks: int | Iterable[int], track_options: TrackOptions) -> list[int]:
@@ -214,19 +232,33 @@ def model_files(path: Path) -> list[Path]:
     return (store.models_in(path) if path.is_dir() else []) or [path]
 
 
-def _entrants(named: Named) -> "Generator[Entrant | Unreadable]":
-    from drive.scoring.entrants import Entrant, Unreadable
-    from model import runtime
+@contextlib.contextmanager
+def _entrants(
+    named: Named, time_limit: float, memory_limit: float, renders: bool
+) -> "Iterator[list[AnyEntrant]]":
+    """A function is the caller's own, and the shipped model is ours. Any file is a stranger's."""
+    from copycar.host.worker import Limits
+    from drive.scoring.isolation import Examiner
 
-    networks: Any = runtime.load_each([one for one in named.values() if isinstance(one, Path)])
-    with contextlib.closing(networks), ThreadPoolExecutor(1) as loader:
-        coming = loader.submit(next, networks)  # each is converted while the one before drives
-        for name, one in named.items():
-            if not isinstance(one, Path):
-                yield Entrant.of_function(name, one)
-                continue
-            network, coming = coming.result(), loader.submit(next, networks)
-            if isinstance(network, InputError):
-                yield Unreadable(name, str(network))
-            else:
-                yield Entrant.of_network(name, network, str(one))
+    files = {name: one for name, one in named.items() if isinstance(one, Path)}
+    files = {name: one for name, one in files.items() if one != Path(store.SHIPPED)}
+    examiner = Examiner(list(files.values()), Limits(time_limit, memory_limit), renders)
+    with contextlib.closing(examiner):
+        from drive.scoring.entrants import Entrant, Isolated
+        from model import runtime
+
+        def entrant(name: str, one: Path | Function) -> "AnyEntrant":
+            if name in files:
+                return Isolated(partial(examiner.judge, name))
+            if isinstance(one, Path):
+                return Entrant.of_network(name, runtime.load(one, "steering"), str(one))
+            return Entrant.of_function(name, one)
+
+        yield [entrant(*pair) for pair in named.items()]
+
+
+def _unfinished(board: Scoreboard, named: Named) -> Scoreboard:
+    """With a row for each model that Ctrl-C came before."""
+    waiting = list(named)[len(board.models) :]
+    rows = [ModelScore(name, problem=NOT_REACHED) for name in waiting]
+    return replace(board, models=board.models + rows)

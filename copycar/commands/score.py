@@ -10,6 +10,7 @@ from copycar.api.simulating import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.scores import look_closer
+from drive.scoring.scoreboard import Stopped
 from drive.sim.track_options import TrackOptions
 
 
@@ -30,7 +31,11 @@ def main(
 ) -> int:
     check_range("--max-interventions", max_interventions, 0, 10**9)
     swept = True if sweep == () else sweep or False
-    board = score(models or None, sweep=swept, **options, **vars(track_options))
+    try:
+        board = score(models or None, sweep=swept, **options, **vars(track_options))
+    except Stopped as stopped:
+        show(stopped.board, json)
+        raise
     show(board, json)
     failed = [] if max_interventions is None else board.failing(max_interventions)
     if board.worth_driving and board.best not in failed:

@@ -173,8 +173,7 @@ def remedy(model: ModelScore) -> str:
 
 def findings(board: Scoreboard) -> list[str]:
     """Sentences on how the models compare."""
-    twins = [f"{m.name} has the same weights as {m.same_as}." for m in board.models if m.same_as]
-    return [*_lead(board), *_flips(board), *twins] if len(board.ranked) > 1 else []
+    return [*_lead(board), *_flips(board)] if len(board.ranked) > 1 else []
 
 
 def advice(board: Scoreboard) -> list[str]:

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from copycar.host.console import listed, plain, table
 from copycar.host.files import Output
 from copycar.wording.scores import STRAYED, advice, findings, located, verdict
-from drive.scoring.results import ModelScore, WorldScore
+from drive.scoring.results import NOT_REACHED, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
+from model.store import SHIPPED
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 MOST_PLACES = 10
@@ -34,26 +35,43 @@ MEANINGS = {
     "MAE": "The mean absolute difference from the logged steering, on the recorded frames.",
     "MSE": "The mean squared difference from the logged steering, on the recorded frames.",
     "corrects": "The share of side-camera frames on which it steers back. Chance is 50%.",
-    "parameters": "The number of weights in the network.",
+    "parameters": "The number of weights that run, with batch normalisation folded in.",
+    "weights": "The model whose weights these resemble. It does not say which came first, or why.",
     "ms a frame": "The time that it takes to answer one frame, on one core of this computer.",
+}
+FROM_SHIPPED = {
+    "copy": "{} has the same weights as {}.",
+    "near copy": "{} has nearly the same weights as {} ({}).",
+    "fine-tune": "{} has the weights of {}, trained further or changed ({}).",
+}
+BETWEEN = FROM_SHIPPED | {
+    "fine-tune": "{} and {} share learnt weights ({}), as when one is a fine-tune of the other."
 }
 
 
 def ranking(board: Scoreboard) -> Table:
     header = ["Model", "rank", "interventions", "95% interval", "km driven", "per km"]
-    header += ["mph", "time s", "offset m", "parameters", "ms a frame", "verdict"]
+    header += ["mph", "time s", "offset m", "parameters", "ms a frame"]
+    flagged = any(map(_flags, board.ranked))
+    header += [*["weights"] * flagged, "verdict"]
     rows = [
         [
             *(model.name, str(board.rank_of(model)), str(model.interventions)),
             "{:.0f} to {:.0f}".format(*model.interval),
             *(_cell(model.driven_km, ".2f"), _cell(model.per_km, ".1f")),
             *(_cell(model.speed_mph, ".1f"), _time(model), _cell(model.offset_m, ".2f")),
-            *(_cell(model.parameters, ","), _cell(model.frame_ms, ".2f"), model.grade),
+            *(_cell(model.parameters, ","), _cell(model.frame_ms, ".2f")),
+            *[_flags(model) or "-"] * flagged,
+            model.grade,
         ]
         for model in board.ranked
     ]
     blanks = ["-"] * (len(header) - 2)
-    return header, rows + [[one.name, *blanks, "unreadable"] for one in board.models if one.problem]
+    return header, rows + [
+        [one.name, *blanks, "not reached" if one.problem == NOT_REACHED else "unreadable"]
+        for one in board.models
+        if one.problem
+    ]
 
 
 def counts(board: Scoreboard) -> Table:
@@ -89,6 +107,30 @@ def origins(board: Scoreboard) -> list[str]:
     return [f"{model.name}: {model.origin}" for model in board.ranked if model.origin]
 
 
+def lineage(board: Scoreboard) -> list[str]:
+    """What the weights themselves show, whatever the cards say."""
+    said, pairs = [], set()
+    for model in board.ranked:
+        for other, likeness in model.likenesses.items():
+            if (other, model.name) not in pairs:
+                pairs.add((model.name, other))
+                named = "the shipped network" if other == SHIPPED else other
+                found = (FROM_SHIPPED if other == SHIPPED else BETWEEN)[likeness.relation]
+                similarity = f"similarity {math.floor(likeness.similarity * 1000) / 1000:.3f}"
+                said.append(found.format(model.name, named, similarity))
+    if any(other != SHIPPED for _, other in pairs):
+        said.append(
+            "Weights do not show who had them first, or why. The same laps, settings and seed "
+            "give the same weights, and a model that a class was given relates all who use it."
+        )
+    return said + [
+        f"The halves of {model.name} disagree: its Keras layers are not the LiteRT network that "
+        "drove and was counted. Ask for it to be saved again."
+        for model in board.ranked
+        if model.halves_disagree
+    ]
+
+
 def in_words(board: Scoreboard) -> str:
     parts = [table(*counts(board)), table(*details(board))]
     if board.best.worlds[0].breaks_at:
@@ -97,7 +139,8 @@ def in_words(board: Scoreboard) -> str:
         parts.append("\n".join(_failures(board)))
     parts.append("\n".join(origins(board)))
     parts.append(table(*ranking(board)))
-    parts.append("\n".join(_problem(one) for one in board.models if one.problem))
+    failed = (one for one in board.models if one.problem not in ("", NOT_REACHED))
+    parts += ["\n".join(map(_problem, failed)), "\n".join(lineage(board))]
     parts.append("\n".join([*findings(board), *advice(board)]))
     return "\n\n".join(filter(None, parts))
 
@@ -129,7 +172,7 @@ def _csv_row(board: Scoreboard, model: ModelScore) -> dict[str, object]:
     row["within_noise_of"] = f"ranks {listed(list(map(str, level)), len(level))}" if level else ""
     row |= {"same_weights_as": model.same_as, "origin": model.origin, "error": ""}
     figures = {name: getattr(model, name) for name in ("speed_mph", "seconds", "pace", "driven_km")}
-    return row | figures | {"verdict": verdict(model)}
+    return row | figures | {"verdict": verdict(model)} | board.lineage_of(model)
 
 
 def _as_text(value: object) -> object:
@@ -171,6 +214,15 @@ def _details(world: WorldScore) -> dict[str, str]:
         "MSE": _cell(open_loop.mse if open_loop else None, ".4f"),
         "corrects": _cell(open_loop.corrects if open_loop else None, ".0%"),
     }
+
+
+def _flags(model: ModelScore) -> str:
+    flags = ["halves disagree"] * model.halves_disagree
+    for other, likeness in model.likenesses.items():
+        tuned = "fine-tune of" if other == SHIPPED else "related to"
+        link = {"copy": "same as", "near copy": "nearly"}.get(likeness.relation, tuned)
+        flags.append(f"{link} {other}")
+    return ", ".join(flags)
 
 
 def _time(model: ModelScore) -> str:

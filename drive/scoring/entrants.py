@@ -1,8 +1,8 @@
 """Whoever is to be judged: a network, a user's function, or a file that proved to be neither."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -10,6 +10,10 @@ from drive.control import drivers
 from drive.control.coach import Coach
 from drive.control.drivers import Driver
 from model.runtime import Network
+
+if TYPE_CHECKING:
+    from drive.scoring.results import ModelScore
+    from drive.scoring.runs import Exam, Watcher
 
 
 @dataclass(frozen=True)
@@ -42,3 +46,13 @@ class Entrant:
 class Unreadable:
     name: str
     problem: str
+
+
+@dataclass(frozen=True)
+class Isolated:
+    """A file that is loaded and driven in another process."""
+
+    judge: "Callable[[Exam, Sequence[Watcher]], ModelScore]"
+
+
+AnyEntrant = Entrant | Unreadable | Isolated

@@ -1,13 +1,10 @@
 """The one judgement of how models drive, for `score`, `fit` and `report` alike."""
 
-import statistics
-import time
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from copycar.host.errors import InputError
 from copycar.host.parallel import one_opencv_thread
-from drive.control import drivers
 from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
 from drive.scoring.courses import (
@@ -18,22 +15,21 @@ from drive.scoring.courses import (
     recorded_mps,
     tracks_in,
 )
-from drive.scoring.entrants import Entrant, Unreadable
+from drive.scoring.entrants import AnyEntrant, Isolated, Unreadable
+from drive.scoring.lineage import with_likenesses
 from drive.scoring.results import ModelScore
-from drive.scoring.rules import QUICK, SERVER_MPS, Rules
-from drive.scoring.runs import Watcher, score_once, score_world
-from drive.scoring.scoreboard import Scoreboard
+from drive.scoring.rules import QUICK, Rules
+from drive.scoring.runs import Exam, Watcher, score_model
+from drive.scoring.scoreboard import Scoreboard, Stopped
 from drive.sim.track_options import TrackOptions
-from model import weights
-from model.card import Card
+from model.runtime import NetworkFails
 
 __all__ = ["QUICK", "Rules", "judge", "judge_on"]
 USUAL, LAKE = Rules(), TrackOptions()
-TIMED_FRAMES = 15
 
 
 def judge(
-    entrants: Iterable[Entrant | Unreadable],
+    entrants: Iterable[AnyEntrant],
     recordings: Sequence[Recording] = (),
     rules: Rules = USUAL,
     tracks: Sequence[int] = (),
@@ -48,10 +44,16 @@ def judge(
     if not courses:
         raise NothingToDrive([*replays.refusals, "there is no recording or track to drive."][0])
     laps = _laps_of(recordings, rules, beside=courses) if rules.real_laps else []
-    board = judge_on(entrants, courses, rules, watchers, laps)
     lost_km = replays.unlapped_km if laps else replays.lost_km  # a lap has what its replay lacks
-    models = [replace(model, lost_km=lost_km) for model in board.models]
-    return Scoreboard(models, replays.refusals, replays.share_driven)
+
+    def whole(board: Scoreboard) -> Scoreboard:
+        models = [replace(model, lost_km=lost_km) for model in board.models]
+        return Scoreboard(models, replays.refusals, replays.share_driven)
+
+    try:
+        return whole(judge_on(entrants, courses, rules, watchers, laps))
+    except Stopped as stopped:
+        raise Stopped(whole(stopped.board)) from None
 
 
 def _laps_of(recordings: Sequence[Recording], rules: Rules, beside: list[Course]) -> list[Course]:
@@ -66,50 +68,31 @@ def _laps_of(recordings: Sequence[Recording], rules: Rules, beside: list[Course]
 
 @one_opencv_thread()
 def judge_on(
-    entrants: Iterable[Entrant | Unreadable],
+    entrants: Iterable[AnyEntrant],
     courses: Sequence[Course],
     rules: Rules = USUAL,
     watchers: Sequence[Watcher] = (),
     laps: Sequence[Course] = (),
 ) -> Scoreboard:
-    models, firsts = [], dict[str, str]()  # the first model that had each fingerprint
-    guide = drivers.shipped() if rules.coach else None
-    for entrant in entrants:
-        if isinstance(entrant, Unreadable):
-            models.append(ModelScore(entrant.name, problem=entrant.problem))
-            continue
-        entrant = replace(entrant, guide=guide)
-        worlds = [score_world(entrant, course, rules, watchers) for course in courses]
-        network = entrant.network
-        known = network is not None and _data_known(network.card)
-        model = ModelScore(entrant.name, worlds, file=entrant.file, data_known=known)
-        model = replace(model, laps=score_once([entrant], laps, rules)[0])
-        if network:
-            model = replace(model, origin=network.card.origin)
-        if rules.details:
-            model = replace(model, frame_ms=_frame_ms(entrant, courses[0]))
-        if rules.details and network:
-            measured = weights.measure(network)
-            same_as = firsts.get(measured.fingerprint, "")
-            firsts.setdefault(measured.fingerprint, entrant.name)
-            model = replace(model, parameters=measured.parameters, same_as=same_as)
-        models.append(model)
+    exam, models = Exam(courses, laps, rules), list[ModelScore]()
+    try:
+        for entrant in entrants:
+            models.append(_judged(entrant, exam, watchers))
+    except KeyboardInterrupt:
+        if all(model.problem for model in models):
+            raise
+        raise Stopped(Scoreboard(with_likenesses(models))) from None
     if all(model.problem for model in models):
         raise InputError("\n".join(model.problem for model in models))
-    return Scoreboard(models)
+    return Scoreboard(with_likenesses(models))
 
 
-def _data_known(card: Card) -> bool:
-    return bool(card.data) and card.start != "unknown"
-
-
-def _frame_ms(entrant: Entrant, course: Course) -> float:
-    """Timed on its own, because the runs share the cores."""
-    world, times_s = course.new_world(), []
-    seen = drivers.Observation(world.frame(world.rig.camera), SERVER_MPS, rig=world.rig)
-    entrant.restart()
-    for _ in range(TIMED_FRAMES):
-        began_s = time.perf_counter()
-        entrant.driver(seen)
-        times_s.append(time.perf_counter() - began_s)
-    return 1000 * statistics.median(times_s)
+def _judged(entrant: AnyEntrant, exam: Exam, watchers: Sequence[Watcher]) -> ModelScore:
+    if isinstance(entrant, Unreadable):
+        return ModelScore(entrant.name, problem=entrant.problem)
+    if isinstance(entrant, Isolated):
+        return entrant.judge(exam, watchers)
+    try:
+        return score_model(entrant, exam, watchers)
+    except NetworkFails as error:
+        return ModelScore(entrant.name, problem=str(error))

@@ -17,11 +17,14 @@ if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
     from drive.closed_loop.world import Moment
     from drive.log.recording import Recording
     from drive.replay.open_loop import OpenLoopScore
+    from model.likeness import Likeness
     from model.prediction import Road
     from model.rig import Rig
+    from model.weights import Weights
 
 Against = Literal["road", "line"]
 
+NOT_REACHED = "Ctrl-C came before it was judged."  # as a model's `problem`
 TAKEOVER_S = 6.0  # what NVIDIA's autonomy charges for each intervention
 
 
@@ -157,12 +160,23 @@ class ModelScore:
     file: str = ""  # as a command would name it; a function has none
     data_known: bool = False  # whether it says what it was trained on
     origin: str = ""  # as its card has it; a function has none
-    parameters: int | None = None
+    weights: "Weights | None" = None
     frame_ms: float | None = None
     same_as: str = ""  # an earlier model that has the same weights
+    # By name: the other model that its weights are nearest, and then the shipped one, if they are.
+    likenesses: "dict[str, Likeness]" = field(default_factory=dict)
+    halves_disagree: bool = False  # its Keras layers are not the network that drove
     # Of the generated tracks that the recordings came from, under the first condition alone.
     laps: list[WorldScore] = field(default_factory=list)
     lost_km: float = 0.0  # of the recordings, that could not be driven
+
+    @property
+    def parameters(self) -> int | None:
+        return self.weights.parameters if self.weights else None
+
+    @property
+    def derived_from(self) -> str:
+        return next(iter(self.likenesses), "")
 
     @property
     def everywhere(self) -> list[WorldScore]:

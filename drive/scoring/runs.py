@@ -1,11 +1,13 @@
-"""All of one entrant's drives on one course."""
+"""All of one entrant's drives."""
 
 import contextlib
 import math
+import statistics
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from copycar.host.parallel import Steps, together
 from drive.closed_loop.conditions import STRENGTHS
 from drive.closed_loop.loop import Run, Watch
 from drive.closed_loop.world import Moment
+from drive.control import drivers
 from drive.control.coach import Coach
 from drive.control.pilot import Decision
 from drive.replay.open_loop import OpenLoop
@@ -21,14 +24,24 @@ from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
 from drive.scoring.manner import Manner
 from drive.scoring.perturbations import NearMisses, Pushes
-from drive.scoring.results import Departure, RunScore, Shot, WorldScore
-from drive.scoring.rules import Rules
-from model import frames
+from drive.scoring.results import Departure, ModelScore, RunScore, Shot, WorldScore
+from drive.scoring.rules import SERVER_MPS, Rules
+from model import frames, weights
 from model.rig import CENTRE, Rig
 
 SHOTS_BEFORE_S = (2.0, 1.2, 0.6, 0.0)
+TIMED_FRAMES = 15
 # From the names of the model, the world and the condition, and the run's rig.
 Watcher = Callable[[str, str, str, Rig], AbstractContextManager[Watch | None]]
+
+
+@dataclass(frozen=True)
+class Exam:
+    """What every entrant is set."""
+
+    courses: Sequence[Course]
+    laps: Sequence[Course]  # driven under the first condition alone
+    rules: Rules
 
 
 class ScoredRun:
@@ -109,6 +122,25 @@ class ScoredRun:
         return shot.jpeg
 
 
+def score_model(entrant: Entrant, exam: Exam, watchers: Sequence[Watcher] = ()) -> ModelScore:
+    rules, network = exam.rules, entrant.network
+    entrant = replace(entrant, guide=drivers.shipped() if rules.coach else None)
+    worlds = [score_world(entrant, course, rules, watchers) for course in exam.courses]
+    (laps,) = score_once([entrant], exam.laps, rules)
+    model = ModelScore(entrant.name, worlds, file=entrant.file, laps=laps)
+    if network:
+        card = network.card
+        known = bool(card.data) and card.start != "unknown"
+        model = replace(model, origin=card.origin, data_known=known)
+    if rules.details:
+        model = replace(model, frame_ms=_frame_ms(entrant, exam.courses[0]))
+    if rules.details and network:
+        model = replace(model, weights=weights.measure(network))
+        if weights.halves_disagree(network):  # so the card may be another network's too
+            model = replace(model, halves_disagree=True, origin="", data_known=False)
+    return model
+
+
 def score_world(
     entrant: Entrant, course: Course, rules: Rules, watchers: Sequence[Watcher] = ()
 ) -> WorldScore:
@@ -175,6 +207,18 @@ def _world_score(
         ceiling_mps=course.ceiling_mps,
         track=course.track,
     )
+
+
+def _frame_ms(entrant: Entrant, course: Course) -> float:
+    """Timed on its own, because the runs share the cores."""
+    world, times_s = course.new_world(), []
+    seen = drivers.Observation(world.frame(world.rig.camera), SERVER_MPS, rig=world.rig)
+    entrant.restart()
+    for _ in range(TIMED_FRAMES):
+        began_s = time.perf_counter()
+        entrant.driver(seen)
+        times_s.append(time.perf_counter() - began_s)
+    return 1000 * statistics.median(times_s)
 
 
 def _drive(entrant: Entrant, jobs: Iterable[Steps], show: Callable[[], object]) -> None:

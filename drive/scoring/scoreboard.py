@@ -6,6 +6,7 @@ from typing import Any
 
 from drive.scoring import grading
 from drive.scoring.results import ModelScore
+from model.store import SHIPPED
 
 
 @dataclass(frozen=True)
@@ -59,23 +60,42 @@ class Scoreboard:
         bad = (model for model in self.models if model.problem)
         return entries + [{"model": one.name, **unjudged, "error": one.problem} for one in bad]
 
+    def lineage_of(self, model: ModelScore) -> dict[str, Any]:
+        likeness = model.likenesses.get(model.derived_from)
+        return {
+            "derived_from": model.derived_from or None,
+            "relation": likeness and likeness.relation,
+            "similarity": likeness and likeness.similarity,
+            "from_shipped": SHIPPED in model.likenesses,
+            "halves_disagree": model.halves_disagree,
+        }
+
     def _about(self, model: ModelScore) -> dict[str, Any]:
         return {
             "rank": self.rank_of(model),
             "grade": model.grade,
             "reason": model.reason,
             "speed_mph": model.speed_mph,
+            "seconds": model.seconds,
             "pace": model.pace,
             "total": model.interventions,
             "interval": list(model.interval),
             "within_noise_of": [other.name for other in self.level_with(model)],
             "same_weights_as": model.same_as or None,
+            **self.lineage_of(model),
             "origin": model.origin or None,
             "data_known": model.data_known,
             "parameters": model.parameters,
             "frame_ms": model.frame_ms,
             "laps": [lap.to_json() for lap in model.laps],
         }
+
+
+class Stopped(KeyboardInterrupt):
+    """Ctrl-C, with the models that were judged by then."""
+
+    def __init__(self, board: Scoreboard) -> None:
+        self.board = board
 
 
 def _merit(model: ModelScore) -> tuple[float, ...]:

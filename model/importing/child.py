@@ -1,24 +1,19 @@
-"""The process that `model.conversion` starts.
+"""What `model.conversion` runs in its child process."""
 
-Each line of its input names a model and where to put its converted copy. It answers each with a
-line: what went wrong, or nothing. Both are JSON.
-"""
-
-import contextlib
-import json
-import sys
 from pathlib import Path
 
 from copycar.host.errors import InputError, explained
 from copycar.host.files import Output
+from model import store
 from model.importing.archive import read_archive
 from model.importing.ends import Script
 
 
-def answer(path: Path, copy: Path) -> str:
+def convert_to(path: Path, copy: Path) -> None:
     try:
-        with explained(), contextlib.redirect_stdout(sys.stderr):
-            archive = read_archive(path)  # a damaged file is refused before TensorFlow loads
+        with explained():
+            store.read(path)  # a damaged file is refused before TensorFlow loads
+            archive = read_archive(path)
 
             from model.importing.convert import convert
             from model.nets import keras
@@ -26,12 +21,7 @@ def answer(path: Path, copy: Path) -> str:
             keras.backend.clear_session(free_memory=False)
             convert(archive, path, Output(copy), Script())
     except InputError as error:
-        return str(error)
+        raise InputError(str(error).replace(str(copy), str(path))) from error  # no file of theirs
     except Exception as error:  # whatever one file does to Keras, the next gets its turn
-        return f"cannot convert {path} ({type(error).__name__}: {str(error).strip()[:300]})."
-    return ""
-
-
-if __name__ == "__main__":
-    for line in sys.stdin:
-        print(json.dumps(answer(*map(Path, json.loads(line)))), flush=True)
+        cause = f"{type(error).__name__}: {str(error).strip()[:300]}"
+        raise InputError(f"cannot convert {path} ({cause}).") from error

@@ -47,7 +47,7 @@ def wrap(engine: Onnx, old: Path, out: Output, script: Script) -> None:
         expected = np.linspace(-1, 1, choice.size)[rows.argmax(axis=1)]
     else:
         expected = rows[:, choice.place]
-    count = theirs.parameters or weights.count(weights.in_onnx(old))
+    count = theirs.parameters or weights.count_in_onnx(old)
     card = card_of(old, script, choice, replace(theirs, parameters=count))
     with out.saving() as draft:
         steps = to_onnx(Graph(export.to_litert(front)).for_others(card, "prepared"), draft)

@@ -51,6 +51,7 @@ def _ranking(page: Page, found: Study, board: Scoreboard) -> None:
     page.table(cells, header, marked={0: "best"} if clear and board.worth_driving else {})
     page.facts(_meanings(header))
     page.points([f"{one.name}: {one.problem}" for one in board.models if one.problem])
+    page.points(tables.lineage(board))
     page.points(tables.origins(board)[len(found.featured) :])  # the first screen has the others
     if len(board.ranked) <= 2:
         return
