@@ -133,6 +133,8 @@ def whose_departures(blame: Blame) -> str:
 
 def teacher(recording: "Recording") -> str:
     """Who steered the rows that are neither a model's nor the coach's."""
+    if recording.served and recording.layout != "udacity":
+        return "an agent"
     return "the expert" if recording.tracks and not recording.served else "a person"
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from copycar.host.console import progress
 from copycar.host.parallel import THREADS
 from drive.car.state import PUT_BACK_M
-from drive.labelling import road_fusion, road_labels
+from drive.labelling import logged_offsets, road_fusion, road_labels
 from drive.log.path import drives, runs
 from drive.log.recording import Recording
 
@@ -184,6 +184,9 @@ def _road(recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
     # A swerve and its put-back can both fall between two glances.
     look_at(glances := _every(recording, GLANCE_S / 3 if recording.served else GLANCE_S))
+    if recording.cte_m is not None:  # the simulator's own word, in every row
+        cte_m, half_width_m = recording.cte_m / rig.scale, room_m + np.abs(offset_m)
+        return cte_m, logged_offsets.half_widths_m(half_width_m) - np.abs(cte_m), looked | True
     room, lost = room_m[glances], np.isnan(room_m[glances])
     amiss = (np.fmin(room[1:], room[:-1]) < NEAR_M) | (lost[1:] != lost[:-1])
     amiss |= recording.served & (np.abs(np.diff(offset_m[glances])) > PUT_BACK_M / 2)

@@ -15,7 +15,7 @@ from copycar.host.console import progress
 from copycar.host.parallel import THREADS
 from drive.car.lowering import lowering, unlowered
 from drive.car.warp import as_seen_by
-from drive.labelling import road_fusion
+from drive.labelling import logged_offsets, road_fusion
 from drive.log.recording import Recording
 from model import frames, runtime, store
 from model.prediction import ROAD, as_roads
@@ -51,7 +51,8 @@ def road_under(recording: Recording, cameras: int | None = None) -> Labels:
         )
         for roads in _chunks(recording, cameras)
     ]
-    return Labels(*np.concatenate(parts, axis=1))
+    seen = np.concatenate(parts, axis=1)
+    return Labels(*seen if recording.cte_m is None else logged_offsets.corrected(recording, seen))
 
 
 def roads_ahead(recording: Recording) -> np.ndarray:

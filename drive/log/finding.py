@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from copycar.host.console import note
@@ -11,8 +11,9 @@ from copycar.host.errors import InputError
 from copycar.host.folders import expanded, walk
 from drive.log import tub
 from drive.log.layout import Log
-from drive.log.udacity import cells, parser, schema
+from drive.log.udacity import cells, forks, parser, schema
 
+TITLE_LINES = 20  # within which a table's header or first row lies
 _LOG_LIKE = re.compile(r".*driving[_ -]?log.*\.csv", re.IGNORECASE)
 _WORKBOOK = re.compile(r"driving_log.*\.(xlsx?|ods|numbers)", re.IGNORECASE)
 
@@ -34,7 +35,14 @@ def find_logs(typed: Path) -> list[LogPart]:
 
 
 def read_log(log: Path) -> Log:
-    return tub.read(log) if tub.owns(log) else parser.parse(log)
+    if tub.owns(log):
+        return tub.read(log)
+    lines = cells.lines(log)
+    top = list(islice(lines, TITLE_LINES))
+    for at, line in enumerate(top):
+        if table := forks.table_of(line.text):
+            return forks.read_table(log, chain(top[at:], lines), table)
+    return forks.of_recorder(parser.parse(log, chain(top, lines)), log)
 
 
 def _places(path: Path, rows: slice, suffix: str) -> list[LogPart]:
@@ -75,7 +83,7 @@ def _what_is(path: Path, top: Path) -> str:
 
 
 def logs_under(top: Path) -> list[Path]:
-    """One log from each folder that has any: driving_log.csv, its one renamed copy, or a tub's."""
+    """One log from each folder that has any: driving_log.csv, its one renamed copy, or its like."""
     logs = []
     for folder, names in walk(top, skip=[schema.IMAGE_FOLDER]):
         alike = [name for name in names if _LOG_LIKE.fullmatch(name)]
@@ -86,6 +94,8 @@ def logs_under(top: Path) -> list[Path]:
             )
         for name in sorted({*alike} - {*chosen}):
             note(f"warning: {folder / name} is not used, as {chosen[0]} lies beside it.")
+        if forks.GYM_LOG in names and (folder / forks.GYM_IMAGES).is_dir():
+            chosen = chosen or [forks.GYM_LOG]
         logs += [folder / name for name in chosen or filter(None, [tub.log_among(names)])]
     return logs
 
@@ -98,6 +108,6 @@ def _other_table(top: Path) -> list[Path]:
     logs = [
         table
         for table in tables
-        if any(cells.names_image(line.text) for line in islice(cells.lines(table), 10))
+        if any(cells.names_image(line.text) for line in islice(cells.lines(table), TITLE_LINES))
     ]
     return logs if len(logs) == 1 else []

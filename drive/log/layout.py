@@ -20,6 +20,9 @@ class Log:
     unsteered: np.ndarray | None = None
     deleted: np.ndarray | None = None
     forward_sign: int = 1
+    served: bool = False  # the simulator was in Autonomous Mode
+    cte_m: np.ndarray | None = None
+    extras: np.ndarray | None = None  # where most rows have three numbers more, those
 
 
 def pedals(throttle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -87,7 +87,7 @@ def _read(place: LogPart) -> Recording:
     skipped = np.zeros(len(images), bool) if log.deleted is None else log.deleted.copy()
     for stretch in sidecars.skipped(place.log, len(images)) if len(images) else ():
         skipped[stretch.start : stretch.stop] = True
-    served = any(drove) and bool((images.numbers[:, 1:] == NONE).all())
+    served = log.served or (any(drove) and bool((images.numbers[:, 1:] == NONE).all()))
     steering, throttle, brake, speed_mph = log.numbers.T
     speed_logged = bool(np.isfinite(speed_mph).all())
     timed = log.timed and bool(np.isfinite(time_s).all())
@@ -118,6 +118,7 @@ def _read(place: LogPart) -> Recording:
         forward_sign=log.forward_sign,
         deleted=log.deleted,
         unsteered=log.unsteered,
+        cte_m=log.cte_m,
     ).take(place.rows)
 
 

@@ -44,6 +44,7 @@ class Recording:
     forward_sign: int = 1  # of the throttle as logged. `throttle` itself is positive forwards.
     deleted: np.ndarray | None = None  # true where a tub's owner has deleted the record
     unsteered: np.ndarray | None = None  # true where a model steered, and the log does not say how
+    cte_m: np.ndarray | None = None  # a fork's distance from the road's centre, in its own sign
 
     def __len__(self) -> int:
         return len(self.rows)

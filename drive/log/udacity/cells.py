@@ -22,6 +22,7 @@ IMAGE_ENDINGS = (".jpg", ".jpeg", ".png")
 # Only folder names go beyond ASCII, and images are found without those, so Latin-1 can stand for
 # every code page. A multi-byte guess could swallow a separator.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+NUMBER = re.compile(r"[-+\u2212]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2}|[eE]-\d{3})?")
 _AFTER_IMAGE = re.compile(r'\.(?:jpe?g|png|ppm)[" ]{0,9}([\t;|,])', re.IGNORECASE)
 _NAMES_IMAGE = re.compile(r"\.(jpe?g|png)\b", re.IGNORECASE)
 
@@ -95,6 +96,14 @@ def split(line: str) -> list[str]:
         return line.split(",")
     cells = next(csv.reader([line[:MAX_LINE]], delimiter=separator, skipinitialspace=True), [])
     return [cell if is_image(cell) else cell.replace(",", ".") for cell in cells]
+
+
+def headings(line: str) -> list[str]:
+    """A header's cells, as words like `steering_angle`, without the empty ones at its end."""
+    words = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in split(line)]
+    while words and not words[-1]:
+        words.pop()
+    return words
 
 
 def join_paths(cells: list[str]) -> list[str]:

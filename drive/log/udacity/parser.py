@@ -3,6 +3,7 @@
 import math
 import re
 from array import array
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -22,10 +23,14 @@ _HEADINGS = {
     "brake": r"brakes?|break|braking|reverse",
     "speed": r"(speed|velocity)s?(_?mph)?",
     "speed in another unit": r"(speed|velocity)\w*",
+    "lap": r"laps?(_?number)?",
+    "sector": r"sector|waypoint",
+    "cte": r"cte",
     "center": r"(\w*_)?(cent(er|re)|ct)\w*",
     "left": r"(\w*_)?(left|lt)\w*",
     "right": r"(\w*_)?(right|rt)\w*",
 }
+_EXTRAS = ("lap", "sector", "cte")  # which the forks' recorders add
 _NOT_LOGGED = "\0"  # which no cell holds
 _MAY_BE_HEADER = re.compile("steer|angle", re.IGNORECASE)
 _NUMBER_CELL = re.compile(r"[,;\t] ?-?\d")
@@ -42,11 +47,11 @@ class _Unreadable(Exception):
     pass
 
 
-def parse(path: Path) -> Log:
+def parse(path: Path, lines: Iterable[cells.Line]) -> Log:
     """Line by line, keeping only numbers."""
     rows, header = _Rows(path), list[str]()
     imageless = array("i")
-    for line in cells.lines(path):
+    for line in lines:
         if cells.names_image(line.text):
             if not header and not rows.count:
                 header = _implied_header(line.text)
@@ -67,7 +72,7 @@ class _Rows:
     def __init__(self, path: Path) -> None:
         self._path, self._finder = path, ImageFinder(path.parent)
         self.count = 0
-        self._images, self._numbers = array("i"), array("d")
+        self._images, self._numbers, self._extras = array("i"), array("d"), array("d")
         self._doubtful: list[str] = []  # each one's pieces, joined by commas
         self._doubtful_lines = array("i")
         self._certain_widths: set[int] = set()
@@ -87,6 +92,8 @@ class _Rows:
         else:
             self._doubtful.append(",".join(row.pieces))
             self._doubtful_lines.append(line.number)
+        if len(extras := row.pieces[4:]) == 3 and all(map(cells.NUMBER.fullmatch, extras)):
+            self._extras.extend(float(text.replace("\u2212", "-")) for text in extras)
         self._images.extend(map(self._finder.find, row.images))
         self._last_centres = [self._last_centres[1], row.images[0]]
         self.count += 1
@@ -106,7 +113,17 @@ class _Rows:
             self.count -= 1
             self._give_up(self._unended, _Unreadable())
         images = np.frombuffer(self._images, np.intc).reshape(-1, 3)
-        return Log(LAYOUT, Images(self._finder.table, images[: self.count]), numbers[: self.count])
+        extras = np.frombuffer(self._extras).reshape(-1, 3)
+        whole = extra_columns or not self._doubtful
+        if whole and self._unended and 0 < len(extras) == self.count - 1:
+            self.count -= 1
+            self._give_up(self._unended, _Unreadable())
+        return Log(
+            LAYOUT,
+            Images(self._finder.table, images[: self.count]),
+            numbers[: self.count],
+            extras=extras[: self.count] if whole and 2 * len(extras) > self.count else None,
+        )
 
     def _give_up(self, line: int, fault: _Unreadable) -> None:
         """On the log, or only on its last row if a kill may have cut that."""
@@ -118,10 +135,8 @@ class _Rows:
 
 def _headings(line: str) -> list[str]:
     """Our name for each cell of a header, or ""."""
-    words = [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells.split(line)]
+    words = cells.headings(line)
     names = [next((n for n, p in _HEADINGS.items() if re.fullmatch(p, w)), "") for w in words]
-    while words and not words[-1]:
-        del words[-1], names[-1]
     return names if len(names) > 1 else []
 
 
@@ -167,6 +182,8 @@ def _row(row: list[str], header: list[str]) -> _Row:
     pieces = [
         row[header.index(name)].strip() if name in header else absent[name] for name in RANGES
     ]
+    if {*_EXTRAS} <= {*header}:
+        pieces += [row[header.index(name)].strip() for name in _EXTRAS]
     return _Row(images, pieces, True)
 
 
