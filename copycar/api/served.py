@@ -1,6 +1,6 @@
 """What `drive` and `demo` return, and what they suggest doing next."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,7 @@ from copycar.api.simulating import track_flags
 from copycar.host.console import counted
 from copycar.terminal import command_line
 from copycar.wording.laps import Coached, Laps
-from copycar.wording.server import ROLLING, Blame, laps_title, whose_departures
+from copycar.wording.server import ROLLING, Blame, Reported, laps_title, whose_departures
 from drive.car.units import TOP_SPEED_MPH
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
@@ -37,6 +37,7 @@ class Served(Printable):
     faults: list[str]  # why it could not steer, at times when it could not
     coach: Coached | None  # None if it was never on
     next_steps: list[Suggestion]  # the likeliest first
+    reported: list[Reported] = field(default_factory=list)  # by each fork that was steered
 
     def __str__(self) -> str:
         if not self.frames:
@@ -49,7 +50,7 @@ class Served(Printable):
         lines = [f"It could not steer: {fault}." for fault in self.faults]
         if self.coach:
             lines.append(str(self.coach))
-        return "\n".join([*lines, timing])
+        return "\n".join([*lines, *map(str, self.reported), timing])
 
     @property
     def rescued(self) -> bool:
@@ -124,6 +125,7 @@ def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
         list(state.faults),
         Coached(**asdict(tally)) if (tally := state.coaching.tally) else None,
         steps + otherwise,
+        [Reported.of(name, truth) for name, truth in state.truths.items()],
     )
 
 

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 from copycar.api.public import PathLike, check_range, one_path, public
 from copycar.api.served import Demo, Served, farewell, of_demo, of_drive
@@ -32,11 +32,15 @@ if TYPE_CHECKING:
     from drive.server.models import Choice
     from drive.server.state import ServerState
     from drive.sim.player import Player
+    from drive.wire.dialects import Event
 
 SPEED_MPH, BUDGET_MS = 15.0, 10.0
 LOOPBACK = "127.0.0.1"
 
 ModelOrDriver = PathLike | Callable[..., Any] | None
+GymTrack = Literal["lake", "jungle", "mountain", "road_generator"]
+GymWeather = Literal["sunny", "rainy", "foggy", "snowy"]
+GymDaytime = Literal["day", "daynight"]
 
 
 @public
@@ -49,6 +53,9 @@ def drive(
     speed: float = SPEED_MPH,
     coach: bool = False,
     rig: PathLike | None = None,
+    track: GymTrack | None = None,
+    weather: GymWeather | None = None,
+    daytime: GymDaytime | None = None,
     budget_ms: float = BUDGET_MS,
     seconds: float | None = None,
     stop: threading.Event | None = None,
@@ -66,12 +73,18 @@ def drive(
         speed: In mph, up to 30. The car slows for corners.
         coach: Take over when the car is about to leave the road, and record each rescue.
         rig: A JSON file that describes the simulator's car and camera, if they are not Unity's.
+        track: For udacity-gym: start this track. Without one, choose in its menu.
+        weather: For udacity-gym: start with this weather.
+        daytime: For udacity-gym: daynight lets the sun go down.
         budget_ms: Frames that take longer than this are counted.
         seconds: End after this long.
         stop: End when this is set.
     """
     check_range("--speed", speed, 0, 100)
     check_range("--budget-ms", budget_ms, 0, 60_000)
+    episode = _episode(
+        track=(track, GymTrack), weather=(weather, GymWeather), daytime=(daytime, GymDaytime)
+    )
     if folder is not None:
         folder = one_path(folder)
         check_folder(folder)
@@ -86,6 +99,7 @@ def drive(
     from drive.server.latch import Latch
 
     state.rig, state.folder, state.latch = car.driving, folder, Latch(port) if port else None
+    state.episode = episode
     state.stopped = state.inherited_stop = bool(state.latch and state.latch.is_set())
     dashboard = Dashboard(Server(state, host, port))
     _serve(dashboard, line, finished, partial(of_drive, dashboard))
@@ -234,6 +248,18 @@ def _state(
     state = ServerState(Models(choice, line.say), speed_mph, Timing(budget_ms), line.say)
     state.coaching.switch(bool(coach))
     return state
+
+
+def _episode(**chosen: tuple[str | None, Any]) -> tuple["Event", ...]:
+    """Each choice comes with its type. Where only some are made, the others are the first."""
+    from drive.wire.dialects import UdacityGym
+
+    for flag, (choice, kind) in chosen.items():
+        if choice not in (None, *get_args(kind)):
+            raise InputError(f"--{flag} takes {', '.join(get_args(kind))}, and not {choice!r}.")
+    if not any(choice for choice, _ in chosen.values()):
+        return ()
+    return UdacityGym.episode(*(choice or get_args(kind)[0] for choice, kind in chosen.values()))
 
 
 def _ending(seconds: float | None, stop: threading.Event | None) -> Callable[[], bool]:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # `--help` loads no server
     from drive.log.recording import Recording
     from drive.server.state import ServerState
     from drive.sim.result import Result
+    from drive.wire.dialects import Truth
 
 LEFT_STOPPED = "The car was left stopped, so Stop is on. Click Go in the dashboard."
 ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
@@ -87,9 +88,37 @@ def figures(state: "ServerState", now_s: float) -> str:
     ]
     if tally := state.coaching.with_this_model:
         parts.append(f"coach {tally.share:.1%}")
+    for truth in state.truths.values():
+        parts.append(f"lap {truth.laps + 1:,}")
+        parts.append(counted(truth.departures + truth.crashes, "incident"))
     if state.recording:
         parts.append("REC")
     return ", ".join(parts)
+
+
+@dataclass(frozen=True)
+class Reported:
+    """What one of the simulator's forks said of the drive."""
+
+    simulator: str
+    laps: int
+    departures: int
+    crashes: int
+    mean_offset_m: float | None  # from the road's centre; None on a track that has none
+    max_offset_m: float | None
+
+    @staticmethod
+    def of(simulator: str, truth: "Truth") -> "Reported":
+        offsets_m = truth.mean_offset_m, truth.max_offset_m if truth.offsets else None
+        return Reported(simulator, truth.laps, truth.departures, truth.crashes, *offsets_m)
+
+    def __str__(self) -> str:
+        crashes = f"{self.crashes:,} crash{'es' * (self.crashes != 1)}"
+        counts = f"{counted(self.laps, 'lap')}, {counted(self.departures, 'departure')}, {crashes}"
+        if self.mean_offset_m is not None:
+            counts += f", and offsets of {self.mean_offset_m:.2f} m on average"
+            counts += f" and {self.max_offset_m:.2f} m at most"
+        return f"{self.simulator} reports {counts}."
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,8 @@ class _Account(NamedTuple):
 
 
 class Motion:
-    def __init__(self) -> None:
+    def __init__(self, reverse_below_mps: float = REVERSE_BELOW_MPS) -> None:
+        self.reverse_below_mps = reverse_below_mps
         self.speed_mps = 0.0  # negative backwards
         self.friction_mps2 = 0.0  # of brakes that are known to be stuck on
         self._believed = self._other = _Account(0.0, 0.0, 0.0, UNKNOWN)
@@ -114,7 +115,7 @@ class Motion:
             return  # a wall, the brakes or the top speed may hold it, which hides the slope
         throttles = [throttle for _, throttle in self._commands]
         if (
-            slower_mps > REVERSE_BELOW_MPS
+            slower_mps > self.reverse_below_mps
             and faster_mps - slower_mps < FROZEN_MPS
             and throttles[-1] < 0
         ):
@@ -164,9 +165,11 @@ class Motion:
         noise = NOISE_MPS2**2 + spread_mps2**2 + (PHYSICS_STEP_S / 2 / dt_s * expected_mps2) ** 2
         noise += shake_mps2**2
         variance = min(old.variance + (0.002 + 0.1 * abs(mean_mps)) * dt_s, UNKNOWN)
-        on_the_edge = throttles[0] < 0 and abs(mean_mps - REVERSE_BELOW_MPS) < margin_mps
+        on_the_edge = throttles[0] < 0 and abs(mean_mps - self.reverse_below_mps) < margin_mps
         struck = abs(old.pull_mps2 - surprise_mps2) > STEEPEST_MPS2 + 3 * math.sqrt(noise)
-        pumped = throttles[0] < 0 <= throttles[1] and abs(mean_mps - REVERSE_BELOW_MPS) < PUMPED_MPS
+        pumped = (
+            throttles[0] < 0 <= throttles[1] and abs(mean_mps - self.reverse_below_mps) < PUMPED_MPS
+        )
         gain = 0.0 if on_the_edge or pumped or struck else variance / (variance + noise)
         unexplained_mps2 = (
             max(abs(surprise_mps2) - spread_mps2, 0) if on_the_edge else surprise_mps2
@@ -179,6 +182,6 @@ class Motion:
         return _Account(cost, speed_mps, pull_mps2, (1 - gain) * variance)
 
     def _push_mps2(self, throttle: float, speed_mps: float) -> float:
-        if speed_mps > REVERSE_BELOW_MPS:
+        if speed_mps > self.reverse_below_mps:
             return max((ENGINE_MPS2 if throttle > 0 else BRAKE_MPS2) * throttle, -SKID_MPS2)
         return (ENGINE_MPS2 if throttle > 0 else REVERSE_MPS2) * throttle - self.friction_mps2

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
+from drive.car.units import REVERSE_BELOW_MPS
 from drive.control.drivers import Driver, Observation
 from drive.control.plan import planned_mps
 from drive.control.speed import SpeedController, for_curve
@@ -37,9 +38,14 @@ class Pilot:
     only `Control.wanted_mps` counts, and the pilot spares itself the study of the car's motion.
     """
 
-    def __init__(self, rig: Rig = UNITY_AUTONOMOUS, engine: bool = True) -> None:
+    def __init__(
+        self,
+        rig: Rig = UNITY_AUTONOMOUS,
+        engine: bool = True,
+        reverse_below_mps: float = REVERSE_BELOW_MPS,
+    ) -> None:
         self.rig = rig
-        self._speed, self._engine = SpeedController(), engine
+        self._speed, self._engine = SpeedController(reverse_below_mps), engine
         self._steering = 0.0
         self._clock_s: float | None = None
         self._ahead_s = 0.0  # of the built-in simulator's clock, over the wall clock

@@ -39,8 +39,9 @@ def pedal_for(push_mps2: float, reverse: bool = False) -> float:
 class SpeedController:
     """For each frame, call `observe`, and then `hold`, `coast`, `obey` or `give`."""
 
-    def __init__(self) -> None:
-        self.motion = Motion()
+    def __init__(self, reverse_below_mps: float = REVERSE_BELOW_MPS) -> None:
+        self.motion = Motion(reverse_below_mps)
+        self._walk_mps = WALK_MPS + (reverse_below_mps - REVERSE_BELOW_MPS)
         self._standstill: Standstill | None = None  # while we stop the car
         self._throttle = self._dt_s = 0.0
         self._still_s = self._stuck_s = self._tap_s = self._near_s = 0.0
@@ -114,13 +115,13 @@ class SpeedController:
         push_mps2 += pull_mps2 + motion.friction_mps2
         if wanted_mps and speed_mps < MOVING_OFF_MPS:  # as if on a climb, until we know better
             push_mps2 += 2 * ENGINE_MPS2 if motion.cold else 1.6 * motion.doubt_mps2
-        elif not wanted_mps and speed_mps < REVERSE_BELOW_MPS and motion.may_roll_back:
+        elif not wanted_mps and speed_mps < self.motion.reverse_below_mps and motion.may_roll_back:
             # Reverse would hardly hold the descent, and would speed the car down the climb.
             push_mps2 = ENGINE_MPS2 if motion.cold else GAIN_PER_S * speed_mps - pull_mps2
         if motion.friction_mps2:
             push_mps2 = max(push_mps2, 0.0)
         # Reverse's pedal would lock the wheels if the car passed 5 mph meanwhile.
-        reverse = wanted_mps < WALK_MPS and speed_mps < REVERSE_BELOW_MPS
+        reverse = wanted_mps < self._walk_mps and speed_mps < self.motion.reverse_below_mps
         return self.give(pedal_for(push_mps2, reverse))
 
     def _standing(self, wanted_mps: float) -> float | None:
@@ -139,7 +140,7 @@ class SpeedController:
         """Free the brakes when they are in the way, whether or not we locked them."""
         stuck = wanted_mps and abs(self.motion.speed_mps) < 0.02
         self._stuck_s = self._stuck_s + self._dt_s if stuck else 0.0
-        in_the_way = wanted_mps >= WALK_MPS or self._throttle == 1
+        in_the_way = wanted_mps >= self._walk_mps or self._throttle == 1
         if self._stuck_s > STUCK_S or (self.motion.friction_mps2 and in_the_way):
             self._stuck_s, self._tap_s = 0.0, TAP_S
             return True
@@ -154,17 +155,17 @@ class SpeedController:
         """
         motion = self.motion
         speed_mps, slope_mps2 = motion.speed_mps, -motion.pull_mps2
-        over_mps = speed_mps - REVERSE_BELOW_MPS
+        over_mps = speed_mps - self.motion.reverse_below_mps
         if motion.friction_mps2:
             if over_mps > 0.089 or speed_mps < -0.134 or slope_mps2 > motion.friction_mps2 - 0.4:
                 motion.friction_mps2 = 0.0  # they do not hold after all
             return None
         runaway = slope_mps2 > REVERSE_MPS2 - 0.1 and speed_mps > wanted_mps + STILL_MPS
-        near = -0.224 < over_mps < 0.671 and wanted_mps < WALK_MPS
+        near = -0.224 < over_mps < 0.671 and wanted_mps < self._walk_mps
         self._near_s = self._near_s + self._dt_s if near else 0.0
         descent = motion.sure and ((near and slope_mps2 > DESCENT_MPS2) or runaway)
         trying = self._lifted_s is not None or self._near_s > LINGER_S
-        if wanted_mps >= WALK_MPS or over_mps > 0.671 or not (trying or descent):
+        if wanted_mps >= self._walk_mps or over_mps > 0.671 or not (trying or descent):
             self._lifted_s = None
             return None
         # Commands are mostly late. One that is not would always lift too soon, so some tries wait.
@@ -182,6 +183,6 @@ class SpeedController:
             return 0.0
         # Each try differs a little, or a steady frame rate could repeat one failure for ever.
         strength = 1.8 + 0.5 * (self._tries * 0.618 % 1)
-        gaining_mps2 = slope_mps2 - DRAG_PER_S * REVERSE_BELOW_MPS
+        gaining_mps2 = slope_mps2 - DRAG_PER_S * self.motion.reverse_below_mps
         self._braking_mps2 = strength * min(max(gaining_mps2, 1.0), 2.3)
         return pedal_for(-self._braking_mps2)

@@ -2,6 +2,7 @@
 
 The simulator has no timer: each reply brings exactly one more frame. A lost reply would stall it
 for good, and a spare one would leave a frame queueing for good. So we keep one in flight.
+Some of its forks stream their frames instead, and then the newest is answered.
 """
 
 import math
@@ -21,7 +22,7 @@ from drive.control.drivers import Driver, Observation
 from drive.control.pilot import Decision, Pilot
 from drive.server.recorder import ServedFrame
 from drive.server.state import ServerState
-from drive.wire.messages import read_telemetry, write_control
+from drive.wire.dialects import Dialect, Truth, fork_of
 from model.prediction import Prediction, Road
 from model.rig import Rig
 
@@ -55,6 +56,8 @@ class Session:
         self.road: Road | None = None  # what was seen in that frame
         self.advice: Advice | None = None  # the coach's, on that frame
         self.trace: deque[Sample] = deque(maxlen=120)
+        self.dialect = Dialect()
+        self._episode = state.episode  # until it has been asked for
         self._pilot = Pilot()
         self._own = Prediction(math.nan)  # the driver's, before the coach has had its say
         self._patience_s = FIRST_NUDGE_S
@@ -63,9 +66,20 @@ class Session:
         self._said_s = -SAY_AGAIN_S
         self._raised: BaseException | None = None  # by the driver, on this frame
 
-    def receive(self, fields: Any, began_s: float, superseded: Callable[[], bool]) -> None:
+    def receive(
+        self,
+        fields: Any,
+        began_s: float,
+        superseded: Callable[[], bool],
+        event: str = Dialect.frames,
+    ) -> None:
         """Answer a telemetry message, unless a newer one is already here."""
         if self._parted:
+            return
+        dialect = self.dialect if self.dialect.name else self._recognised(event, fields)
+        if dialect.name and isinstance(fields, dict):
+            dialect.witness(event, fields, self._state.truths[dialect.name])
+        if event != dialect.frames:
             return
         self.heard_s = self._spoke_s = time.perf_counter()
         self._active, self.manual, self._patience_s = True, fields in (None, {}), FIRST_NUDGE_S
@@ -74,10 +88,11 @@ class Session:
             return
         self._skipped, self._raised, self.advice = 0, None, None
         if self.manual:
-            self._send("manual", {})
+            if not dialect.streams:
+                self._send("manual", {})
             return
         try:
-            telemetry: Telemetry | BadTelemetry = read_telemetry(fields)
+            telemetry: Telemetry | BadTelemetry = dialect.read(fields)
         except BadTelemetry as fault:
             telemetry = fault
         target_mps = self._state.wanted_mph * MPS_PER_MPH
@@ -88,9 +103,9 @@ class Session:
         self.advice = driver.advice if isinstance(driver, Coach) and not decision.fault else None
         self.heard_s = time.perf_counter()  # waiting for a slow driver is not silence
         # A frame that came while we worked is a second one in flight. Only it gets an answer.
-        self._withheld = not self._withheld and superseded()
+        self._withheld = not (self._withheld or dialect.streams) and superseded()
         if not self._withheld and not self._parted:
-            self._send("steer", write_control(decision.control, stopped=not target_mps))
+            self._send(*dialect.command(decision.control, stopped=not target_mps))
             self._note(telemetry, decision, human is not None, began_s)
 
     @property
@@ -110,7 +125,10 @@ class Session:
         """If nothing has come for a while, ask for a frame without touching the controls."""
         if now_s - self._spoke_s > self._patience_s and not self._parted:
             self._spoke_s, self._patience_s = now_s, min(2 * self._patience_s, LAST_NUDGE_S)
-            self._send("manual", {})
+            if not self._active:
+                self._start_episode()
+            if self.dialect.request:
+                self._send(*self.dialect.request)
 
     def part(self) -> None:
         """Send the last command, which the simulator will keep to for ever."""
@@ -118,8 +136,28 @@ class Session:
             control = self._pilot.parting()
             if self.manual:  # it has been driven away from the slope that the pilot knows
                 control = Control(control.steering, 0.0)
-            self._send("steer", write_control(control, stopped=True))
+            self._send(*self.dialect.command(control, stopped=True))
         self._parted = True
+
+    def _recognised(self, event: str, fields: Any) -> Dialect:
+        if fork := fork_of(event, fields):
+            self.dialect, self._pilot = fork, Pilot(reverse_below_mps=fork.reverse_below_mps)
+            if fork.name not in self._state.truths:
+                self._state.truths[fork.name] = Truth()
+                self._state.say(f"This is {fork.name}'s simulator.")
+            for greeting in fork.greeting:
+                self._send(*greeting)
+        if event != Dialect.frames:
+            self._start_episode()
+        elif self._state.episode and not self._state.episode_ignored:
+            self._state.episode_ignored = True
+            self._state.say("Only udacity-gym takes --track, --weather and --daytime.")
+        return self.dialect
+
+    def _start_episode(self) -> None:
+        events, self._episode = self._episode, ()
+        for event in events:
+            self._send(*event)
 
     def _driver(self, telemetry: Telemetry | BadTelemetry) -> Driver:
         """The model's, inside the coach while that is on."""

@@ -12,6 +12,7 @@ from drive.server.latch import Latch
 from drive.server.models import Models
 from drive.server.recorder import Recorder
 from drive.server.timing import Timing
+from drive.wire.dialects import Event, Truth
 from model.rig import UNITY_AUTONOMOUS, Rig
 
 if TYPE_CHECKING:
@@ -51,6 +52,9 @@ class ServerState:
     takeover: Takeover | None = None
     recorders: list[Recorder] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    episode: tuple[Event, ...] = ()  # that udacity-gym is asked for
+    episode_ignored: bool = False  # another simulator has come, and the user has been told
+    truths: dict[str, Truth] = field(default_factory=dict)  # by the fork's name
 
     @property
     def wanted_mph(self) -> float:

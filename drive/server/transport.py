@@ -19,6 +19,7 @@ from drive.server.eventlet_support import eventlet
 from drive.server.session import Session
 from drive.server.state import ServerState
 from drive.server.websocket import TELEMETRY, FastSocket, FastUpgrade, reading
+from drive.wire import dialects
 from drive.wire.messages import MAX_MESSAGE_BYTES
 
 MOST_CONNECTIONS = 64
@@ -47,7 +48,8 @@ class SimulatorServer(socketio.Server):
         self.sessions = state.sessions
         self._sockets: dict[str, FastSocket] = {}  # of those that have sent telemetry over one
         self._numbers = itertools.count(1)
-        self.on("telemetry", self._on_telemetry)
+        for event in dialects.EVENTS:
+            self.on(event, partial(self._on_event, event))
 
     def tick(self, now_s: float) -> None:
         """Ask silent clients for a frame, and let go of those that no longer read."""
@@ -91,28 +93,27 @@ class SimulatorServer(socketio.Server):
             self.state.coaching.dismiss(session.number)
         self._sockets.pop(eio_sid, None)
 
-    def _on_telemetry(self, sid: str, fields: Any = None, *_: Any) -> None:
+    def _on_event(self, event: str, sid: str, fields: Any = None, *_: Any) -> None:
         """After its first frame, a WebSocket's frames and replies take the short way."""
         eio_sid = self.manager.eio_sid_from_sid(sid, "/")
         if eio_sid in self.sessions and (socket := getattr(reading, "socket", None)):
             self._sockets[eio_sid] = socket
             socket.on_telemetry = partial(self._on_packet, eio_sid)
-        self._receive(eio_sid, fields)
+        self._receive(eio_sid, event, fields)
 
     def _on_packet(self, eio_sid: str, packet: bytes) -> None:
         try:
-            event = json.loads(packet[2:].decode(errors="replace"))
-            fields = event[1] if len(event) > 1 else None
+            event, fields, *_ = [*json.loads(packet[2:].decode(errors="replace")), None]
         except (ValueError, RecursionError):
-            fields = UNREADABLE
-        self._receive(eio_sid, fields)
+            event, fields = packet.split(b'"', 2)[1].decode(), UNREADABLE
+        self._receive(eio_sid, event, fields)
 
-    def _receive(self, eio_sid: str, fields: Any) -> None:
+    def _receive(self, eio_sid: str, event: str, fields: Any) -> None:
         if session := self.sessions.get(eio_sid):
             if socket := self._sockets.get(eio_sid):
-                session.receive(fields, socket.began_s, socket.superseded)
+                session.receive(fields, socket.began_s, socket.superseded, event)
             else:  # a client that polls over HTTP
-                session.receive(fields, time.perf_counter(), lambda: False)
+                session.receive(fields, time.perf_counter(), lambda: False, event)
 
     def _reply(self, eio_sid: str, event: str, fields: dict) -> None:
         """To that connection alone, whether or not it has joined."""
@@ -139,8 +140,8 @@ class SimulatorServer(socketio.Server):
         try:
             super()._handle_eio_message(eio_sid, data)
         except (ValueError, TypeError, LookupError, RecursionError):
-            if isinstance(data, str) and data.startswith(TELEMETRY[1:].decode()):
-                self._receive(eio_sid, UNREADABLE)
+            if isinstance(data, str) and f"4{data[:20]}".encode().startswith(TELEMETRY):
+                self._receive(eio_sid, data.split('"', 2)[1], UNREADABLE)
 
     def _handle_event(self, eio_sid: str, namespace: str | None, id: Any, data: Any) -> None:
         if self.manager.sid_from_eio_sid(eio_sid, "/") is None:

@@ -13,7 +13,7 @@ from drive.wire.fragments import Assembler, Refused
 READ_BYTES, SEND_BUFFER_BYTES = 65536, 16384
 REST_S = 0.001  # the rest of a begun message is usually here well within this
 HURRY_S = 0.002  # a message that trickles in for longer must not keep the other cars waiting
-TELEMETRY = b'42["telemetry"'
+TELEMETRY = b'42["telemetry"', b'42["car_telemetry"'
 
 # Handlers run in the green thread that read their message, and find its socket here.
 reading = eventlet.corolocal.local()

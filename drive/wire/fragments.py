@@ -40,7 +40,7 @@ class Assembler:
     def midway(self) -> bool:
         return bool(self._parts or self._rest)
 
-    def holds(self, prefix: bytes) -> bool:
+    def holds(self, prefix: bytes | tuple[bytes, ...]) -> bool:
         """Whether a message that starts so is waiting, whole or in part."""
         if self._parts and _unmask(self._parts[:1], self._keys[:1]).startswith(prefix):
             return True

@@ -15,31 +15,34 @@ FULL_LOCK_DEG = math.degrees(UNITY_AUTONOMOUS.vehicle.lock_rad)  # of the wire, 
 MAX_MESSAGE_BYTES = 1_000_000  # a real frame's message is about 18,000
 RIG = "rig"  # a field of ours in telemetry: the text of a rig.json
 STOPPED = "stopped"  # a field of ours in a reply: the car stands on purpose. Unity ignores it.
+UNKNOWN_SIMULATOR = "this is a later term's simulator, or an unknown fork; use the Term 1 download"
 _PLAIN = str.maketrans(
     {",": ".", "/": ".", "\u066b": ".", "\u2212": "-", "\u200e": "", "\u200f": "", "\u061c": ""}
 )
 
 
-def read_telemetry(fields: Any) -> Telemetry:
+def read_telemetry(fields: Any, mps_per_unit: float = MPS_PER_MPH, fork: bool = False) -> Telemetry:
+    """A fork's `sim_time` is not ours: it counts whole seconds."""
     if not isinstance(fields, dict):
         raise BadTelemetry("telemetry that is not an object")
-    if "cte" in fields:
-        raise BadTelemetry("this is a later term's simulator; copycar needs the Term 1 download")
-    speed_mph = _number(fields.get("speed"))
-    if speed_mph is None:
+    if "cte" in fields and not fork:
+        raise BadTelemetry(UNKNOWN_SIMULATOR)
+    speed = number(fields.get("speed"))
+    if speed is None:
         raise BadTelemetry("telemetry without a readable speed")
-    speed_mps = abs(speed_mph) * MPS_PER_MPH
+    speed_mps = abs(speed) * mps_per_unit
     try:
         jpeg = binascii.a2b_base64(fields["image"])
     except (KeyError, TypeError, ValueError) as error:
         raise BadTelemetry("telemetry without a base64 image", speed_mps) from error
-    steering = (_number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
-    throttle = _number(fields.get("throttle")) or 0.0
+    steering = (number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
+    throttle = number(fields.get("throttle")) or 0.0
     try:
         rig = _rig(fields[RIG]) if RIG in fields else None
     except (ValueError, TypeError, RecursionError) as error:
         raise BadTelemetry("telemetry with a rig that cannot be read", speed_mps) from error
-    return Telemetry(jpeg, speed_mps, steering, throttle, _number(fields.get("sim_time")), rig)
+    time_s = None if fork else number(fields.get("sim_time"))
+    return Telemetry(jpeg, speed_mps, steering, throttle, time_s, rig)
 
 
 def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, str]:
@@ -69,9 +72,9 @@ def _rig(text: str) -> Rig:
     return Rig.from_json(json.loads(text))
 
 
-def _number(value: Any) -> float | None:
+def number(text: Any, most: float = 1e9) -> float | None:
     try:
-        number = float(value.translate(_PLAIN) if isinstance(value, str) else value)
+        value = float(text.translate(_PLAIN) if isinstance(text, str) else text)
     except (TypeError, ValueError, OverflowError):
         return None
-    return number if math.isfinite(number) and abs(number) < 1e9 else None
+    return value if math.isfinite(value) and abs(value) < most else None

@@ -9,6 +9,7 @@ from pathlib import Path
 from drive.car.state import Control
 from drive.car.units import mph
 from drive.log.udacity import schema
+from model import frames
 from model.rig import UNITY_TRAINING, Rig
 
 
@@ -41,6 +42,8 @@ class LogWriter:
         taken = taken.replace(microsecond=taken.microsecond // 1000 * 1000)
         self._last = max(taken, self._last + timedelta(milliseconds=1))  # names must differ
         names = [schema.image_name(camera, self._last) for camera in schema.CAMERAS[: len(jpegs)]]
+        if jpegs[0].startswith(frames.PNG_START):
+            names = [f"{name.removesuffix('.jpg')}.png" for name in names]
         paths = [f"{schema.IMAGE_FOLDER}/{name}" for name in names]
         for path, jpeg in zip(paths, jpegs, strict=True):
             with (self.folder / path).open("xb") as image:
