@@ -123,10 +123,10 @@ class Card:
         """Without full paths, since models are handed in. The origin is for other programs."""
         data = [replace(one, path="") if ABSOLUTE.match(one.path) else one for one in self.data]
         rig = None if self.rig.is_unity else self.rig.to_json()
-        fields = {"origin": self.origin} | asdict(replace(self, data=data)) | {"rig": rig}
+        fields = asdict(replace(self, data=data)) | {"rig": rig}
         if self.driving:
             fields["driving"]["rig"] = self.driving.rig.to_json()
-        return json.dumps(fields)
+        return json.dumps({"origin": self.origin} | fields)
 
     @staticmethod
     def from_json(text: bytes | str, name: str) -> "Card":

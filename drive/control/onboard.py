@@ -82,7 +82,7 @@ def _along(numbers: Value, has_edges: bool, driving: Driving) -> tuple[Value, Va
     places: Any = np.arange(1, len(numbers), dtype="f4").view(kind)[0]
     right, ahead = (numbers[places["centre_m"][:, axis].astype(int)] for axis in (0, 2))
     if has_edges:
-        slopes = np.gradient(np.eye(len(STATIONS_M)), axis=1)
+        slopes = np.asarray(np.gradient(np.eye(len(STATIONS_M)), axis=1))
         rightwards, forwards = graph.product(right, slopes), graph.product(ahead, slopes)
         line = numbers[places["line_m"].astype(int)] / rightwards.hypot(forwards).at_least(1e-6)
         right, ahead = right + line * forwards, ahead - line * rightwards

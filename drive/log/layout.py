@@ -22,7 +22,9 @@ class Log:
     forward_sign: int = 1
     served: bool = False  # the simulator was in Autonomous Mode
     cte_m: np.ndarray | None = None
-    extras: np.ndarray | None = None  # where most rows have three numbers more, those
+    extras: np.ndarray | None = (
+        None  # three more numbers or NaN, for each row with them, if most are
+    )
 
 
 def pedals(throttle: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

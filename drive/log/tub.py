@@ -90,14 +90,18 @@ def _numbered(names: Iterable[str], pattern: re.Pattern) -> dict[int, str]:
 def _manifest(home: Path, present: list[str]) -> tuple[list[str], list[int]]:
     """The catalogs that Donkeycar would read, and the records that their owner has deleted."""
     path = home / MANIFEST
-    objects = map(_json, _OBJECT.findall(_text(path) if path.exists() else ""))
-    said = next((one for one in objects if isinstance(one, dict) and "paths" in one), {})
-    listed, deleted = said.get("paths"), said.get("deleted_indexes")
-    if not (_list_of(str, listed) and _list_of(int, deleted)):
+    # Not as JSON: a power cut leaves its last line short, and owners edit it by hand.
+    text = _text(path) if path.exists() else ""
+    listed, deleted = (
+        re.search(rf'"{name}"\s*:\s*\[([^]]*)(]?)', text) for name in ("paths", "deleted_indexes")
+    )
+    numbers = re.findall(r"(\d{1,9})(?:\.0)?\b\W", deleted[0] if deleted else "")
+    if not (deleted and deleted[2]):
         state = "damaged" if path.exists() else "missing"
-        note(f"warning: {path} is {state}, so any records that were deleted are read too.")
-        return present, []
-    wanted = set(map(file_name, said["paths"]))
+        note(f"warning: {path} is {state}, so some records that were deleted may be read.")
+    wanted = (
+        {one[0] for one in _CATALOG.finditer(listed[1])} if listed and listed[2] else {*present}
+    )
     if others := [name for name in present if name not in wanted]:
         note(
             f"warning: leaving out {counted(len(others), 'catalog')} that {path} does not list, as "
@@ -105,14 +109,14 @@ def _manifest(home: Path, present: list[str]) -> tuple[list[str], list[int]]:
         )
     if lost := sorted(wanted - {*present}):
         note(f"warning: {home} lacks {counted(len(lost), 'listed catalog')}, such as {lost[0]}.")
-    return [name for name in present if name in wanted], said["deleted_indexes"]
+    return [name for name in present if name in wanted], list(map(int, numbers))
 
 
 def _excluded(path: Path) -> list[int]:
-    numbers = _json(_text(path)) if path.exists() else []
-    if not _list_of(int, numbers):
-        raise InputError(f"{path} is not a list of record numbers. Mend or delete it.")
-    return numbers
+    try:
+        return list(map(int, json.loads(_text(path)))) if path.exists() else []
+    except (ValueError, TypeError, OverflowError, RecursionError) as error:
+        raise InputError(f"{path} is not a list of record numbers. Mend or delete it.") from error
 
 
 # Each gives a record's file, its line or else 0, its number if the name holds that, and its text.
@@ -200,17 +204,6 @@ def _text(path: Path) -> str:
     if mistake := download_mistake(content[:200]):
         raise InputError(f"{path} {mistake}")
     return content.decode("utf-8-sig", errors="replace")
-
-
-def _json(text: str) -> Any:
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _list_of(kind: type, given: Any) -> bool:
-    return isinstance(given, list) and all(isinstance(one, kind) for one in given)
 
 
 def _place(path: Path, line: int) -> str:

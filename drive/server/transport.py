@@ -103,7 +103,8 @@ class SimulatorServer(socketio.Server):
 
     def _on_packet(self, eio_sid: str, packet: bytes) -> None:
         try:
-            event, fields, *_ = [*json.loads(packet[2:].decode(errors="replace")), None]
+            parts = json.loads(packet[2:].decode(errors="replace"))
+            event, fields = parts[0], parts[1] if len(parts) > 1 else None
         except (ValueError, RecursionError):
             event, fields = packet.split(b'"', 2)[1].decode(), UNREADABLE
         self._receive(eio_sid, event, fields)

@@ -1,5 +1,6 @@
 """The logs of the simulator's forks."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -60,6 +61,8 @@ def test_a_forks_table_is_cut_or_refused_as_any_log_is(tmp_path, jpeg, capsys):
     whole = (log := gym_log(tmp_path, jpeg)).read_text()
     log.write_text(whole[:-12])
     assert len(as_logged([log])[0]) == 2 and "half written" in capsys.readouterr().err
+    log.write_text(re.sub(r"(?m)^\d+,", "1.7E+12,", whole))
+    assert np.diff(as_logged([log])[0].time_s) == pytest.approx(0.04, abs=1e-5)
     log.write_text(whole.replace("0.75", "x"))
     with pytest.raises(InputError, match="line 3: the steering_angle 'x' is not a number"):
         as_logged([log])
@@ -94,6 +97,8 @@ def test_a_recorders_row_that_is_cut_does_not_change_the_unit(tmp_path):
     log.write_text(log.read_text().removesuffix(",-0.25\n"))
     assert as_logged([log])[0].speed_mph.tolist() == pytest.approx([20, 20])
     log.write_text(log.read_text().replace(",1,12,-0.25", "", 1) + ",-0.25\n")
+    assert as_logged([log])[0].speed_mph.tolist() == pytest.approx([20, 20, 20])
+    log.write_text(log.read_text().replace("-0.25", ""))
     assert as_logged([log])[0].speed_mph.tolist() == pytest.approx([20, 20, 20])
 
 

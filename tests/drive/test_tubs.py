@@ -109,8 +109,11 @@ def test_what_a_power_cut_leaves(tmp_path, capsys):
     assert read.stretches() == [slice(0, 5), slice(5, 9)]
     assert faults.look_at(read, 0)[1].counts == {"empty": 1}
     assert "catalog_0.catalog line 2 is left out, as are 2 more" in capsys.readouterr().err
-    (folder / "manifest.json").write_text((folder / "manifest.json").read_text()[:-9])
-    assert len(as_logged([folder])[0]) == 9
+    whole = (folder / "manifest.json").read_text()
+    for rest, skipped in ((whole.replace("[6]}\n", "[6, 10"), [3]), (whole[:-50], [])):
+        (folder / "manifest.json").write_text(rest)
+        (read,) = as_logged([folder])
+        assert (len(read), np.flatnonzero(read.skipped).tolist()) == (9, skipped)
     assert "manifest.json is damaged" in capsys.readouterr().err
 
 

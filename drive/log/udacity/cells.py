@@ -1,6 +1,7 @@
 """From a log's bytes to lines of cells, with each image path in one piece."""
 
 import csv
+import math
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -22,7 +23,6 @@ IMAGE_ENDINGS = (".jpg", ".jpeg", ".png")
 # Only folder names go beyond ASCII, and images are found without those, so Latin-1 can stand for
 # every code page. A multi-byte guess could swallow a separator.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
-NUMBER = re.compile(r"[-+\u2212]?(\d+\.?\d*|\.\d+)([eE][-+]?\d{1,2}|[eE]-\d{3})?")
 _AFTER_IMAGE = re.compile(r'\.(?:jpe?g|png|ppm)[" ]{0,9}([\t;|,])', re.IGNORECASE)
 _NAMES_IMAGE = re.compile(r"\.(jpe?g|png)\b", re.IGNORECASE)
 
@@ -104,6 +104,15 @@ def headings(line: str) -> list[str]:
     while words and not words[-1]:
         words.pop()
     return words
+
+
+def number(cell: str) -> float:
+    """NaN unless it is a finite one."""
+    try:
+        value = float(cell.replace("\u2212", "-"))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) else math.nan
 
 
 def join_paths(cells: list[str]) -> list[str]:

@@ -1,7 +1,6 @@
 """The logs of the simulator's forks. A unit is used only where the layout settles it."""
 
 import math
-import re
 from array import array
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -18,6 +17,7 @@ from drive.log.udacity import cells
 
 GYM, SELF_ORACLE, RECORDER = "udacity-gym", "SelfOracle", "fork"
 GYM_LOG, GYM_IMAGES = "log.csv", "image"
+SHORTEST_STEP_MS = 2
 MOST_MPS = 1.2 * TOP_SPEED_MPS  # higher numbers can only be mph
 
 
@@ -86,14 +86,15 @@ def read_table(path: Path, lines: Iterable[cells.Line], table: Table) -> Log:
     steering, throttle, speed, cte_m, clock_ms = np.frombuffer(numbers).reshape(-1, 5).T
     # These are commands as the driver gave them, and the simulator clips those.
     commands = steering.clip(-1, 1), *pedals(np.nan_to_num(throttle))
+    centres = Images(finder.table, np.frombuffer(images, np.intc).reshape(-1, 3))
     return Log(
         table.layout,
-        Images(finder.table, np.frombuffer(images, np.intc).reshape(-1, 3)),
+        centres,
         np.column_stack([*commands, speed * table.mph_per_unit]),
-        clock_ms / 1000 if _is_clock(clock_ms) else None,
+        _clock_s(clock_ms, centres) if table.clock_ms else None,
         by_model=np.full(len(steering), table.by_model),
         served=True,
-        cte_m=_if_measured(cte_m),
+        cte_m=_measured(cte_m, len(centres), path) if "cte" in header else None,
     )
 
 
@@ -102,11 +103,13 @@ def of_recorder(log: Log, path: Path) -> Log:
     if log.extras is None:
         return log
     counts, cte_m = log.extras[:, :2], log.extras[:, 2]
-    if not (np.isfinite(cte_m).all() and (counts >= 0).all() and (counts % 1 == 0).all()):
+    is_png = log.images.table.name(int(log.images.numbers[0, 0])).lower().endswith(".png")
+    counting = np.mean((counts >= 0) & (counts % 1 == 0)) > 0.9
+    if not (counting and (is_png or np.isfinite(cte_m).any())):
         return log
     numbers = log.numbers.copy()
     if numbers[:, 3].max() <= MOST_MPS:
-        if log.images.table.name(int(log.images.numbers[0, 0])).lower().endswith(".png"):
+        if is_png:
             numbers[:, 3] /= MPS_PER_MPH
         else:
             numbers[:, 3] = math.nan
@@ -114,8 +117,9 @@ def of_recorder(log: Log, path: Path) -> Log:
                 f"warning: the speed in {path} is not used, as forks that write such logs differ "
                 "in its unit. If it is in mph, delete the last three columns."
             )
-    in_every_row = _if_measured(cte_m) if len(cte_m) == len(numbers) else None
-    return replace(log, layout=RECORDER, numbers=numbers, cte_m=in_every_row)
+    return replace(
+        log, layout=RECORDER, numbers=numbers, cte_m=_measured(cte_m, len(numbers), path)
+    )
 
 
 def _row(row: list[str], header: list[str], table: Table) -> tuple[str, list[float]]:
@@ -125,17 +129,25 @@ def _row(row: list[str], header: list[str], table: Table) -> tuple[str, list[flo
     values = []
     for name in table.numbers:
         text = said.get(name, "") if name else ""
-        if (name == "steering_angle" or text) and not re.fullmatch(cells.NUMBER, text):
+        values.append(cells.number(text))
+        if math.isnan(values[-1]) and (text or name == "steering_angle"):
             raise ValueError(f"the {name} {text!r} is not a number. Mend or delete it.")
-        values.append(float(text.replace("\u2212", "-") or math.nan))
     return said[table.image], values
 
 
-def _is_clock(clock_ms: np.ndarray) -> bool:
-    """A spreadsheet saves so long a number as 1.7E+12, and then every row has the same time."""
-    return bool(np.isfinite(clock_ms).all() and 2 * len(np.unique(clock_ms)) > len(clock_ms))
+def _clock_s(logged_ms: np.ndarray, images: Images) -> np.ndarray | None:
+    """A spreadsheet saves so long a number as 1.7E+12, but the images' names hold it too."""
+    named = (Path(name).stem.rpartition("_")[2] for name in images.names(0))
+    for clock_ms in (logged_ms, np.fromiter(map(cells.number, named), float)):
+        steps_ms = np.diff(np.unique(clock_ms))
+        ticks = len(steps_ms) and 2 * len(steps_ms) >= len(np.unique(images.centre_keys())) - 1
+        if ticks and np.isfinite(clock_ms).all() and np.median(steps_ms) >= SHORTEST_STEP_MS:
+            return clock_ms / 1000
+    return None
 
 
-def _if_measured(cte_m: np.ndarray) -> np.ndarray | None:
-    """A track without waypoints gives zeros."""
-    return cte_m if np.isfinite(cte_m).all() and cte_m.any() else None
+def _measured(cte_m: np.ndarray, rows: int, path: Path) -> np.ndarray | None:
+    if np.isfinite(cte_m).sum() < rows:
+        note(f"warning: the cte in {path} is not used, as it is not a number in every row.")
+        return None
+    return cte_m if cte_m.any() else None  # a track without waypoints gives zeros

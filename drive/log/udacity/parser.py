@@ -92,8 +92,8 @@ class _Rows:
         else:
             self._doubtful.append(",".join(row.pieces))
             self._doubtful_lines.append(line.number)
-        if len(extras := row.pieces[4:]) == 3 and all(map(cells.NUMBER.fullmatch, extras)):
-            self._extras.extend(float(text.replace("\u2212", "-")) for text in extras)
+        if len(extras := row.pieces[4:]) == 3 or (len(extras) == 2 and line.ended):
+            self._extras.extend(map(cells.number, [*extras, ""][:3]))
         self._images.extend(map(self._finder.find, row.images))
         self._last_centres = [self._last_centres[1], row.images[0]]
         self.count += 1
@@ -229,11 +229,7 @@ def _numbers(pieces: list[str]) -> list[float]:
 def _number(name: str, text: str) -> float:
     if text == _NOT_LOGGED:
         return math.nan
-    try:
-        value = float(text.replace("\u2212", "-"))
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
+    if math.isnan(value := cells.number(text)):
         raise _Unreadable(f"the {name} {text!r} is not a number. Mend or delete it.")
     lowest, highest = RANGES[name]
     if not lowest - 1e-6 <= value <= highest + 1e-6:
