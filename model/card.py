@@ -123,7 +123,7 @@ class Card:
         """Without full paths, since models are handed in. The origin is for other programs."""
         data = [replace(one, path="") if ABSOLUTE.match(one.path) else one for one in self.data]
         rig = None if self.rig.is_unity else self.rig.to_json()
-        fields = asdict(replace(self, data=data)) | {"rig": rig}
+        fields: dict[str, Any] = asdict(replace(self, data=data)) | {"rig": rig}
         if self.driving:
             fields["driving"]["rig"] = self.driving.rig.to_json()
         return json.dumps({"origin": self.origin} | fields)
