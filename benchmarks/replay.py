@@ -13,6 +13,7 @@ import tyro
 from benchmarks.running import scratch
 from copycar.host.console import table
 from drive.car.state import Control
+from drive.car.units import SERVER_MPS
 from drive.closed_loop.loop import Loop, Run
 from drive.control.drivers import Driver, Observation
 from drive.labelling.road_labels import Labels, road_under
@@ -26,7 +27,7 @@ from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
 from drive.scoring.judging import judge_on
 from drive.scoring.results import ModelScore
-from drive.scoring.rules import QUICK, SERVER_MPS, Rules
+from drive.scoring.rules import QUICK, Rules
 from drive.sim import expert
 from drive.sim.scene import Scene
 from drive.sim.track_options import ThemeName, TrackOptions
@@ -100,7 +101,9 @@ def replays(scene: Scene, folder: Path, weave_m: float) -> tuple[list[str], dict
     figures = *np.nanpercentile(errors_m, [50, 90]), np.isnan(errors_m).mean(), width_m
     ways = {"replay": lambda _: found, "true labels": lambda _: truth, "line": None}
     return [folder.name, *map("{:.3f}".format, figures)], {
-        f"{way}, {weave_m} m": courses.of_replayable(folder.name, Replayable(recording, find_road))
+        f"{way}, {weave_m} m": courses.of_replayable(
+            folder.name, Replayable(recording, find_road), SERVER_MPS
+        )
         for way, find_road in ways.items()
     }
 

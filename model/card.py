@@ -84,6 +84,10 @@ class Card:
     format: int = FORMAT
 
     @property
+    def experiment(self) -> bool:
+        return any(one.experiment for one in self.data)
+
+    @property
     def origin(self) -> str:
         """In one line, what it started from and what it was trained on."""
         data = [one for one in self.data if not (self.start == "shipped" and one.is_credit)]
@@ -102,7 +106,7 @@ class Card:
             taught.insert(0, "generated roads")
         trained = f", and trained on {' and '.join(taught)}" if taught else ""
         line = f"Started from {STARTS[self.start]}{trained}"
-        if any(one.experiment for one in data):
+        if self.experiment:
             line += ", as an experiment whose labels may be false"
         if self.parent and (self.parent, self.start) != ("shipped", "shipped"):
             line += f"; {'fine-tuned' if self.history else 'imported'} from {_short(self.parent)}"

@@ -1,7 +1,7 @@
 """Training: `fit` does all of it, and `batches` and `save` stand around a user's own `fit`."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -133,6 +133,7 @@ def fit(
         raise InputError(f'preprocess takes text such as "yuv divide=255", not {preprocess!r}.')
     framing = Framing(crop, size, raw, parse_steps(preprocess))
 
+    from copycar.wording.vetting import for_training
     from training.steering import fitting
     from training.steering.starts import FitOptions
 
@@ -142,7 +143,9 @@ def fit(
     typed = _recordings(recordings)
     with random_states_kept():
         own = None if network is None else network_file.resolved(network, seed)
-        return _fitted(fitting.fit(typed, options, own, model_rows, experiment, job))
+        found, mend_first = for_training(typed, model_rows, experiment, tuning=bool(start))
+        job = replace(job, describe=partial(describe, mend_first=mend_first))
+        return _fitted(fitting.fit(found, options, own, job))
 
 
 @public
@@ -176,12 +179,13 @@ def batches(
     if theirs := [name for name in OPTIMISER_SETTINGS if name in settings]:
         raise InputError(f"{theirs[0]} belongs to your own compile and fit, so leave it out here.")
 
+    from copycar.wording.vetting import for_training
     from training.steering import fitting
     from training.steering.data.dataset import prepare
     from training.steering.starts import FitOptions, for_own_network
 
     options = FitOptions(own_network=True, framing=Framing(crop, size, raw), settings=settings)
-    found = fitting.opened(_recordings(recordings), model_rows, experiment)
+    found, _ = for_training(_recordings(recordings), model_rows, experiment)
     rig = fitting.rig_of(found)
     recipe, _ = for_own_network(options, rig)
     dataset = prepare(found, recipe, rig)

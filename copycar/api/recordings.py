@@ -31,6 +31,7 @@ class Audited(Printable):
     crashes: list[int]  # the rows at which they happen, in one recording after another
     verdict: str
     recordings: list[Graded]
+    ready: bool  # the next action is to train a new model on them
 
     def to_json(self) -> dict[str, Any]:
         """What `copycar audit --json` prints."""
@@ -56,8 +57,9 @@ def audit(recordings: PathLike | Iterable[PathLike]) -> Audited:
     from drive.log.reader import as_logged
 
     each = [graded(one) for one in summary.audit(as_logged(typed))]
-    totals = {name: sum(getattr(one, name) for one in each) for name in COUNTS}
+    totals: dict[str, Any] = {name: sum(getattr(one, name) for one in each) for name in COUNTS}
     for name in MEANS:
         totals[name] = sum(getattr(one, name) * one.rows for one in each) / totals["rows"]
     said, crashes = verdict(each), [row for one in each for row in one.crashes]
-    return Audited(**totals, grade=said.grade, crashes=crashes, verdict=str(said), recordings=each)
+    totals |= {"grade": said.grade, "verdict": str(said), "ready": said.advice.step == "fit"}
+    return Audited(**totals, crashes=crashes, recordings=each)

@@ -20,6 +20,7 @@ from copycar.host.console import counted, note
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from copycar.terminal import command_line
+from drive.car.units import MPS_PER_MPH
 from drive.log.finding import find_logs
 from model import store
 
@@ -62,6 +63,7 @@ def report(
     out: PathLike | None = None,
     figures: PathLike | None = None,
     against: Literal["road", "line"] = "road",
+    speed: float | None = None,
     sweep: bool = False,
     overwrite: bool = False,
 ) -> Report:
@@ -73,6 +75,7 @@ def report(
         out: The file to write. Without one, a free name such as report.html.
         figures: Also save each plot and picture as a file in this folder.
         against: Count departures from the road, or from the recorded driver's line.
+        speed: The most mph. Without this, as fast as the recording was made.
         sweep: Try the weather on every row, and not only on one sharp corner. It is slow.
     """
     saved = files.output(path_or_none(out), "report.html", overwrite)
@@ -84,14 +87,17 @@ def report(
     for path in typed:
         find_logs(path)
     named = _named(paths(models))
-    if not named and (sweep or against != "road"):
-        raise InputError("--sweep and --against say how models are judged, so name a model.")
+    if not named and (sweep or speed or against != "road"):
+        raise InputError("--sweep, --speed and --against are for judging, so name a model.")
+    check_range("--speed", speed, 5, 30)
+    if speed and against == "line":
+        raise InputError("--against line replays at the recorded speed, so leave out --speed.")
 
     from copycar.api.scoring import Scored
     from copycar.reports.steering import pages
     from copycar.reports.steering.study import study
 
-    found = study(typed, named, against, sweep)
+    found = study(typed, named, against, sweep, speed and speed * MPS_PER_MPH)
     for warning in pages.warnings(found):
         note(f"warning: {warning}")
     step = pages.next_step(found, typed)

@@ -98,7 +98,7 @@ def score(
         sweep: Find the strength of these conditions that breaks each model. True means them all.
         delay: Seconds of control delay, added to every condition.
         pitch: Rows by which the scene moves up, added to every condition.
-        speed: The most mph. Without this, 15 through a recording and 30 on a track.
+        speed: The most mph. Without this, as fast as a recording was made, and 30 on a track.
         coach: Let the coach rescue each model, and count its rescues.
         video: Save the first run of every model in this MP4 file.
         csv: Save the ranking as this CSV file.
@@ -131,7 +131,7 @@ def score(
         with contextlib.ExitStack() as stack:
             entrants = stack.enter_context(_entrants(named, time_limit, memory_limit, bool(seeds)))
 
-            from drive.audit.vetting import for_replay
+            from copycar.wording.vetting import for_replay
             from drive.log.reader import open_recordings
             from drive.scoring.judging import judge
             from drive.scoring.watchers import filming, tracing

@@ -1,15 +1,17 @@
 """What `drive` and `demo` return, and what they suggest doing next."""
 
 from dataclasses import asdict, dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import Printable
 from copycar.api.simulating import track_flags
-from copycar.host.console import counted
+from copycar.host.errors import InputError
 from copycar.terminal import command_line
+from copycar.wording import server as words
 from copycar.wording.laps import Coached, Laps
-from copycar.wording.server import ROLLING, Blame, Reported, laps_title, whose_departures
+from copycar.wording.server import PURPOSES, Blame, Reported
 from drive.car.units import TOP_SPEED_MPH
 from drive.sim.result import Result
 from drive.sim.track_options import TrackOptions
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from drive.server.state import ServerState
 
 Suggestion = tuple[str, tuple[object, ...]]  # a purpose, and the words of its command
+MOST_AUDITED = 2000  # rows of a person's, which takes about a second while the server quits
 
 
 @dataclass(frozen=True, repr=False)
@@ -40,17 +43,11 @@ class Served(Printable):
     reported: list[Reported] = field(default_factory=list)  # by each fork that was steered
 
     def __str__(self) -> str:
-        if not self.frames:
-            return "No frames arrived."
-        timing = (
-            f"Answered {counted(self.frames, 'frame')}: median {self.median_ms:.2f} ms, "
-            f"99th percentile {self.p99_ms:.2f} ms, "
-            f"{self.over_budget:,} over the budget of {self.budget_ms:g} ms."
-        )
-        lines = [f"It could not steer: {fault}." for fault in self.faults]
-        if self.coach:
-            lines.append(str(self.coach))
-        return "\n".join([*lines, *map(str, self.reported), timing])
+        if self.median_ms is None or self.p99_ms is None:
+            return words.NO_FRAMES
+        figures = self.frames, self.median_ms, self.p99_ms, self.over_budget, self.budget_ms
+        others = map(str, filter(None, [self.coach, *self.reported]))
+        return "\n".join([*map(words.unable, self.faults), *others, words.answered(*figures)])
 
     @property
     def rescued(self) -> bool:
@@ -73,47 +70,53 @@ class Demo(Printable):
         return self.served.next_steps
 
     def __str__(self) -> str:
-        parts = str(self.laps), whose_departures(self.blame), str(self.served)
+        parts = str(self.laps), words.whose_departures(self.blame), str(self.served)
         return "\n".join(filter(None, parts))
 
 
 def of_drive(dashboard: "Dashboard") -> Served:
     path = dashboard.state.models.current.path
     speed = _speed(dashboard.state, lowest_mph=5)
-    score = ("Measure how well it drives:", ("score", path, "--track", 0, *speed))
-    return _served(dashboard, [score] if path else [])
+    score = (PURPOSES["score"], ("score", path, "--track", 0, *speed))
+    return _served(dashboard, [score] if path else [], ("drive", path))
 
 
 def of_demo(dashboard: "Dashboard", watch: "LapWatch", track: int, options: TrackOptions) -> Demo:
     laps, blame = Laps(**vars(watch.player.result)), watch.blame()
     steps = _after_laps(dashboard.state, laps, blame, track, options)
-    return Demo(laps, _served(dashboard, steps), blame)
+    again = ("demo", *_model(dashboard.state), *_flags(track, options), "--keep-driving")
+    return Demo(laps, _served(dashboard, steps, again), blame)
 
 
 def farewell(result: Served | Demo, state: "ServerState") -> "Farewell":
     """The result, as the page is left showing it."""
     from copycar.dashboard.app import Farewell
 
-    to_try = [(why, command_line(*words)) for why, words in result.next_steps]
+    to_try = [(why, command_line(*typed)) for why, typed in result.next_steps]
     if isinstance(result, Served):
-        warning = [ROLLING] if state.left_rolling else []
-        return Farewell("The drive has ended", warning + str(result).splitlines(), to_try)
-    title = laps_title(result.laps, result.blame, result.served.rescued, state.helped)
+        warning = [words.ROLLING] if state.left_rolling else []
+        return Farewell(words.ENDED, warning + str(result).splitlines(), to_try)
+    title = words.laps_title(result.laps, result.blame, result.served.rescued, state.helped)
     return Farewell(title, str(result).splitlines(), to_try, result.clean)
 
 
-def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
+def _served(dashboard: "Dashboard", otherwise: list[Suggestion], again: tuple) -> Served:
     state = dashboard.state
     timing, model = state.timing, state.models.current
     recorded = [recorder for recorder in state.recorders if recorder.frames]
     done = [one for one in dashboard.trainings if one.stage == "done"]
     taught = {folder for one in done for folder in one.assignment.folders}
-    corrected = dict.fromkeys(r.place for r in recorded if r.corrections and r.place not in taught)
+    untaught = [one for one in recorded if one.corrections and one.place not in taught]
+    corrected = dict.fromkeys(
+        one.place for one in untaught if not _crashed(one.place, one.by_human)
+    )
     steps: list[Suggestion] = []
     if corrected and model.path:
-        steps = [("Teach it the corrections:", ("fit", *corrected, "--init", model.path))]
+        steps = [(PURPOSES["teach"], ("fit", *corrected, "--init", model.path))]
+    elif untaught and model.path:
+        steps = [(PURPOSES["correct again"], again)]
     elif recorded and not taught:
-        steps = [("Make a video of the run:", ("video", recorded[-1].place))]
+        steps = [(PURPOSES["video"], ("video", recorded[-1].place))]
     return Served(
         model.name,
         timing.frames,
@@ -129,26 +132,49 @@ def _served(dashboard: "Dashboard", otherwise: list[Suggestion]) -> Served:
     )
 
 
+@lru_cache(64)  # the page and the terminal both ask
+def _crashed(place: Path, by_human: int) -> bool:
+    """Whether `audit` finds a person's corrections there spoilt by leaving the road."""
+    if not 0 < by_human <= MOST_AUDITED:
+        return False
+    from drive.audit.grading import quality
+    from drive.audit.summary import of_corrections
+    from drive.log.reader import as_logged
+
+    try:
+        judged = quality(
+            [of_corrections(one) for one in as_logged([place]) if not one.by_model.all()]
+        )
+    except (InputError, OSError):  # `fit` will say what is wrong
+        return False
+    return judged.grade == "bad" and judged.faults[0] == "crashes"
+
+
 def _after_laps(
     state: "ServerState", laps: Result, blame: Blame, track: int, options: TrackOptions
 ) -> list[Suggestion]:
     """Only a model that has lapped by itself is sent on to Unity."""
-    if (path := state.models.current.path) is None:
+    if state.models.current.path is None:
         return []
-    model = [*([] if path == Path(store.SHIPPED) else [path]), *_speed(state, lowest_mph=1)]
+    model = _model(state)
     again = ("demo", *model, *_flags(track, options))
     tally = state.coaching.with_this_model
     if blame.model or laps.gave_up or (tally and tally.rescues):
         rescue = (*again, "--keep-driving", "--coach")
-        return [("Let the coach rescue it, and train on the rescues:", rescue)]
+        return [(PURPOSES["coach"], rescue)]
     if not laps.clean or state.helped or state.models.previous:
-        return [("Let it drive a whole lap by itself:", again)]
+        return [(PURPOSES["alone"], again)]
     hills = TrackOptions("mountain" if options.theme == "jungle" else "jungle", rig=options.rig)
     return [
-        *([] if options.rig else [("Drive the Udacity simulator:", ("drive", *model))]),
-        ("Try hills and hairpins:", ("demo", *model, *_flags(0, hills))),
-        ("Take the wheel, record, and train a model of your own:", (*again, "--keep-driving")),
+        *([] if options.rig else [(PURPOSES["unity"], ("drive", *model))]),
+        (PURPOSES["hills"], ("demo", *model, *_flags(0, hills))),
+        (PURPOSES["record"], (*again, "--keep-driving")),
     ]
+
+
+def _model(state: "ServerState") -> list[object]:
+    path = state.models.current.path
+    return [*([] if path == Path(store.SHIPPED) else [path]), *_speed(state, lowest_mph=1)]
 
 
 def _speed(state: "ServerState", lowest_mph: float) -> list[object]:

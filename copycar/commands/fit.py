@@ -53,23 +53,21 @@ def main(
         show_json(fitted.to_json())
     else:
         show(fitted)
-        suggest(*_next(fitted, options["init"], recordings))
+        if words := _next(fitted, options["init"], recordings):
+            suggest(*words)
     return 0
 
 
 def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> list[object]:
-    """Never to drive a model that has just failed."""
+    """The command of the verdict's action, if it has one."""
     verdict, old = fitted.scores["verdict"], [init] if init else []
-    reason = verdict["reason"]
-    failed = any(one["after"]["interventions"] for one in verdict["trials"])
-    hopeful = reason == "clean" or (reason in ("short", "straight") and not failed)
-    if hopeful and fitted.grade != "worse":
-        return ["drive", fitted.path]
-    if reason in ("constant", "lost"):
-        return ["audit", *recordings]
-    if len(recordings) > 1:
-        return ["score", *old, fitted.path, "--replay", *recordings]
-    return ["report", *recordings, *old, fitted.path]  # which pictures the places to record
+    failed_in = (one for one in recordings if verdict["failed_in"] in one.resolve().parts[-2:])
+    steps: dict[str, list[object]] = {
+        "drive": ["drive", fitted.path],
+        "audit": ["audit", *recordings],
+        "report": ["report", next(failed_in, recordings[0]), *old, fitted.path],
+    }
+    return steps.get(verdict["step"], [])
 
 
 class _JsonLines(Listener):

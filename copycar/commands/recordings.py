@@ -12,5 +12,5 @@ from copycar.terminal import show, suggest
 def audit(recordings: tuple[Path, ...], /, json: bool = False, **options: Any) -> None:
     found = api.audit(recordings, **options)
     show(found, json)
-    if not json and found.grade != "bad":
+    if not json and found.ready:
         suggest("fit", *recordings)

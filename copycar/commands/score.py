@@ -9,7 +9,8 @@ from copycar.api.scoring import score
 from copycar.api.simulating import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
-from copycar.wording.scores import look_closer
+from copycar.wording.advice import remedy
+from drive.scoring.results import WorldScore
 from drive.scoring.scoreboard import Stopped
 from drive.sim.track_options import TrackOptions
 
@@ -38,11 +39,26 @@ def main(
         raise
     show(board, json)
     failed = [] if max_interventions is None else board.failing(max_interventions)
-    if board.worth_driving and board.best not in failed:
-        suggest("drive", *[board.best.file] * bool(models), *["--coach"] * bool(board.best.rescues))
-    else:
-        suggest(*look_closer(board) or _more_laps(options["tracks"], track_options))
+    best, step = board.best, remedy(board.best).step
+    if step in ("drive", "coach") and best not in failed:
+        suggest("drive", *[best.file] * bool(models), *["--coach"] * bool(best.rescues))
+    elif step == "collect":
+        suggest(*_more_laps(options["tracks"], track_options))
+    elif step in ("report", "audit") and (replays := [w for w in best.worlds if w.recording]):
+        suggest(*_look_closer(step, best.file, replays, options))
     return 1 if failed else 0
+
+
+def _look_closer(
+    step: str, file: str, replays: list[WorldScore], options: dict[str, Any]
+) -> list[object]:
+    if step == "audit":
+        return ["audit", *options["replay"]]
+    worst = max(replays, key=lambda world: world.interventions)
+    assert worst.recording
+    alike = ["--speed", f"{options['speed']:g}"] if options["speed"] else []
+    alike = ["--against", "line"] if worst.against == "line" else alike
+    return ["report", worst.recording.origin, file, *alike]
 
 
 def _more_laps(tested: tuple[int, ...], track_options: TrackOptions) -> list[object]:

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from copycar.dashboard.training_process import as_argument, object_in, start_command
-from copycar.wording.server import for_page
 from drive.server.eventlet_support import started
 from drive.server.models import Stamp
 
@@ -42,11 +41,6 @@ class Audits:
     def _follow(self, child: "subprocess.Popen[str]", log: Path, stamp: Stamp) -> None:
         audit, found = object_in(child.communicate()[0]), {}
         if audit:  # if not, training will say what is wrong
-            found = {
-                "grade": audit["grade"],
-                "headline": for_page(audit["advice"][0].partition(" Usable: ")[0])[0],
-                "verdict": for_page(audit["verdict"].partition(": ")[2])[0],
-                "crashes": audit["crash_details"],
-            }
+            found = audit["on_page"] | {"grade": audit["grade"], "crashes": audit["crash_details"]}
         with self._lock:
             self._found[log], self._child = (stamp, found), None

@@ -9,7 +9,7 @@ from copycar.dashboard.app import Dashboard
 from copycar.dashboard.laps import LapWatch
 from copycar.dashboard.training_process import TrainingProcess
 from copycar.terminal import command_line
-from copycar.wording.server import for_page, lap_so_far, status
+from copycar.wording.server import apart_from_commands, lap_so_far, status
 from drive.server.models import name_of, short_name
 from drive.server.session import Session
 from drive.server.state import ServerState
@@ -96,11 +96,11 @@ def _of_lap(laps: LapWatch) -> dict[str, Any]:
 
 def _of_training(training: TrainingProcess) -> dict[str, Any]:
     shown = ("stage", "doing", "share", "epoch", "epochs", "history")
-    problem, in_terminal = for_page(training.problem)
+    problem, in_terminal = apart_from_commands(training.problem)
     return {name: getattr(training, name) for name in shown} | {
         "problem": problem,
         "in_terminal": in_terminal,
-        "note": for_page(training.note)[0],
+        "note": apart_from_commands(training.note)[0],
         "command": command_line(*training.assignment.words),
         "model": name_of(training.out),
     }

@@ -8,7 +8,7 @@ from typing import Any
 
 from copycar.host.errors import InputError
 from copycar.host.folders import walk
-from copycar.wording.server import for_page
+from copycar.wording.server import apart_from_commands
 from drive.server.models import Choice, Stamp, name_of, stamp_of_model
 from model import store
 from model.card import Card
@@ -73,9 +73,9 @@ def _described(card: Card | None) -> dict[str, Any]:
         text, action = str(verdict["text"]), str(verdict.get("next", ""))
         described |= {
             "grade": GRADES[GRADES.index(verdict["grade"])],
-            "text": for_page(text.removesuffix(action).strip())[0],
+            "text": apart_from_commands(text.removesuffix(action).strip())[0],
             "keep_old": bool(verdict.get("keep_old")),
-            "next": for_page(action)[0],
+            "next": str(verdict.get("next_on_page", action)),
             "trials": [_trial(one, verdict) for one in verdict["trials"]],
         }
     return described

@@ -2,31 +2,46 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from copycar.host.console import counted, listed
 from copycar.host.names import short_names
-from drive.audit.grading import Grade, Quality, mostly_without_images, quality
+from copycar.wording.advice import Advice
+from drive.audit.agreement import Mismatch
+from drive.audit.crashes import Crash
+from drive.audit.grading import ENOUGH_M, Grade, Quality, mostly_without_images, quality
 from drive.audit.summary import Audit
-from drive.audit.vetting import MOST_NAMED, described, lag_in_words, ranges
 from drive.log.udacity.schema import RIG_NAME, SKIP_NAME
 
-BAR_WIDTH = 40
-TRAIN = "Train a model on it."
-TWO_LAPS = "Record two laps, one in each direction."
+BAR_WIDTH, MOST_NAMED = 40, 6
+TRAIN = Advice("Train a model on it.", "fit")
+TWO_LAPS = Advice("Record two laps, one in each direction.")
+CORRECT_AGAIN = Advice("Record the correction again, more slowly, and keep the car on the road.")
+MISMATCHES = {
+    "negated": "is negated: it says left where the frames turn right",
+    "constant": "is constant while the frames show the car turning",
+    "shuffled": "is shuffled: it belongs to other frames",
+    "out of step": "is out of step with the images",
+    "unrelated": "does not match the turns that the frames show",
+}
 
 
 @dataclass(frozen=True)
 class Verdict:
     grade: Grade
-    headline: str  # the gravest fault, and its size
+    fault: str  # the gravest
+    size: str  # of what is usable
     others: list[str]  # the lesser faults
-    action: str
+    advice: Advice
+
+    @property
+    def headline(self) -> str:
+        return f"{self.fault} {self.size}"
 
     def __str__(self) -> str:
-        return " ".join([f"{self.grade.upper()}: {self.headline}", *self.others, self.action])
+        return " ".join([f"{self.grade.upper()}: {self.headline}", *self.others, str(self.advice)])
 
 
 @dataclass(frozen=True)
@@ -39,6 +54,7 @@ class Graded(Audit):
     verdict: str
     advice: list[str]  # the faults, any lesser points, and last the next action
     tips: list[str]  # those lesser points
+    on_page: dict[str, str]  # the headline and the verdict, as the dashboard puts them
 
     def __str__(self) -> str:
         lines = [self.log, *(f"  {name:<16}{value}" for name, value in facts(self))]
@@ -60,88 +76,147 @@ def graded(found: Audit) -> Graded:
         faults=judged.faults,
         trainable=bool(found.steered_rows and not refused),
         verdict=str(said),
-        advice=[said.headline, *said.others, *tips, said.action],
+        advice=[said.headline, *said.others, *tips, str(said.advice)],
         tips=tips,
+        on_page={
+            "headline": said.fault,
+            "verdict": " ".join([said.headline, *said.others, said.advice.on_page]),
+        },
     )
 
 
-def verdict(audits: Sequence[Audit]) -> Verdict:
+def verdict(audits: Sequence[Audit], tuning: bool = False) -> Verdict:
     """Of one recording, or of several together."""
-    judged = quality(audits)
+    judged = quality(audits, tuning)
     share = f"{judged.usable_rows:,} of {counted(judged.rows, 'row')}"
     size = f"Usable: {share} ({judged.usable_m / 1000:.2f} km)."
     if not judged.faults:
         told = any(one.agreement.correlation is not None for one in audits)
         others = [] if told else ["The frames show too few turns to tell if the steering is true."]
-        return Verdict("good", f"A model can learn from this. {size}", others, TRAIN)
+        return Verdict("good", "A model can learn from this.", size, others, TRAIN)
     names = short_names([Path(one.log).resolve().parent for one in audits])
     places = [f" in {name}" for name in names] if audits[1:] else [""]
     named = dict(zip(places, audits, strict=True))
     said = {fault: _fault(fault, judged, named) for fault in judged.faults}
-    (first, action), *rest = said.values()
-    if not action:  # `fit` copes with it
-        action = next((remedy for _, remedy in rest if remedy), TRAIN)
-    return Verdict(judged.grade, f"{first} {size}", [fault for fault, _ in rest], action)
+    first, *others = (fault for fault, _ in said.values())
+    advice = next(filter(None, (advice for _, advice in said.values())), TRAIN)
+    return Verdict(judged.grade, first, size, others, advice)
 
 
-def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, str]:
-    """What is wrong, and what to do. Each audit's key says which it is, if there are several."""
-    count, bad = judged.lost_rows[fault], judged.grade == "bad"
+def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, Advice | None]:
+    """What is wrong, and what to do unless training copes. Each audit's key says which it is."""
+    count, bad, by_model = judged.lost_rows[fault], judged.grade == "bad", judged.lost_rows["model"]
     lost = f"{counted(count, 'row')} ({count / max(judged.rows, 1):.0%})"
+    if by_model and fault not in ("images", "model"):
+        lost = f"{count:,} of the {counted(judged.rows - by_model, 'row')} of corrections"
     match fault:
         case "mismatch":
-            return _mismatch(audits, bool(judged.usable_rows))
+            return _mismatch(audits)
         case "images":
             return _images(audits, lost)
         case "crashes":
-            again = TWO_LAPS if bad else "Record those places again, so that none is missing."
             if not count:  # a model or the coach was driving
-                return f"{_crashes(audits)}.", ""
-            return f"{_crashes(audits)}, which costs {lost}.", f"{_cuts(audits)} {again}"
+                return f"{_crashes(audits)}.", None
+            return f"{_crashes(audits)}, which costs {lost}.", _after_crashes(judged, audits)
         case "still" | "reversing":
             does = "stands still" if fault == "still" else "reverses"
-            return f"The car {does} in {lost}, which `fit` leaves out.", TWO_LAPS if bad else ""
+            again = Advice("Record it again, on the move.") if judged.corrections else TWO_LAPS
+            return f"The car {does} in {lost}, which training leaves out.", again if bad else None
         case "model":
             take_over = "Take over in the dashboard while recording, or record in Training Mode."
-            tune = "Fine-tune that model on the rest, with `fit --init`."
-            return f"A model drove {lost}, which `fit` leaves out.", take_over if bad else tune
+            advice = Advice(take_over) if bad else _tuning("that model on the rest")
+            return f"A model drove {lost}, which training leaves out.", advice
         case "frozen":
             said = "Many frames are copies, though the log says that the car was moving."
-            return said, "Copy the recording again, or record again."
+            return said, Advice("Copy the recording again, or record again.")
         case "straight":
             steered = counted(sum(one.steered_rows for one in audits.values()), "row")
             said = f"The wheel moves in only {steered}, so there is little to learn."
-            return said, "Record laps with corners in both directions."
+            return said, Advice("Record laps with corners in both directions.")
         case "scale":
             at = max(audits, key=lambda at: audits[at].agreement.factor)
             said = f"The frames{at} turn {audits[at].agreement.factor:.1f} times as far as logged."
-            return said, f"Check the units of steering and speed, and any {RIG_NAME}."
+            return said, Advice(f"Check the units of steering and speed, and any {RIG_NAME}.")
         case "lag":
             lags = {at: one.agreement.lag_rows for at, one in audits.items()}
             said = "; ".join(f"{lag_in_words(lag)}{at}" for at, lag in lags.items() if lag)
-            return f"The steering is out of step, {said}, which `fit` corrects.", ""
+            return f"The steering is out of step, {said}, which training corrects.", None
+    return _too_short(judged)
+
+
+def _tuning(what: str) -> Advice:
+    return Advice(f"Fine-tune {what}.", in_terminal="Name the model with `fit --init`.")
+
+
+def _too_short(judged: Quality) -> tuple[str, Advice]:
     if not judged.rows:
-        return "Every row is skipped.", f"Take some lines out of {SKIP_NAME}."
-    if bad:
-        return "It is too short to train on.", TWO_LAPS
-    return "It is less than a lap.", "It can fine-tune a model. To train one, record two laps."
+        lines, rows = f"Take some lines out of {SKIP_NAME}.", "Put some rows back under Review."
+        return "Every row is skipped.", Advice(lines, in_dashboard=rows)
+    if judged.grade == "bad":
+        longer = Advice("Record the place again, from 50 m before it until the road is straight.")
+        return "It is too short to train on.", longer if judged.corrections else TWO_LAPS
+    said = f"It is under the {ENOUGH_M / 1000:g} km that a model is judged by."
+    start = Advice("Train on it for a start, and record more for a whole track.", "fit")
+    return said, _tuning("a model on it") if judged.corrections else start
 
 
-def _mismatch(audits: dict[str, Audit], some_left: bool) -> tuple[str, str]:
+def _after_crashes(judged: Quality, audits: dict[str, Audit]) -> Advice:
+    if judged.grade == "bad" and judged.corrections:
+        return CORRECT_AGAIN
+    rows = (f"{ranges(one.crash_details)}{at}" for at, one in audits.items() if one.crashes)
+    cuts = f"Training cuts rows {'; '.join(rows)}, and keeps each recovery."
+    if judged.grade == "bad":
+        return Advice(f"{cuts} {TWO_LAPS}")
+    if judged.corrections:
+        return Advice(f"{cuts} Record those places again, before you fine-tune.")
+    return Advice(f"{cuts} Train on it, and record those places again so that none is lost.", "fit")
+
+
+def _mismatch(audits: dict[str, Audit]) -> tuple[str, Advice]:
     belied = {at: found for at, one in audits.items() if (found := one.agreement.mismatches)}
     said = "; ".join(described(found, at) for at, found in belied.items())
-    rows = "; ".join(f"{ranges(found)}{at}" for at, found in belied.items())
-    otherwise = f"cut rows {rows} with {SKIP_NAME}" if some_left else "record again"
-    return f"{said[0].upper()}{said[1:]}.", f"Restore the log as it was recorded, or {otherwise}."
+    restore = "Restore the log as it was recorded, or"
+    if all(audits[at].usable_rows for at in belied):
+        rows = "; ".join(f"{ranges(found)}{at}" for at, found in belied.items())
+        advice = Advice(
+            f"{restore} leave out rows {rows}, in {SKIP_NAME} or the dashboard's Review."
+        )
+    else:
+        advice = Advice(f"{restore} {'leave it out' if len(audits) > 1 else 'record again'}.")
+    return f"{said[0].upper()}{said[1:]}.", advice
 
 
-def _images(audits: dict[str, Audit], lost: str) -> tuple[str, str]:
+def described(mismatches: Sequence[Mismatch], where: str) -> str:
+    return "; ".join(
+        f"the steering of rows {ranges(one for one in mismatches if one.kind == kind)}{where} "
+        + MISMATCHES[kind]
+        for kind in dict.fromkeys(one.kind for one in mismatches)
+    )
+
+
+def ranges(spans: Iterable[Mismatch | Crash]) -> str:
+    """As skip.txt takes them, with those that overlap joined."""
+    joined: list[list[int]] = []
+    for first, end in sorted((one.first, one.end) for one in spans):
+        if joined and first <= joined[-1][1]:
+            joined[-1][1] = max(end, joined[-1][1])
+        else:
+            joined.append([first, end])
+    return listed([f"{first}:{end}" for first, end in joined], MOST_NAMED)
+
+
+def lag_in_words(lag_rows: int) -> str:
+    return f"{counted(abs(lag_rows), 'row')} {'ahead of' if lag_rows > 0 else 'behind'} the images"
+
+
+def _images(audits: dict[str, Audit], lost: str) -> tuple[str, Advice]:
     at = max(audits, key=lambda at: (mostly_without_images(one := audits[at]), _faulty(one)))
     worst = audits[at]
     how = "are absent" if worst.missing_images >= worst.broken_images else "cannot be used"
     if mostly_without_images(worst):
-        return f"Most images{at} {how}.", worst.image_remedy or TWO_LAPS
-    return f"The images of {lost} {how}.", "Copy the recording again, with all its images."
+        return f"Most images{at} {how}.", Advice(worst.image_remedy or TWO_LAPS.action)
+    again = Advice("Copy the recording again, with all its images.")
+    return f"The images of {lost} {how}.", again
 
 
 def _faulty(one: Audit) -> int:
@@ -152,11 +227,6 @@ def _crashes(audits: dict[str, Audit]) -> str:
     kinds = Counter(crash.kind for one in audits.values() for crash in one.crash_details)
     did = (f"{kind} {'once' if n == 1 else f'{n:,} times'}" for kind, n in kinds.most_common())
     return f"The car {' and '.join(did)}"
-
-
-def _cuts(audits: dict[str, Audit]) -> str:
-    rows = (f"{ranges(one.crash_details)}{at}" for at, one in audits.items() if one.crashes)
-    return f"`fit` cuts rows {'; '.join(rows)}, and keeps each recovery."
 
 
 def _tips(found: Audit) -> list[str]:

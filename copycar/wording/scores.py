@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from itertools import chain, combinations, pairwise
 
 from copycar.host.console import counted, listed
+from copycar.wording.advice import remedy
+from drive.car.units import SERVER_MPS, mph
 from drive.scoring import grading
 from drive.scoring.results import Departure, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
@@ -13,31 +15,7 @@ MOST_NAMED, MOST_PLACES = 6, 3
 STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
 MOST_FLIPS = 3
 SAME_PLACE_M, CORNER_M = 12.0, 50.0
-
-_FASTER = (
-    "Give it more throttle or none of its own, or judge it at the --speed that it is made for."
-)
-_STEADIER = "Record smoother laps, with a mouse or more slowly, and train it on those."
-REMEDIES = {
-    "unreadable": "Save or copy the file again.",
-    "stalls": "Check that its steering is a finite number, and that its throttle moves the car.",
-    "constant": (
-        "More laps will not mend that. Train for longer, and check the recording with `copycar "
-        "audit`. A network of your own must scale its input, and may need a lower --learning-rate."
-    ),
-    "often": "Record two more laps that pass those places, and train a new model on them all.",
-    "crawls": _FASTER,
-    "slow": _FASTER,
-    "swerves": _STEADIER,
-    "weaves": _STEADIER,
-    "lost": "Judge it on a whole lap that stays on the road and has all its images.",
-    "short": "Record a whole lap, and score it on that.",
-    "straight": "Score it on a lap with corners.",
-    "throttle": "Score it without --against line, or on a --track.",
-    "conditions": "So it is worth trying in Unity.",
-    "rescued": "Drive it with --coach, and fine-tune it on the rescues.",
-    "clean": "So it is worth trying in Unity.",
-}
+BY_SPEED = ("often", "swerves", "strays", "weaves", "conditions")  # what going slower may mend
 
 
 def located(world: WorldScore, failed_at: list[int], most: int) -> str:
@@ -92,6 +70,20 @@ def to_record(model: ModelScore) -> list[Failure]:
     return found
 
 
+def mended(model: ModelScore, parent: ModelScore) -> list[str]:
+    """The places at which its parent failed, and near which it does not."""
+    found = []
+    for own, theirs in zip(model.worlds, parent.worlds, strict=True):
+        places = [
+            one.place
+            for one in theirs.first.departures
+            if all(abs(one.along_m - other.along_m) > CORNER_M for other in own.first.departures)
+        ]
+        if places and not (own.first.stalled or theirs.first.stalled):
+            found.append(_in_world(own, places))
+    return found
+
+
 def _in_world(world: WorldScore, places: list[int]) -> str:
     link = "of" if world.recording else "along"
     return f"{located(world, places, MOST_PLACES)} {link} {world.world}"
@@ -110,8 +102,10 @@ def _failed_at(model: ModelScore) -> str:
 
 
 def summary(model: ModelScore) -> str:
-    count = len(model.worlds[0].conditions)
-    under = f" ({model.km:.2f} km of road, {count} conditions)" if count > 1 else ""
+    """Where it drove a real lap, the speed is that lap's."""
+    count, km = len(model.worlds[0].conditions), sum(world.first.km for world in model.worlds)
+    laps = f", and {counted(len(model.laps), 'real lap')}" if model.laps else ""
+    under = f" ({km:.2f} km of road, {counted(count, 'condition')}{laps})" * bool(count > 1 or laps)
     coached = f" and {counted(model.rescues, 'rescue')}" if model.worlds[0].first.coach else ""
     return (
         f"{counted(model.interventions, 'intervention')}{coached} in {model.driven_km:.2f} km"
@@ -121,7 +115,7 @@ def summary(model: ModelScore) -> str:
 
 def verdict(model: ModelScore) -> str:
     """What the figures mean, and what to do about it."""
-    return f"{diagnosis(model)} {remedy(model)}"
+    return f"{diagnosis(model)} {remedy(model).action}"
 
 
 def diagnosis(model: ModelScore) -> str:
@@ -160,38 +154,32 @@ def diagnosis(model: ModelScore) -> str:
     }[model.reason]
 
 
-def remedy(model: ModelScore) -> str:
-    if model.reason == "often" and model.rescues > model.interventions:
-        return REMEDIES["rescued"]
-    if model.reason in ("clean", "conditions") and not model.worlds[0].unity_car:
-        return "So it is worth trying on that car."
-    if model.reason != "strays":
-        return REMEDIES[model.reason]
-    these = "that place" if model.first_interventions == 1 else "those places"
-    return f"Record {these} two or three times, from 50 m before, and fine-tune on that."
-
-
 def findings(board: Scoreboard) -> list[str]:
     """Sentences on how the models compare."""
     return [*_lead(board), *_flips(board)] if len(board.ranked) > 1 else []
 
 
 def advice(board: Scoreboard) -> list[str]:
-    """The verdict on each model, the best first."""
-    return [f"{one.name} is {one.grade}: {summary(one)}. {verdict(one)}" for one in board.ranked]
+    """The verdict on each model, the best first. The best one's says how to go about it."""
+    best, *others = (f"{m.name} is {m.grade}: {summary(m)}. {verdict(m)}" for m in board.ranked)
+    return [*at_speed(board), f"{best} {remedy(board.best).in_terminal}".strip(), *others]
 
 
-def look_closer(board: Scoreboard) -> list[str]:
-    """The command that pictures the best model's failures, where it drove a recording."""
-    worst = max(board.best.worlds, key=lambda world: world.interventions)
-    if worst.recording is None:
+def at_speed(board: Scoreboard) -> list[str]:
+    """A model that fails at speed may yet drive slowly."""
+    top_mps = max(world.ceiling_mps or 0 for world in board.best.everywhere)
+    if top_mps <= SERVER_MPS or all(model.reason not in BY_SPEED for model in board.ranked):
         return []
-    return ["report", worst.recording.origin, board.best.file]
+    slow = f"{mph(SERVER_MPS):.0f}"
+    return [
+        f"This was at up to {mph(top_mps):.0f} mph. `copycar drive` keeps to {slow} mph unless it "
+        f"is told otherwise, and --speed {slow} judges a model at that."
+    ]
 
 
 def _lead(board: Scoreboard) -> list[str]:
     best, second, *_ = board.ranked
-    figures = f"{best.interventions} against {second.interventions} interventions"
+    figures = f"{counted(best.interventions, 'intervention')} against {second.interventions:,}"
     own, theirs = grading.merit(best), grading.merit(second)
     decider = next((name for name in own if own[name] != theirs[name]), "")
     why = {
@@ -242,7 +230,7 @@ def _excess(pair: tuple[WorldScore, WorldScore]) -> int:
 
 
 def _result(own: WorldScore, other: WorldScore) -> str:
-    return f"{own.world} ({own.interventions} interventions to {other.interventions})"
+    return f"{own.world} ({counted(own.interventions, 'intervention')} to {other.interventions:,})"
 
 
 def warnings(board: Scoreboard) -> list[str]:
@@ -268,7 +256,7 @@ def _doubts(models: list[ModelScore]) -> list[str]:
     doubts = []
     for model in models:
         for world in (world for world in model.everywhere if world.seen_share):
-            part, cure = "", "Score it on another --track too."
+            part, cure = "", "Try it on another, with `copycar score --track`."
             if world.recording:
                 part, cure = (
                     f"about {world.seen_share:.0%} of ",

@@ -14,22 +14,17 @@ if TYPE_CHECKING:  # `--help` loads no server
 
 LEFT_STOPPED = "The car was left stopped, so Stop is on. Click Go in the dashboard."
 ROLLING = "The car may still be rolling. Brake with S in the simulator, or leave the track."
-ON_THE_PAGE = {
-    "Check the recording with `copycar audit`": "Review the recording",
-    "Look at the recording with `copycar audit`, or try": "Review the recording. Or try",
-    "Drive it with --coach": "Drive it with the coach on",
-    "and score it on that": "and train on that too",
-    "Judge it on": "Train it on",
-    ", or judge it at the --speed that it is made for": "",
-    "Score it on a lap": "Train it on a lap",
-    "worth trying in Unity": "worth trying: let it drive, and watch it",
-    "watch it with `copycar demo`, or drive Unity": "let it drive, and watch it",
-    ", with `fit --init`": "",
-    ". `fit`": ". Training",
-    "`fit`": "training",
-    "with skip.txt": "under Review",
-    "write those rows in skip.txt beside it": "leave those rows out under Review",
-    "Take some lines out of skip.txt": "Put some rows back under Review",
+ENDED, NO_FRAMES = "The drive has ended", "No frames arrived."
+PURPOSES = {  # of the commands that are suggested when it has
+    "score": "Measure how well it drives:",
+    "teach": "Teach it the corrections:",
+    "correct again": "Your steering left the road, so record the correction again:",
+    "video": "Make a video of the run:",
+    "coach": "Let the coach rescue it, and train on the rescues:",
+    "alone": "Let it drive a whole lap by itself:",
+    "unity": "Drive the Udacity simulator:",
+    "hills": "Try hills and hairpins:",
+    "record": "Take the wheel, record, and train a model of your own:",
 }
 
 
@@ -94,6 +89,17 @@ def figures(state: "ServerState", now_s: float) -> str:
     if state.recording:
         parts.append("REC")
     return ", ".join(parts)
+
+
+def answered(frames: int, median_ms: float, p99_ms: float, late: int, budget_ms: float) -> str:
+    return (
+        f"Answered {counted(frames, 'frame')}: median {median_ms:.2f} ms, 99th percentile "
+        f"{p99_ms:.2f} ms, {late:,} over the budget of {budget_ms:g} ms."
+    )
+
+
+def unable(fault: str) -> str:
+    return f"It could not steer: {fault}."
 
 
 @dataclass(frozen=True)
@@ -184,10 +190,8 @@ def contents(recording: "Recording") -> str:
     return text
 
 
-def for_page(text: str) -> tuple[str, str]:
-    """What the page can say of a command's text, and the advice that needs a terminal."""
-    for said, instead in ON_THE_PAGE.items():
-        text = text.replace(said, instead)
+def apart_from_commands(text: str) -> tuple[str, str]:
+    """A command's message without the sentences that need a terminal, and those sentences."""
     cause, *rest = re.split(r"(?<=[.?])(?= [A-Z`]|\n)", text)
     typed = [one for one in rest if re.search(r"\s--[a-z]|`copycar ", one)]
     return cause + "".join(one for one in rest if one not in typed), "".join(typed).strip()

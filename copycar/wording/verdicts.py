@@ -2,11 +2,13 @@
 
 import base64
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from copycar.host.console import counted, listed, table
 from copycar.host.names import short_names, without_folders
 from copycar.wording import scores
+from copycar.wording.advice import EXPERIMENT, REMEDIES, UNTRIED, Advice, Step, remedy
 from drive.car.units import mph
 from drive.scoring.results import ModelScore
 
@@ -14,17 +16,28 @@ if TYPE_CHECKING:
     from training.steering.verdict import Outcome, Part
 
 MOST_PICTURES = 3
-AGAIN = "Record a whole lap, and train again."
+COMPARED: tuple[Step, str] = "report", "`copycar report` compares the two."
 
 
-def describe(outcome: "Outcome") -> dict[str, Any]:
-    """`text` ends with `next`, the next action. `pictures` show the places to record."""
+def describe(outcome: "Outcome", mend_first: Advice | None = None) -> dict[str, Any]:
+    """`text` ends with `next`, the next action. `pictures` show the places to record.
+
+    `mend_first` is what to do about the recordings, where their own grade is bad.
+    """
     model = outcome.overall()
-    action, pictures = _action(outcome, model), _pictures(model) if model else []
+    advice = _advice(outcome, model, mend_first)
+    failures = scores.failures_of(model) if model else []
     lines = [*_account(outcome), *_left_out(outcome), *_comparison(outcome)]
-    lines.append(f"{scores.diagnosis(model)} {action}" if model else action)
-    reason = model.reason if model else "short"
-    return {"text": "\n".join(lines), "next": action, "reason": reason, "pictures": pictures}
+    lines.append(f"{scores.diagnosis(model)} {advice}" if model else str(advice))
+    return {
+        "text": "\n".join(lines),
+        "next": str(advice),
+        "next_on_page": advice.on_page,
+        "step": advice.step,
+        "failed_in": failures[0].world.world if failures else "",
+        "reason": model.reason if model else "short",
+        "pictures": _pictures(model) if model and advice not in (mend_first, EXPERIMENT) else [],
+    }
 
 
 def before_and_after(trials: list[dict[str, Any]]) -> list[str]:
@@ -42,21 +55,29 @@ def _cell(score: dict[str, Any]) -> str:
 
 
 def _account(outcome: "Outcome") -> Iterator[str]:
+    how = f"at up to {mph(outcome.speed_mps):.0f} mph, with commands {outcome.delay_s:g} s late"
     if not outcome.driven:
-        yield "No stretch was long enough to steer through, so it has no score."
+        if not outcome.gone:
+            yield "No stretch was long enough to steer through, so it has no score."
     elif len(outcome.driven[0].scores) > 1:
-        yield f"Both models drove at up to {mph(outcome.speed_mps):.0f} mph."
+        yield f"Both models drove {how}."
     else:
+        yield f"It drove {how}."
         for part in outcome.driven:
             (model,) = part.scores
-            how = "A lap of" if model.worlds[0].track else "Steering through"
+            way = "A lap of" if model.worlds[0].track else "Steering through"
             time = (
                 f" in {model.seconds:.0f} s" if model.worlds[0].track and not model.stalls else ""
             )
-            yield f"{how} {_the([part])}{time}: {scores.summary(model)}."
+            yield f"{way} {_the([part])}{time}: {scores.summary(model)}."
 
 
 def _left_out(outcome: "Outcome") -> Iterator[str]:
+    if outcome.gone:
+        yield (
+            f"Something moved or deleted {_gone(outcome)} during training. Those rows can be "
+            "neither replayed, nor rehearsed in a later fine-tuning."
+        )
     for part in outcome.parts:
         replays = part.replays
         if replays.share_driven < 1:
@@ -89,29 +110,59 @@ def _comparison(outcome: "Outcome") -> Iterator[str]:
         how = "is better" if outcome.grade == "good" else "is less bad"
         yield f"The new model {how} on {_the(better)}, beyond noise."
     elif pairs:
-        yield "The difference between the two models is within noise."
+        mended = [place for part in pairs for place in scores.mended(*part.scores)]
+        if mended and not outcome.spoilt:
+            yield (
+                f"It gets past {listed(mended, scores.MOST_PLACES)}, where the old model failed. "
+                "That is one drive, and the counts as a whole are within noise."
+            )
+        else:
+            yield "The difference between the two models is within noise."
     if outcome.grade == "good" and any(
         _replayed(part) and part.trained_on for part in outcome.driven
     ):
         yield "It has learnt from most of these rows, so this says nothing of other roads."
 
 
-def _action(outcome: "Outcome", model: ModelScore | None) -> str:
-    if model is None:
-        return AGAIN
-    if outcome.experiment and outcome.grade in ("bad", "worse"):
-        return "This was an experiment. For a model that drives, train on the log as recorded."
-    if (rows := outcome.suspect) is not None:
-        (name,) = short_names([rows.path.resolve().parent])
-        return (
-            f"Keep the old model. Look at rows {rows.rows.min()}:{rows.rows.max() + 1} of {name}, "
-            "where it disagrees most with the driver. If that is bad driving, cut it and retrain."
+def _advice(outcome: "Outcome", model: ModelScore | None, mend_first: Advice | None) -> Advice:
+    unjudged = model is None or model.reason in UNTRIED
+    if outcome.gone and unjudged and not outcome.spoilt:
+        return Advice(
+            f"Put {_gone(outcome)} back, or record another lap, to judge it by.",
+            in_terminal="`copycar score --replay` does that.",
         )
+    if outcome.experiment and outcome.grade in ("bad", "worse"):
+        return EXPERIMENT
     if outcome.spoilt:
-        return "Keep the old model. Record a whole lap beside the corrections, and train on both."
+        return _keep_the_old(outcome)
+    if mend_first and outcome.grade != "good":
+        return mend_first
+    advice = remedy(model, own_tracks=True) if model else REMEDIES["short"]
+    if model is None or unjudged:
+        return replace(advice, action=f"{advice.action} Then train again on it all.")
     if model.reason == "clean" and model.worlds[0].track and model.worlds[0].unity_car:
-        return "So it is worth trying: watch it with `copycar demo`, or drive Unity."
-    return scores.remedy(model)
+        return replace(advice, action="So it is worth trying, in Unity or with `copycar demo`.")
+    failed = {part.name for part in outcome.driven if part.scores[0].interventions}
+    if advice.step == "report" and failed == {"old data"}:  # which the command does not name
+        return replace(advice, step="")
+    return advice
+
+
+def _keep_the_old(outcome: "Outcome") -> Advice:
+    if (rows := outcome.suspect) is None:
+        both = "Record a whole lap beside the corrections, and train on both."
+        return Advice(f"Keep the old model. {both}", *COMPARED)
+    (name,) = short_names([rows.path.resolve().parent])
+    return Advice(
+        f"Keep the old model. Look at rows {rows.rows.min()}:{rows.rows.max() + 1} of {name}, "
+        "where it disagrees most with the driver. If that is bad driving, cut it and retrain.",
+        *COMPARED,
+    )
+
+
+def _gone(outcome: "Outcome") -> str:
+    names = short_names([one.path.resolve().parent for one in outcome.gone])
+    return listed(names, scores.MOST_NAMED)
 
 
 def _pictures(model: ModelScore) -> list[dict[str, str]]:

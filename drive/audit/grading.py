@@ -3,13 +3,15 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from drive.audit.summary import Audit
+if TYPE_CHECKING:  # `score --help` loads this file
+    from drive.audit.summary import Audit
 
 Grade = Literal["good", "fair", "bad"]
 
-LEAST_M, LAP_M = 100.0, 800.0
+LEAST_M = 100.0
+ENOUGH_M = 1000.0  # to judge a model by, so a shorter recording cannot give a good one
 LEAST_CORRECTION_M = 25.0  # one rescue is a few seconds, and that can mend a corner
 NOTABLE_SHARE, RUINOUS_SHARE = 0.1, 1 / 3  # of the rows, lost to one cause
 LOST_IMAGES_SHARE = 0.02
@@ -26,29 +28,31 @@ class Quality:
     usable_rows: int
     usable_m: float
     lost_rows: Counter[str]
+    corrections: bool  # they are to mend a model, and so need not be long
 
 
-def quality(audits: Sequence[Audit]) -> Quality:
+def quality(audits: "Sequence[Audit]", tuning: bool = False) -> Quality:
     """Bad if `fit` would refuse them, or be left with too little. Fair if they could be better."""
     lost: Counter[str] = sum((Counter(one.lost_rows) for one in audits), Counter())
     usable, usable_m = (sum(one.usable_rows for one in audits), sum(one.usable_m for one in audits))
     rows = usable + lost.total()
-    corrections = any(one.model_rows or one.coach_rows for one in audits)
+    corrections = tuning or any(one.model_rows or one.coach_rows for one in audits)
     least_m = LEAST_CORRECTION_M if corrections else LEAST_M
     faults: dict[str, Grade] = {}
     if any(one.agreement.mismatches for one in audits):
         faults["mismatch"] = "bad"
-    for cause, count in lost.most_common():
-        if count >= rows * (LOST_IMAGES_SHARE if cause == "images" else NOTABLE_SHARE):
-            # Taking over from a model is meant to give a little road at a time.
-            enough_m = least_m if cause == "model" else LAP_M
-            ruinous = count >= RUINOUS_SHARE * rows and usable_m < enough_m
+    # A model's rows are only the way to a correction, and must not hide what spoilt that.
+    for cause, count in sorted(lost.most_common(), key=lambda one: one[0] == "model"):
+        among = rows if cause in ("images", "model") else rows - lost["model"]
+        if count and count >= among * (LOST_IMAGES_SHARE if cause == "images" else NOTABLE_SHARE):
+            enough_m = least_m if corrections and cause != "images" else ENOUGH_M
+            ruinous = count >= RUINOUS_SHARE * among and usable_m < enough_m
             faults.setdefault(cause, "bad" if ruinous else "fair")
     if any(map(mostly_without_images, audits)):
         faults["images"] = "bad"
     if any(map(_frozen, audits)):
         faults["frozen"] = "bad"
-    if sum(one.steered_rows for one in audits) < STEERED_SHARE * usable:
+    if not tuning and sum(one.steered_rows for one in audits) < STEERED_SHARE * usable:
         faults["straight"] = "bad"
     if any(one.crashes for one in audits):
         faults.setdefault("crashes", "fair")
@@ -56,16 +60,17 @@ def quality(audits: Sequence[Audit]) -> Quality:
         faults["lag"] = "fair"
     if any(one.agreement.factor > 1 for one in audits):  # fog and darkness can make it less
         faults["scale"] = "fair"
-    if usable_m < LAP_M and "bad" not in faults.values():
+    if usable_m < ENOUGH_M and "bad" not in faults.values():
         faults["short"] = "bad" if usable_m < least_m else "fair"
     ordered = sorted(faults, key=lambda fault: faults[fault] != "bad")
-    return Quality(faults[ordered[0]] if faults else "good", ordered, rows, usable, usable_m, lost)
+    grade = faults[ordered[0]] if faults else "good"
+    return Quality(grade, ordered, rows, usable, usable_m, lost, corrections)
 
 
-def mostly_without_images(one: Audit) -> bool:
+def mostly_without_images(one: "Audit") -> bool:
     return 2 * one.lost_rows["images"] > one.usable_rows + sum(one.lost_rows.values())
 
 
-def _frozen(one: Audit) -> bool:
+def _frozen(one: "Audit") -> bool:
     """A parked car's frames may be copies, but not a moving one's."""
     return one.duplicate_images > (one.still_rows + FROZEN_SHARE * one.rows) * one.cameras

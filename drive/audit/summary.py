@@ -15,6 +15,7 @@ from drive.log.recording import GAP_S, Recording
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
 STEERED = 0.005  # further than this from the usual steering
+AROUND_ROWS = 100  # long enough for a crash to follow, and not to pass for a recovery clip
 
 
 @dataclass(frozen=True)
@@ -61,12 +62,25 @@ def audit(logged: Sequence[Recording]) -> list[Audit]:
     return list(map(_audit, logged, kept, examine(kept)))
 
 
-def _audit(recording: Recording, kept: Recording, findings: Findings) -> Audit:
+def of_examined(recording: Recording, findings: Findings) -> Audit:
+    """Of one that is ready for use. To be quick, only its centre images are checked."""
+    return _audit(recording, recording, findings, cameras=slice(1))
+
+
+def of_corrections(logged: Recording) -> Audit:
+    """Of the seconds around those that a model did not drive, as the rest may be long."""
+    near = np.convolve(~logged.by_model, np.ones(2 * AROUND_ROWS + 1))[AROUND_ROWS:-AROUND_ROWS]
+    return audit([logged.take(near > 0)])[0]
+
+
+def _audit(
+    recording: Recording, kept: Recording, findings: Findings, cameras: slice = slice(None)
+) -> Audit:
     steering, ordered = recording.steering, in_order(recording)
     waits = [np.diff(ordered.time_s[rows]) for rows in ordered.stretches()]
     steps_s = np.concatenate(waits) if recording.timed else np.empty(0)
     still = ~moving(recording)
-    whole, faults, duplicates = look_at(recording, slice(None))
+    whole, faults, duplicates = look_at(recording, cameras)
     shown = np.isin(kept.rows, recording.rows[whole.reshape(len(recording), -1)[:, 0]])
     usable, lost_rows = _usable(kept, findings, shown)
     lost_rows["model"] += int(np.sum(recording.left_out & ~recording.skipped))
@@ -81,7 +95,7 @@ def _audit(recording: Recording, kept: Recording, findings: Findings) -> Audit:
         duration_s=float(steps_s.sum()) if recording.timed else None,
         stretches=len(waits) if recording.timed else None,
         frame_rate_hz=float(1 / np.median(steps_s)) if len(steps_s) else None,
-        cameras=int(recording.has_image.any(axis=0).sum()),
+        cameras=int(recording.has_image[:, cameras].any(axis=0).sum()),
         histogram=np.histogram(steering, HISTOGRAM_EDGES)[0].tolist(),
         left_share=float(np.mean(steering < 0)),
         right_share=float(np.mean(steering > 0)),

@@ -8,6 +8,7 @@ MPS_PER_MPH = 0.44704
 PHYSICS_STEP_S = 0.02
 TOP_SPEED_MPH = 30.0
 TOP_SPEED_MPS = TOP_SPEED_MPH * MPS_PER_MPH
+SERVER_MPS = 15 * MPS_PER_MPH  # `copycar drive` goes no faster unless it is asked to
 REVERSE_BELOW_MPS = 5 * MPS_PER_MPH  # negative throttle brakes above this, and reverses below it
 MOVING_MPS = 1 * MPS_PER_MPH  # a slower car counts as standing
 

@@ -10,7 +10,7 @@ import numpy as np
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from drive.car.state import Control
-from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPS
+from drive.car.units import MPS_PER_MPH, SERVER_MPS, TOP_SPEED_MPS
 from drive.car.vehicle import curvature_from_steering
 from drive.closed_loop.loop import Loop
 from drive.closed_loop.world import World
@@ -21,7 +21,7 @@ from drive.log.udacity.schema import RIG_NAME
 from drive.replay.replayable import Replayable
 from drive.replay.world import LIMIT_M, Replay
 from drive.scoring.manner import Bends
-from drive.scoring.rules import SERVER_MPS, Rules
+from drive.scoring.rules import Rules
 from drive.sim.track_options import TrackOptions, track_named
 from model.card import Card
 
@@ -68,7 +68,7 @@ def _shape(track: str) -> tuple[str, list[str], bool]:
 
 
 def of_replayable(name: str, replayable: Replayable, speed_mps: float | None = None) -> Course:
-    ceiling_mps = (speed_mps or SERVER_MPS) if replayable.road else None
+    ceiling_mps = (speed_mps or recorded_mps([replayable.recording])) if replayable.road else None
     new_world = partial(Replay, replayable, ceiling_mps)
     return Course(
         name,
@@ -120,6 +120,7 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
     find_road = labels if rules.against == "road" else None
     courses, refusals, lost_m, unlapped_m = [], [], 0.0, 0.0
     names = short_names([recording.path.resolve().parent for recording in recordings])
+    speed_mps = rules.speed_mps or recorded_mps(recordings)
     wanted = _spread(sum(map(len, recordings)), rules.most_rows)
     ends = np.cumsum([len(one) for one in recordings], dtype=int)
     for name, recording, rows in zip(names, recordings, np.split(wanted, ends), strict=False):
@@ -128,7 +129,7 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
         recording = recording if rows.all() else recording.take(rows)
         missed_m = driven_m(recording)
         try:
-            courses.append(of_replayable(name, Replayable(recording, find_road), rules.speed_mps))
+            courses.append(of_replayable(name, Replayable(recording, find_road), speed_mps))
             missed_m = max(missed_m - courses[-1].length_m, 0.0)
         except InputError as refusal:
             refusals.append(str(refusal))

@@ -6,6 +6,7 @@ model is good only when enough road has been seen to rule out that it is bad.
 
 from typing import TYPE_CHECKING, Literal
 
+from drive.audit.grading import ENOUGH_M
 from drive.scoring import significance
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ Change = Literal["better", "worse", "level"]
 
 # Lengths are at full size.
 OFTEN_PER_KM = 3.0
-ENOUGH_KM = 1.0  # a model that fails that often gets so far unharmed one time in twenty
+ENOUGH_KM = ENOUGH_M / 1000  # a model that fails that often gets so far one time in twenty
 LEAST_KM = 0.15  # on less, only repeated failure proves anything
 CORNER_KM = 0.02  # a longer piece that is lost could hide the place where it fails
 LOST_SHARE = 0.1  # of the road beyond ENOUGH_KM, which mostly shows the same places again

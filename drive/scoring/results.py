@@ -160,6 +160,7 @@ class ModelScore:
     file: str = ""  # as a command would name it; a function has none
     data_known: bool = False  # whether it says what it was trained on
     origin: str = ""  # as its card has it; a function has none
+    experiment: bool = False  # it learnt from labels that may be false
     weights: "Weights | None" = None
     frame_ms: float | None = None
     same_as: str = ""  # an earlier model that has the same weights
@@ -205,12 +206,13 @@ class ModelScore:
 
     @property
     def seconds(self) -> float:
-        """To drive each world once."""
-        return sum(world.first.seconds for world in self.everywhere)
+        """To drive each real lap once, or else each world. The speed is over the same."""
+        return sum(world.first.seconds for world in self.laps or self.worlds)
 
     @property
     def speed_mph(self) -> float:
-        return self._mean([world.first.speed_mph for world in self.everywhere])
+        km = sum(world.first.km for world in self.laps or self.worlds)
+        return 1000 * km / self.seconds / MPS_PER_MPH
 
     @property
     def pace(self) -> float:

@@ -2,11 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from drive.car.units import MPS_PER_MPH
 from drive.closed_loop.conditions import CONDITIONS, Condition, condition_named
 from drive.scoring.results import Against
-
-SERVER_MPS = 15 * MPS_PER_MPH  # `copycar drive` goes no faster unless it is asked to
 
 
 @dataclass(frozen=True)
@@ -15,7 +12,7 @@ class Rules:
     against: Against = "road"
     delay_s: float = 0.0  # this and the next are added to every condition
     pitch_rows: float = 0.0
-    speed_mps: float | None = None  # the ceiling; None is the usual one for each kind of world
+    speed_mps: float | None = None  # the ceiling; None is as recorded, or on a track the car's top
     coach: bool = False  # it rescues each model, and the rescues are counted
     details: bool = True  # near misses, pushes, the open loop, time per frame, and warnings
     real_laps: bool = True  # of the generated tracks that the recordings came from

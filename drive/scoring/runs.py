@@ -13,6 +13,7 @@ import numpy as np
 
 from copycar.host.console import progress
 from copycar.host.parallel import Steps, together
+from drive.car.units import SERVER_MPS
 from drive.closed_loop.conditions import STRENGTHS
 from drive.closed_loop.loop import Run, Watch
 from drive.closed_loop.world import Moment
@@ -25,7 +26,7 @@ from drive.scoring.entrants import Entrant
 from drive.scoring.manner import Manner
 from drive.scoring.perturbations import NearMisses, Pushes
 from drive.scoring.results import Departure, ModelScore, RunScore, Shot, WorldScore
-from drive.scoring.rules import SERVER_MPS, Rules
+from drive.scoring.rules import Rules
 from model import frames, weights
 from model.rig import CENTRE, Rig
 
@@ -131,7 +132,7 @@ def score_model(entrant: Entrant, exam: Exam, watchers: Sequence[Watcher] = ()) 
     if network:
         card = network.card
         known = bool(card.data) and card.start != "unknown"
-        model = replace(model, origin=card.origin, data_known=known)
+        model = replace(model, origin=card.origin, data_known=known, experiment=card.experiment)
     if rules.details:
         model = replace(model, frame_ms=_frame_ms(entrant, exam.courses[0]))
     if rules.details and network:

@@ -11,9 +11,11 @@ import pytest
 import copycar
 from benchmarks.agreement import spoilt
 from benchmarks.crashes import CarelessDriver
+from copycar.api import served
 from copycar.host.errors import InputError
+from copycar.wording.vetting import for_training, vetted_aloud
 from drive.audit import flow, vetting
-from drive.audit.vetting import examine, vetted
+from drive.audit.vetting import examine
 from drive.car.state import Control
 from drive.closed_loop.conditions import condition_named
 from drive.log.path import dead_reckon, drives
@@ -21,7 +23,14 @@ from drive.log.reader import open_recordings
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from tests import commands
-from training.steering.fitting import opened
+
+
+def opened(typed, experiment=False):
+    return for_training(typed, experiment=experiment)[0]
+
+
+def vetted(recordings, experiment=False):
+    return vetted_aloud(recordings, experiment=experiment)[0]
 
 
 @pytest.fixture(scope="module")
@@ -30,11 +39,16 @@ def jungle():
 
 
 @pytest.fixture(scope="module")
-def bends(jungle, tmp_path_factory):
-    """950 rows with one camera, over 800 m."""
+def kilometre(jungle, tmp_path_factory):
+    """A little more than that, with one camera."""
     driver = CarelessDriver(jungle, tmp_path_factory.mktemp("bends") / "run", speed_mps=13.4)
-    driver.drive(76)
+    driver.drive(88)
     return open_recordings([driver.writer.folder])[0]
+
+
+@pytest.fixture(scope="module")
+def bends(kilometre):
+    return kilometre.take(slice(950))
 
 
 def saved(recording, folder):
@@ -60,11 +74,11 @@ def test_the_turn_is_measured_in_radians_through_any_camera(tmp_path):
     assert examine([spoilt(drive, "negated")])[0].agreement.mismatches[0].kind == "negated"
 
 
-def test_a_sound_recording_is_good_and_is_learnt_whole(bends):
-    found = copycar.audit(bends.path)
-    assert (found.grade, found.usable_rows, found.crashes) == ("good", len(bends), [])
+def test_a_sound_recording_is_good_and_is_learnt_whole(kilometre):
+    found = copycar.audit(kilometre.path)
+    assert (found.grade, found.usable_rows, found.crashes) == ("good", len(kilometre), [])
     assert found.recordings[0].agreement.correlation > 0.95
-    assert np.array_equal(vetted([bends])[0].steering, bends.steering)
+    assert np.array_equal(vetted([kilometre])[0].steering, kilometre.steering)
 
 
 @pytest.mark.parametrize("rows", [slice(0, 950), slice(300, 600)], ids=["whole", "part"])
@@ -102,7 +116,7 @@ def test_fit_refuses_one_spoilt_recording_among_several_unless_it_is_an_experime
     audited = commands.copycar("audit", *both)
     assert "All together: BAD: The steering of rows 0:350 in other is negated" in audited.stdout
     assert "Next:" not in audited.stderr
-    assert np.array_equal(opened(both, False, experiment=True)[1].steering, negated.steering)
+    assert np.array_equal(opened(both, experiment=True)[1].steering, negated.steering)
 
 
 @pytest.mark.parametrize("how", ["negated", "shuffled", "15 rows late"])
@@ -117,6 +131,56 @@ def test_a_negated_experiment_is_graded_bad_by_replay_and_its_card_owns_up(recor
     fitted = copycar.fit(log, out=tmp_path / "wrong.keras", experiment=True)
     assert (fitted.grade, fitted.scores["verdict"]["reason"]) == ("bad", "often")
     assert "as an experiment" in copycar.load(fitted).card.origin
+    scored = copycar.score(fitted, log, conditions="plain").best
+    reported = copycar.report(log, fitted, out=tmp_path / "r.html")
+    assert scored.grade == reported.scores.best.grade == "bad"
+    assert scored.worlds[0].ceiling_mps == pytest.approx(corner.speed_mps.max(), abs=0.5)
+    assert "experiment" in scored.verdict and "experiment" in reported.advice
+    assert not reported.next_command
+
+
+def test_a_wholly_negated_log_is_not_told_to_skip_its_rows(bends):
+    with pytest.raises(InputError, match="as it was recorded, or record again"):
+        vetted([spoilt(bends, "negated")])
+    with pytest.raises(InputError, match=r"leave out rows \d+:\d+, in skip.txt"):
+        vetted([spoilt(bends, "negated", slice(300, 600))])
+
+
+def test_fit_says_what_audit_says_of_a_bad_recording(bends, tmp_path, capsys):
+    brief = saved(bends.take(slice(50)), tmp_path / "brief")
+    said = copycar.audit(brief).recordings[0].advice
+    fitted = copycar.fit(brief, out=tmp_path / "m.keras", epochs=1, epoch_samples=6000)
+    assert f"graded bad. {said[0]} {said[-1]}" in capsys.readouterr().err
+    assert fitted.verdict.endswith(said[-1]) and not fitted.scores["verdict"]["step"]
+    assert for_training([brief], tuning=True)[1] is None  # that is enough for one corner
+
+
+def test_a_correction_that_leaves_the_road_is_not_blamed_on_the_model(scene, tmp_path):
+    driver = CarelessDriver(scene, folder := tmp_path / "run", "put back")
+    driver.drive(10)
+    lapse = driver.lapse(0.3, depth_m=0)
+    driver.drive(8)
+    drivers = (folder / "drivers.csv").read_text().splitlines()
+    mine = range(len(drivers) - driver.writer.rows, len(drivers))[lapse.began : lapse.back]
+    lines = (
+        line if at in mine else line.replace("human", "model") for at, line in enumerate(drivers)
+    )
+    (folder / "drivers.csv").write_text("\n".join(lines) + "\n")
+    (found,) = copycar.audit(folder).recordings
+    assert found.on_page["headline"].startswith("The car left the road once, which costs")
+    assert found.grade == "bad" and found.verdict.endswith("and keep the car on the road.")
+    with pytest.raises(InputError, match=r"left the road once.*Record the correction again"):
+        for_training([folder], tuning=True)
+    assert served._crashed(folder, len(mine))
+
+
+def test_a_good_recording_is_long_enough_to_judge_a_model_by(kilometre, bends, tmp_path):
+    part = copycar.audit(saved(bends, tmp_path / "part"))
+    assert 800 < part.recordings[0].usable_m < 1000 and part.grade == "fair"
+    assert (
+        copycar.score(replay=saved(kilometre, tmp_path / "all"), conditions="plain").best.grade
+        == "good"
+    )
 
 
 @pytest.mark.parametrize("against", ["road", "line"])
@@ -131,7 +195,7 @@ def test_cutting_the_rows_that_are_named_mends_a_recording(bends, tmp_path):
     (found,) = copycar.audit(folder).recordings[0].agreement.mismatches
     assert (found.kind, found.lag_rows) == ("out of step", -15)
     (folder / "skip.txt").write_text(f"{found.first}:{found.end}")
-    assert len(opened([folder], False)[0]) == len(bends) - (found.end - found.first)
+    assert len(opened([folder])[0]) == len(bends) - (found.end - found.first)
 
 
 @pytest.mark.parametrize("how", ["4 rows early", "15 rows late"])
@@ -193,13 +257,13 @@ def test_the_way_into_a_crash_is_cut_and_the_recovery_is_kept(scene, kind, tmp_p
     (row,) = found["crashes"]
     assert lapse.left - 3 <= row <= lapse.left + 6
     assert (found["grade"], found["faults"][0]) == ("fair", "crashes")
-    (kept,) = opened([driver.writer.folder], False)
+    (kept,) = opened([driver.writer.folder])
     assert not np.isin(np.arange(lapse.began, lapse.left), kept.rows).any()
     assert np.isin(
         [*range(lapse.began - 35), *range(lapse.back + 15, found["rows"])], kept.rows
     ).all()
     assert "Leaving out" in capsys.readouterr().err
-    assert len(opened([driver.writer.folder], False, experiment=True)[0]) == found["rows"]
+    assert len(opened([driver.writer.folder], experiment=True)[0]) == found["rows"]
 
 
 def test_hard_braking_and_the_experts_recoveries_are_no_crashes(scene, tmp_path):
@@ -226,7 +290,7 @@ def test_the_grade_leads_with_the_fault_and_ends_with_the_next_action(bends, tmp
     assert said.startswith("BAD: The car stands still in 900 rows (96%)")
     assert said.endswith("Record two laps, one in each direction.")
     assert verdict(bends.take(slice(50)), "brief").startswith("BAD: It is too short")
-    assert verdict(bends.take(slice(400)), "part").startswith("FAIR: It is less than a lap")
+    assert verdict(bends.take(slice(400)), "part").startswith("FAIR: It is under the 1 km")
     holed = saved(bends, tmp_path / "holed")
     for path in sorted((holed / "IMG").iterdir())[200:627]:
         path.unlink()

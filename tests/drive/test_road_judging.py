@@ -86,17 +86,18 @@ def test_a_persons_own_line_is_never_a_departure(weaving):
     assert run_of(person, recording, narrow, speed_mph=30).interventions == 0
 
 
-def test_it_drives_no_faster_than_the_server_would(weaving):
+def test_it_drives_as_fast_as_was_recorded_or_as_the_server_is_told(weaving):
     def speeds(steering, *labels_and_speed):
         seen = []
         entrant = Entrant.of_function("", lambda _, speed_mph: seen.append(speed_mph) or steering)
         run = run_of(entrant, weaving[0], *labels_and_speed)
         return np.array(seen), run
 
-    usual, run = speeds(0.0, weaving[1])
+    assert speeds(0.0, weaving[1])[0] == pytest.approx(weaving[0].speed_mph[:-1])
+    usual, run = speeds(0.0, weaving[1], 15)
     assert usual.max() == 15 and run.seconds == pytest.approx(run.km / 15 / 1.609344 * 3600, 0.01)
     assert speeds(0.0, weaving[1], 20)[0].max() == 20
-    assert speeds(1.0, weaving[1])[0][-1] == 7.5  # as the pilot slows at full lock
+    assert speeds(1.0, weaving[1], 15)[0][-1] == 7.5  # as the pilot slows at full lock
     assert speeds(0.0, None)[0] == pytest.approx(weaving[0].speed_mph[:-1])
 
 

@@ -4,6 +4,7 @@ import copy
 import csv
 import itertools
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,7 @@ from copycar.api.scoring import Scored, ScoredModel, _named
 from copycar.host.files import Output
 from copycar.host.video import decoding
 from copycar.wording import scores, tables
+from copycar.wording.advice import remedy
 from drive.closed_loop.conditions import condition_named
 from drive.control import drivers
 from drive.log.reader import open_recordings
@@ -95,15 +97,42 @@ def test_slow_is_not_good_and_a_tie_names_what_breaks_it():
     assert ranked(slower=world(run={"pace": 0.85}), fast=world(**near)).best.name == "fast"
     tie = ranked(close=world(**near), clear=world()).findings[0]
     assert (
-        "clear comes first: 0 against 0 interventions, but fewer near misses (0 against 2)" in tie
+        "clear comes first: 0 interventions against 0, but fewer near misses (0 against 2)" in tie
     )
 
 
 def test_every_model_is_told_what_to_do_and_none_that_fails_is_called_better():
     said = str(Scored([model("a", world(7, 200)), model("b", world(*range(300, 990, 50)))]))
     assert "better" not in said and "a ranks above b, beyond noise" in said
-    assert said.splitlines()[-2].endswith("from 50 m before, and fine-tune on that.")
+    assert said.splitlines()[-2].endswith("fine-tune on that. `copycar report` pictures where.")
     assert said.splitlines()[-1].endswith("train a new model on them all.")
+
+
+def test_one_intervention_is_no_plural():
+    assert (
+        "1 intervention against 2."
+        in Scored([model("a", world(7)), model("b", world(7, 99))]).findings[0]
+    )
+
+
+@pytest.mark.parametrize("places", [(7,), (7, 200, 400, 600)])
+def test_an_experiment_is_not_told_to_learn_its_laps_again(places):
+    said = replace(model("m", world(*places)), experiment=True).verdict
+    assert "experiment" in said and "Record" not in said
+
+
+def test_the_advice_suits_the_road_and_the_file():
+    assert remedy(model("m", world(7, track="lake 1 noon"))).step == "collect"
+    assert "fine-tune" not in model("m.onnx", world(7)).verdict
+    open_road = model("m", world(km=0.5, track="road"))
+    assert "give it 1 km of road" in open_road.verdict and "ecord" not in open_road.verdict
+
+
+def test_a_real_laps_time_and_speed_are_not_mixed_with_a_replays():
+    lap = replace(world(), conditions={"plain": RunScore([], 0.3, 0.01, 1.0, 75.0)})
+    both = replace(model("m", world(km=0.4)), laps=[lap])
+    assert (both.seconds, both.speed_mph) == (75, lap.first.speed_mph)
+    assert "(0.40 km of road, 1 condition, and 1 real lap) at 30 mph" in both.summary
 
 
 def altered(throttle=None, wobble=0.0):
@@ -123,7 +152,7 @@ def test_a_replay_shows_who_brakes_crawls_or_weaves(recording):
         "keeps up": altered(lambda mph: (20 - mph) / 10),
         "weaves": altered(wobble=0.4),
     }
-    board = api.score(models, f"{recording}@0:200", conditions="plain")
+    board = api.score(models, f"{recording}@0:200", conditions="plain", speed=15)
     assert [one.reason for one in board.models] == ["stalls", "crawls", "short", "swerves"]
     assert [one.name for one in board.ranked] == ["keeps up", "weaves", "crawls", "brakes"]
     assert board.models[1].speed_mph == pytest.approx(2.7, abs=0.4)
@@ -276,7 +305,7 @@ def test_a_failed_model_is_not_suggested_for_driving(recording):
     words = ["--replay", f"{recording}@60:220", "--against", "line", "--conditions", "plain"]
     done = copycar("score", *words, "--delay", 1.5, "--max-interventions", 0, code=1)
     assert "strayed 2 m from the line at rows" in done.stdout
-    assert "Next: copycar report" in done.stderr
+    assert re.search("Next: copycar report .* --against line", done.stderr)
 
 
 def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path):

@@ -12,8 +12,8 @@ import pytest
 
 import copycar
 from copycar.dashboard.laps import LapWatch
-from copycar.wording.scores import REMEDIES
-from copycar.wording.server import for_page, lap_so_far
+from copycar.wording.advice import EXPERIMENT, REMEDIES
+from copycar.wording.server import lap_so_far
 from drive.log.udacity import schema
 from drive.sim.result import Result
 from tests.commands import ask, until
@@ -169,6 +169,6 @@ def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve,
     assert not list(tmp_path.glob("*.keras*"))
 
 
-@pytest.mark.parametrize("reason", sorted(REMEDIES.keys() - {"throttle"}))
-def test_each_next_action_of_a_verdict_can_be_done_on_the_page(reason):
-    assert not re.search(r"--|`|[Ss]core|Judge|Unity", for_page(REMEDIES[reason])[0])
+@pytest.mark.parametrize("advice", [*REMEDIES.values(), EXPERIMENT])
+def test_each_next_action_of_a_verdict_can_be_done_on_the_page(advice):
+    assert not re.search(r"--|`|[Ss]core|Unity", advice.on_page)

@@ -16,7 +16,6 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.crashes import CarelessDriver
-from copycar.wording.server import for_page
 from drive.log.reader import as_logged, open_recordings
 from model import runtime, store
 from model.rig import read_rig
@@ -529,7 +528,7 @@ def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tm
     expect(page.locator("#training-note")).to_have_text(card.origin)
     words = page.locator("#verdict .words")
     expect(words.first).to_contain_text(card.scores["verdict"]["text"].splitlines()[0])
-    expect(words.last).to_have_text(for_page(card.scores["verdict"]["next"])[0])
+    expect(words.last).to_have_text(card.scores["verdict"]["next_on_page"])
     page.click("#drive-new")
     expect(page.locator("#driver")).to_have_text("lake-2.keras")
     page.click("#drive-old")

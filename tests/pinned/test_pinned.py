@@ -44,7 +44,7 @@ def scored_lap(laps):
 
 
 def scored_replay(laps):
-    return figures(copycar.score(replay=laps))
+    return figures(copycar.score(replay=laps, speed=15))
 
 
 def short_training(laps):

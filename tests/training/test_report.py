@@ -68,7 +68,7 @@ def test_the_first_screen_says_who_is_better_where_each_fails_and_what_to_do(cla
     first_screen = words_of(class_report.path).partition("Where they fail")[0]
     assert (good.name, good.interventions, bad.name) == (f"{AWKWARD}/m.keras", 0, "ann/m.keras")
     assert f"{good.name} drives better than ann/m.keras" in first_screen
-    assert f"0 against {bad.interventions} interventions" in first_screen
+    assert f"0 interventions against {bad.interventions}" in first_screen
     assert f"left the road at rows {bad.worlds[0].first.failed_at[0]}," in first_screen
     assert "rows 60 to 299" in first_screen
     assert "ann/m.keras was trained on about 100%" in first_screen
@@ -120,6 +120,16 @@ def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, sw
         r"steering.keras is bad. It often left the road, at rows (\d+).*Record here: row \1", advice
     )
     assert "swerving.keras is bad. It has not learnt to steer" in advice
+
+
+def test_a_real_laps_departures_have_a_map_of_their_own(tmp_path):
+    folder = api.collect(tmp_path / "clip", tracks=4, laps=0.02).folder
+    done = api.report(folder, WEAK, out=tmp_path / "r.html", figures=tmp_path / "figures")
+    (lap,) = done.scores.best.laps
+    assert lap.interventions and "The real lap of track 4 (lake)" in words_of(done.path)
+    assert f"{lap.first.speed_mph:.0f} mph on the real lap" in words_of(done.path)
+    (plot,) = (one for one in done.figures if re.fullmatch("the-real-lap.*svg", one.name))
+    assert plot.read_text(encoding="utf-8").count("<use") >= lap.interventions
 
 
 def test_a_report_says_so_when_it_drives_only_some_rows(recording, swerving, tmp_path, monkeypatch):

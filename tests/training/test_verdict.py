@@ -95,22 +95,44 @@ def test_nothing_is_cut_short_or_lost_without_saying_so(good, corner, own_record
     shutil.rmtree(own_recording)
     words = said(good, Rows([gone], (), [corner]), good)
     assert (words["grade"], words["reason"]) == ("unjudged", "lost")
-    assert "Of the new section, 1 recording could not be driven" in words["text"]
+    assert "moved or deleted copy during training" in words["text"]
+    assert words["next"].startswith("Put copy back") and "IMG" not in words["text"]
     assert "Only 75% of the old data was driven" in words["text"]
     assert str(own_recording.parent) not in words["text"]
 
 
+def test_a_deleted_recording_is_named_even_where_a_lap_judges(good, own_recording):
+    gone = open_recordings([own_recording])[0].take(slice(100))
+    shutil.rmtree(own_recording)
+    words = said(good, Rows([replace(gone, track_starts=((0.0, "lake 1 noon"),))], ()))
+    assert words["grade"] == "good" and "moved or deleted copy" in words["text"]
+    assert "with commands 0.1 s late" in words["text"]
+
+
+def compared(after, before):
+    pair = [ModelScore("", [one]) for one in (after, before)]
+    return describe(Outcome([Part("new section", Replays([], [], 0, 1), scores=pair)], [], 9))
+
+
+def test_a_mended_corner_is_named():
+    assert "gets past 412 m along lap, where the old" in compared(world(), world(412))["text"]
+    assert "gets past" not in compared(world(420), world(412))["text"]
+
+
 @pytest.mark.parametrize(
-    ("grade", "reason", "command"),
+    ("after", "command", "words"),
     [
-        ("good", "clean", "drive"),
-        ("bad", "constant", "audit"),
-        ("fair", "strays", "report"),
-        ("worse", "clean", "report"),
-        ("unjudged", "short", "report"),
+        (world(), "drive", "worth trying"),
+        (world(km=0.5), "drive", "Try it with care"),
+        (world(9, 300, run={"steering_span": 0.001}), "audit", "Check the recording"),
+        (world(9), "report", "`copycar report`"),
+        (world(9, km=0.05), None, "record at least 1 km"),
+        (world(run={"sway_m": 0.5}), None, "Record smoother laps"),
     ],
 )
-def test_a_model_that_has_just_failed_is_not_the_one_to_drive(grade, reason, command):
-    scores = {"verdict": {"reason": reason, "trials": [{"after": {"interventions": 1}}]}}
-    fitted = Fitted(Path("new.keras"), "pursuit", "old.keras", "", {}, grade, "", scores)
-    assert _next(fitted, Path("old.keras"), (Path("laps"),))[0] == command
+def test_the_next_command_is_that_of_the_verdicts_action(after, command, words):
+    said = compared(after, after)
+    fitted = Fitted(Path("new.keras"), "path", "old.keras", "", {}, "", "", {"verdict": said})
+    typed = _next(fitted, Path("old.keras"), (Path("other"), Path("lap")))
+    assert words in said["next"] and next(iter(typed), None) == command
+    assert command != "report" or typed[1] == Path("lap")

@@ -1,21 +1,17 @@
-"""The one way through `fit`: open the recordings, choose a start, prepare the samples, and run.
+"""The one way through `fit`: choose a start, prepare the samples, and run.
 
 Training from nothing needs TensorFlow only for the last of those.
 """
 
 import gc
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from drive.audit.vetting import vetted
-from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.rig import UNITY_TRAINING, Rig
 from training.loop.job import Job
 from training.steering import starts
 from training.steering.data.dataset import prepare
-from training.steering.data.split import to_learn_from
 from training.steering.starts import FitOptions
 
 if TYPE_CHECKING:
@@ -23,14 +19,11 @@ if TYPE_CHECKING:
 
 
 def fit(
-    typed: Sequence[Path],
+    recordings: Sequence[Recording],
     options: FitOptions,
     network: Callable[..., Any] | None,
-    model_rows: bool,
-    experiment: bool,
     job: Job,
 ) -> "Saved":
-    recordings = opened(typed, model_rows, experiment)
     if options.init:
         start = starts.from_model(options, options.init)
     elif network is not None:
@@ -45,11 +38,6 @@ def fit(
     if options.own_process:
         gc.freeze()  # or TensorFlow's objects are searched again and again, and at the exit
     return runner.run(start, dataset, job)
-
-
-def opened(typed: Sequence[Path], model_rows: bool, experiment: bool = False) -> list[Recording]:
-    """Every recording that a user names for learning is opened here."""
-    return to_learn_from(vetted(open_recordings(typed), experiment), model_rows)
 
 
 def rig_of(recordings: Sequence[Recording]) -> Rig:

@@ -18,7 +18,7 @@ import platformdirs
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
-from drive.audit.vetting import vetted
+from drive.audit.vetting import examine, vetted
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import ABSOLUTE, BELOW, Card, Source
@@ -164,11 +164,12 @@ def _locate(source: Source, folder: Path) -> list[Recording]:
             recordings = [_as_learnt(one, source) for one in whole]
             # A lag or a crash may have cost it some rows.
             if source.experiment or sum(map(len, recordings)) > source.rows:
-                recordings = [_as_learnt(one, source) for one in vetted(whole, source.experiment)]
+                whole = vetted(whole, examine(whole), source.experiment)
+                recordings = [_as_learnt(one, source) for one in whole]
         except (InputError, OSError):
             continue
         same = [one for one in recordings if not source.marks or one.share_among(source.marks)]
-        if recordings := [one for one in same if len(one) and _has_images(one)]:
+        if recordings := [one for one in same if len(one) and is_there(one)]:
             return recordings
     return []
 
@@ -193,6 +194,7 @@ def _as_learnt(recording: Recording, source: Source) -> Recording:
     return recording.take(~recording.by_model)
 
 
-def _has_images(recording: Recording) -> bool:
+def is_there(recording: Recording) -> bool:
+    """Whether most of its images still are."""
     some = recording.images[:: len(recording) // 20 + 1, 0]
     return 2 * sum(Path(path).is_file() for path in some) > len(some)

@@ -12,7 +12,7 @@ import numpy as np
 from copycar.host.parallel import one_opencv_thread
 from drive.car.state import clamp
 from drive.control import drivers
-from drive.log.path import drives, runs
+from drive.log.path import driven_m, drives, runs
 from drive.log.recording import Recording
 from drive.scoring import courses, grading
 from drive.scoring.courses import Replays
@@ -24,6 +24,7 @@ from drive.sim.track_options import TrackOptions, track_named
 from model import frames
 from model.runtime import Network
 from training.loop.job import Describe, Failed
+from training.steering.sources import is_there
 
 CONSTANT = 1e-3  # a range of steering below this moves no car
 MOST_LAPS, MOST_UNREAD = 3, 0.25
@@ -52,6 +53,7 @@ class Part:
     trained_on: bool = False
     own_road: bool = True  # false where the model was never meant to drive
     scores: list[ModelScore] = field(default_factory=list)  # the model's, and then its parent's
+    gone_km: float = 0.0  # of its rows, in recordings that are no longer there
 
     @property
     def change(self) -> grading.Change:
@@ -71,6 +73,8 @@ class Outcome:
     cut_km: float = 0.0  # of the replayed recordings, left out as crashes
     experiment: bool = False  # its labels may be false
     suspect: Recording | None = None  # new rows that may have spoilt it
+    gone: Sequence[Recording] = ()  # that were moved or deleted while it trained
+    delay_s: float = RULES.delay_s
 
     @property
     def driven(self) -> list[Part]:
@@ -80,9 +84,10 @@ class Outcome:
         """The model on its own roads, or with 1 its parent. Laps do not vouch for other roads."""
         own = [part for part in self.parts if part.own_road]
         worlds = [w for part in own for one in part.scores[which:][:1] for w in one.worlds]
-        lost_km = self.cut_km + sum(part.replays.lost_km for part in own)
+        lost_km = self.cut_km + sum(part.replays.lost_km + part.gone_km for part in own)
         groups = [one for one in worlds if not one.track], [one for one in worlds if one.track]
-        kinds = (ModelScore("", group, lost_km=lost_km) for group in groups if group)
+        about = ModelScore("", lost_km=lost_km, experiment=self.experiment)
+        kinds = (replace(about, worlds=group) for group in groups if group)
         return min(kinds, key=lambda one: list(grading.GRADES).index(one.reason), default=None)
 
     @property
@@ -122,9 +127,9 @@ def check_steers(network: Network, seen: np.ndarray) -> None:
     else:
         return
     raise Failed(
-        f"the model {how}, so it was not saved. Look at the recording with `copycar audit`, or try "
-        "a lower --learning-rate. A network of your own must scale its input, which runs from 0 "
-        "to 255."
+        f"the model {how}, so it was not saved. Check the recording for faults. `copycar audit` "
+        "names them, and a lower --learning-rate may help. A network of your own must scale its "
+        "input, which runs from 0 to 255."
     )
 
 
@@ -153,12 +158,16 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
         old = [*rows.old_held_out, *rows.old_trained]
         kinds = {"new section": rows.trained, "held-out rows": rows.held_out, "old data": old}
     experiment = any(one.true_steering is not None for one in rows.trained)
+    experiment |= bool(model.network and model.network.card.experiment)
+    gone = {one.path: one for some in kinds.values() for one in some if not is_there(one)}
     parts, tracks = [], dict[str, tuple[int, TrackOptions]]()
     for name, recordings in kinds.items():
         shown = [courses.tracks_in(one) for one in recordings]
         tracks |= {key: track for some in shown for key, track in some.items()}
         if real := [one for one, some in zip(recordings, shown, strict=True) if not some]:
-            parts.append(Part(name, _replays(real, rules), name != "held-out rows"))
+            replays = _replays([one for one in real if one.path not in gone], rules)
+            gone_km = sum(driven_m(one) for one in real if one.path in gone) / 1000
+            parts.append(Part(name, replays, name != "held-out rows", gone_km=gone_km))
     if parent and parent.network and parent.network.rig.is_unity:  # its recordings may be gone
         earlier = courses.tracks_of(parent.network.card)
         tracks |= {key: one for key in earlier if key not in tracks and (one := track_named(key))}
@@ -176,6 +185,7 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
     cuts_m = {one.origin: one.cut_m for one in rows.trained if not courses.tracks_in(one)}
     cut_km = sum(cuts_m.values()) / 1000
     outcome = Outcome(parts, list(tracks)[MOST_LAPS:], rules.speed_mps or 0.0, cut_km, experiment)
+    outcome = replace(outcome, gone=list(gone.values()))
     if parent and outcome.spoilt:
         return replace(outcome, suspect=_most_disputed(rows.trained, parent.driver))
     return outcome

@@ -9,15 +9,17 @@ from copycar.reports.figures import GREY, short
 from copycar.reports.page import Page, Picture
 from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
 from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
-from copycar.wording.scores import STRAYED, Failure, failures_of, to_record, verdict
+from copycar.wording.advice import remedy
+from copycar.wording.scores import STRAYED, Failure, at_speed, failures_of, to_record, verdict
 from copycar.wording.tables import MOST_IN_DETAIL
 from drive.car.annotation import annotated
 from drive.control import drivers
 from drive.control.drivers import Driver, Observation
 from drive.log.path import dead_reckon, drives
-from drive.log.recording import Recording
+from drive.scoring.courses import tracks_in
 from drive.scoring.results import Departure, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
+from drive.sim.scene import Scene
 from model import frames
 from model.prediction import Road
 from model.rig import Rig
@@ -34,9 +36,10 @@ def add_advice(page: Page, board: Scoreboard) -> None:
     most = MOST_TO_RECORD if len(board.ranked) <= MOST_IN_DETAIL else 1
     for model in board.ranked:
         page.callout(f"{model.name} is {model.grade}.", verdict(model), TONES[model.grade])
-        if model.reason in ("often", "strays"):
+        if remedy(model).step == "report":
             shown = to_record(model)[:most]
             page.gallery(map(_approach, shown), name=f"{model.name} place to record")
+    page.points(at_speed(board))
     for model in (one for one in board.models if one.problem):
         page.callout(f"{model.name}:", verdict(model), "quiet")
 
@@ -69,6 +72,7 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
             _along_the_rows(page, board.ranked, at)
         _offsets(page, found, at)
     _maps(page, found.featured_scores)
+    _lap_maps(page, found)
     if failing:
         _filmstrips(page, found, failing)
 
@@ -142,7 +146,8 @@ def _maps(page: Page, models: list[ModelScore]) -> None:
             stretches.append((np.isin(failed, drive.rows).sum(), drive, worlds))
     stretches.sort(key=lambda one: (-one[0], -len(one[1])))
     shown = stretches[:1] + [one for one in stretches[1:MOST_MAPS] if one[0]]
-    about = "A map comes from the logged steering and speed, so it drifts. Its numbers are rows. "
+    about = "A recording's map comes from the logged steering and speed, so it drifts. "
+    about += "Its numbers are rows. "
     if len(shown) < len(stretches):
         which = "with the most interventions" if shown[0][0] else "that is longest"
         about += f"The car drives in {len(stretches):,} separate stretches, and here you see the "
@@ -152,21 +157,40 @@ def _maps(page: Page, models: list[ModelScore]) -> None:
         name = f"{worlds[0].world}, {rows_of(drive)}"
         with page.plotting(f"Map of {name}", wide=len(shown) == 1, height_px=340) as axes:
             axes.set_title(short(name))
-            _map(axes, drive, dict(zip((model.name for model in models), worlds, strict=True)))
+            named = dict(zip((model.name for model in models), worlds, strict=True))
+            x_m, y_m, _ = dead_reckon(drive).T
+            _map(axes, drive.rows, x_m, y_m, named)
 
 
-def _map(axes: Axes, drive: Recording, worlds: dict[str, WorldScore]) -> None:
-    x_m, y_m, _ = dead_reckon(drive).T
+def _lap_maps(page: Page, found: Study) -> None:
+    """Of the real laps on which a model left the road."""
+    models = found.featured_scores
+    tracks = {name: track for one in found.recordings for name, track in tracks_in(one).items()}
+    every = zip(*(model.laps for model in models), strict=True)
+    for laps in [some for some in every if any(lap.interventions for lap in some)][:MOST_MAPS]:
+        track, name = Scene(*tracks[laps[0].track]).track, f"The real lap of {laps[0].world}"
+        places = np.arange(int(track.length_m) + 1)
+        x_m, y_m = np.array([(at.x_m, at.y_m) for at in map(track.pose_at, places.tolist())]).T
+        caption = "The numbers are metres along the track, and each mark is an intervention."
+        with page.plotting(name, caption, wide=True, height_px=340) as axes:
+            axes.set_title(short(name))
+            named = dict(zip((model.name for model in models), laps, strict=True))
+            _map(axes, places, x_m, y_m, named)
+
+
+def _map(
+    axes: Axes, places: np.ndarray, x_m: np.ndarray, y_m: np.ndarray, worlds: dict[str, WorldScore]
+) -> None:
     if np.ptp(y_m) > np.ptp(x_m):  # a plot is wider than it is high, and north is unknown anyway
         x_m, y_m = y_m, -x_m
     axes.plot(x_m, y_m, color="#ccd3da", linewidth=5, solid_capstyle="round")
     for number, (name, world) in enumerate(worlds.items()):
         for failed, style in _marks(world, number, len(worlds)):
-            here = np.isin(drive.rows, failed)
+            here = np.isin(places, failed)
             axes.plot(x_m[here], y_m[here], **style)
-        if any(np.isin(run.failed_at, drive.rows).any() for run in world.conditions.values()):
+        if any(np.isin(run.failed_at, places).any() for run in world.conditions.values()):
             axes.plot([], [], **style, label=short(name))
-    _number_rows(axes, drive.rows, x_m + 1j * y_m)
+    _number_rows(axes, places, x_m + 1j * y_m)
     axes.set(xlabel="Metres", yticks=[])
     axes.spines["left"].set_visible(False)
     axes.set_aspect("equal", "datalim")

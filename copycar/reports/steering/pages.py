@@ -11,12 +11,13 @@ from copycar.reports.steering import failures, networks, recordings, scores
 from copycar.reports.steering.shared import TONES, rows_of, sentence
 from copycar.reports.steering.study import Study, driven
 from copycar.wording import scores as words
+from copycar.wording.advice import EXPORTS, remedy
 from copycar.wording.recordings import verdict
+from drive.car.units import mph
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Scoreboard
 
 MOST_NAMED = 3
-EXPORTS = (".onnx", ".tflite")  # which cannot learn
 
 
 @dataclass(frozen=True)
@@ -86,20 +87,21 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
     """Never to drive a model that has just failed."""
     board, learnable = found.board, _learnable(found)
     if board is None:
-        action = verdict(list(found.audits.values())).action
+        advice = verdict(list(found.audits.values())).advice
         if learnable and not found.obstacle:
-            return NextStep(action, ["fit", *typed])
+            return NextStep(str(advice), ["fit", *typed] if advice.step == "fit" else [])
         if _by_model(found) and not found.obstacle:
             return NextStep("See where it failed, and drive there yourself.", ["video", typed[0]])
-        return NextStep(f"{action} Then make a new report.")
-    best, file = board.best, Path(board.best.file)
-    if board.worth_driving and best.reason in ("clean", "conditions"):
-        return NextStep(f"Try {best.name} in Unity.", ["drive", file])
-    why = words.remedy(best) if len(board.ranked) == 1 else f"For {best.name}: {words.remedy(best)}"
-    if best.reason == "constant":
-        return NextStep(why, ["audit", *typed])
-    if best.reason not in ("often", "strays"):
-        return NextStep(why)
+        return NextStep(f"{advice} Then make a new report.")
+    best, file, advice = board.best, Path(board.best.file), remedy(board.best)
+    if best.reason in ("clean", "conditions"):
+        where = "in Unity" if best.worlds[0].unity_car else "on that car"
+        return NextStep(f"Try {best.name} {where}.", ["drive", file])
+    whose = f"For {best.name}: " if len(board.ranked) > 1 else ""
+    if advice.step != "report":
+        commands: dict = {"drive": ["drive", file], "audit": ["audit", *typed]}
+        return NextStep(f"{whose}{advice}", commands.get(advice.step, []))
+    why = whose + advice.action
     why += " The pictures below show where."
     if not learnable or any(world.seen_share > 0.5 for world in best.worlds):
         return NextStep(why)
@@ -135,11 +137,13 @@ def _coverage(found: Study) -> str:
         log, _ = driven(best.worlds[0])
         which = rows_of(log) if steps > 0.98 * logged else f"{which}, from {rows_of(log)}"
     laps = f" It also drove a real lap of {counted(len(best.laps), 'generated track')}."
+    top_mps = best.worlds[0].ceiling_mps
+    pace = f"at up to {mph(top_mps):.0f} mph" if top_mps else "at the recorded speed"
     return (
         f"{'Each' if len(found.networks) > 1 else 'The'} model drove {which} "
-        f"({sum(world.first.km for world in best.worlds):.2f} km) under five conditions: as it is "
-        "(plain), with late commands (delay), with a tilted camera (pitch), in the dark, and among "
-        f"shadows.{laps if best.laps else ''} An intervention is one time that it "
+        f"({sum(world.first.km for world in best.worlds):.2f} km) {pace}, under five conditions: "
+        "as it is (plain), with late commands (delay), with a tilted camera (pitch), in the dark, "
+        f"and among shadows.{laps if best.laps else ''} An intervention is one time that it "
         f"{words.STRAYED[best.worlds[0].against]} and was put back."
     )
 
@@ -154,6 +158,6 @@ def _tile(board: Scoreboard, model: ModelScore) -> Tile:
             where = words.located(model.worlds[0], [one.first.place for one in failed], MOST_NAMED)
         text += f", with {model.first_interventions or 'none'} under plain conditions. "
         text += f"It {words.STRAYED[model.worlds[0].against]} at {where}"
-    text += f". It averaged {model.speed_mph:.0f} mph."
+    text += f". It averaged {model.speed_mph:.0f} mph{' on the real lap' * bool(model.laps)}."
     count = counted(model.interventions, "intervention")
     return Tile(f"{label}: {model.grade}", count, text, TONES[model.grade])

@@ -12,8 +12,8 @@ from copycar.host.errors import InputError
 from copycar.host.names import short_names, without_folders
 from copycar.wording.recordings import Graded, graded
 from copycar.wording.tables import MOST_IN_DETAIL
+from copycar.wording.vetting import for_replay
 from drive.audit.summary import audit
-from drive.audit.vetting import for_replay
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.weather import KINDS
 from drive.log import reader
@@ -57,7 +57,11 @@ class Study:
 
 
 def study(
-    typed: Sequence[Path], models: Mapping[str, Path], against: Against, sweep: bool
+    typed: Sequence[Path],
+    models: Mapping[str, Path],
+    against: Against,
+    sweep: bool,
+    speed_mps: float | None = None,
 ) -> Study:
     """With `sweep` the weather is tried on every row, and otherwise on one corner."""
     logged = reader.as_logged(typed)
@@ -71,9 +75,8 @@ def study(
     with contextlib.closing(_loaded(models, found, private)) as entrants:
         if models and found.recordings:
             rules = Rules(against=against, most_rows=MOST_ROWS, sweep=WEATHERS if sweep else ())
-            rules = replace(
-                rules, pictured=MOST_STRIPS if len(models) <= MOST_IN_DETAIL else MOST_STRIPS // 4
-            )
+            pictured = MOST_STRIPS if len(models) <= MOST_IN_DETAIL else MOST_STRIPS // 4
+            rules = replace(rules, pictured=pictured, speed_mps=speed_mps)
             found = _judged(found, entrants, rules, private)
         list(entrants)  # a model that cannot be driven here can still be described
     return found
@@ -118,7 +121,9 @@ def _judged(
         return found
     again = [Entrant.of_network(name, network) for name, network in found.networks.items()]
     with contextlib.suppress(NothingToDrive):  # alone, those rows may not show the road
-        swept = judge(again, [corner], replace(QUICK, against=rules.against, sweep=WEATHERS))
+        speed_mps = board.best.worlds[0].ceiling_mps
+        quick = replace(QUICK, against=rules.against, speed_mps=speed_mps, sweep=WEATHERS)
+        swept = judge(again, [corner], quick)
         found = replace(found, corner=swept)
     return found
 

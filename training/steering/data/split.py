@@ -97,7 +97,7 @@ def refuse_if_cut(recordings: Sequence[Recording], fault: str) -> None:
         if sidecars.skipped(recording.path, sidecars.NO_END):
             raise InputError(
                 f"after your cuts in {recording.name}, {fault} that are left. "
-                f"Take some lines out of {SKIP_NAME}, or record more."
+                f"Put some back, in {SKIP_NAME} or the dashboard's Review, or record more."
             )
 
 

@@ -1,0 +1,103 @@
+"""What to do next, in a form that a terminal, a report and the dashboard can each put their way."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from drive.scoring.grading import ENOUGH_KM
+from drive.scoring.results import ModelScore
+
+Step = Literal["", "drive", "coach", "fit", "audit", "report", "collect"]
+EXPORTS = (".onnx", ".tflite")  # which cannot learn
+MISLEARNT = ("constant", "often", "swerves", "strays", "weaves")  # what false labels could cause
+UNTRIED = ("lost", "short", "straight")  # what more road would settle
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A `Next:` line comes from `step` alone, so it cannot differ from the words."""
+
+    action: str
+    step: Step = ""  # the command that does it, or begins it. Recording a lap has none.
+    in_terminal: str = ""  # one more sentence, which names commands or flags
+    in_dashboard: str = ""  # in place of `action`, where the page has its own way
+
+    def __str__(self) -> str:
+        return f"{self.action} {self.in_terminal}".strip()
+
+    @property
+    def on_page(self) -> str:
+        return self.in_dashboard or self.action
+
+
+def _trying(where: str) -> Advice:
+    watch = "So it is worth trying: let it drive, and watch it."
+    return Advice(f"So it is worth trying {where}.", "drive", in_dashboard=watch)
+
+
+_FASTER = Advice(
+    "Give it more throttle, or none of its own.",
+    in_terminal="If it is meant to be slow, judge it at that --speed.",
+)
+_STEADIER = Advice("Record smoother laps, with a mouse or more slowly, and train it on those.")
+_PICTURED: tuple[Step, str] = "report", "`copycar report` pictures where."
+EXPERIMENT = Advice(
+    "It comes from an experiment, whose labels may be false. For a model that drives, train "
+    "anew on the log as it was recorded.",
+    in_terminal="Leave out --experiment.",
+)
+MORE_TRACKS = Advice("Collect laps of more tracks of this kind, and train on them too.", "collect")
+REMEDIES = {
+    "unreadable": Advice("Save or copy the file again."),
+    "stalls": Advice("Check that its steering is a finite number, and its throttle moves the car."),
+    "constant": Advice(
+        "More laps will not mend that. Check the recording, and train for longer.",
+        "audit",
+        "A network of your own must scale its input, and may need a lower --learning-rate.",
+    ),
+    "often": Advice(
+        "Record two more laps that pass those places, and train a new model on them all.",
+        *_PICTURED,
+    ),
+    "crawls": _FASTER,
+    "swerves": _STEADIER,
+    "strays": Advice(
+        "Record each such place two or three times, from 50 m before, and fine-tune on that.",
+        *_PICTURED,
+    ),
+    "slow": _FASTER,
+    "weaves": _STEADIER,
+    "lost": Advice(
+        "To have it judged, record a lap that stays on the road and has all its images.",
+        "audit",
+        "`copycar audit` says what is lost.",
+    ),
+    "short": Advice(f"To have it judged, record at least {ENOUGH_KM:g} km of road."),
+    "straight": Advice("To have it judged, record a road with corners."),
+    "throttle": Advice("Judge it against the road.", in_terminal="Leave out --against line."),
+    "conditions": _trying("in Unity"),
+    "rescued": Advice("Drive it with the coach on, and fine-tune it on the rescues.", "coach"),
+    "clean": _trying("in Unity"),
+}
+
+
+def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
+    """With `own_tracks`, the generated ones that it drove are those that it is meant to learn."""
+    reason, advice = model.reason, REMEDIES[model.reason]
+    on_tracks = not own_tracks and all(world.track for world in model.worlds)
+    if model.experiment and reason in MISLEARNT:
+        return EXPERIMENT
+    if reason == "often" and model.rescues > model.interventions:
+        return REMEDIES["rescued"]
+    if reason in ("often", "strays") and on_tracks:
+        return MORE_TRACKS
+    if reason == "strays" and model.file.lower().endswith(EXPORTS):
+        again = "Record each such place two or three times, and train it again with those too."
+        return replace(advice, action=again)
+    if reason in ("clean", "conditions") and not model.worlds[0].unity_car:
+        return _trying("on that car")
+    if reason in ("short", "straight"):
+        if on_tracks:
+            advice = Advice(f"To have it judged, give it {ENOUGH_KM:g} km of road, with corners.")
+        if not model.first_interventions:
+            return Advice(f"Try it with care. {advice.action}", "drive")
+    return advice
