@@ -21,12 +21,14 @@ if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.serving import drive as drive
     from copycar.api.simulating import collect as collect
     from copycar.api.simulating import simulate as simulate
+    from copycar.api.sweeping import sweep as sweep
 
 # Each is imported on first use, so that `import copycar` costs next to nothing.
 _HOMES = {
     "fit": "fitting",
     "batches": "fitting",
     "save": "fitting",
+    "sweep": "sweeping",
     "score": "scoring",
     "report": "reporting",
     "video": "reporting",

@@ -140,7 +140,7 @@ def fit(
     options = FitOptions(recipe, network is not None, start, framing, given(settings), own_process)
     if start:
         store.read(store.resolve(start, "steering"))
-    typed = _recordings(recordings)
+    typed = checked_recordings(recordings)
     with random_states_kept():
         own = None if network is None else network_file.resolved(network, seed)
         found, mend_first = for_training(typed, model_rows, experiment, tuning=bool(start))
@@ -185,7 +185,7 @@ def batches(
     from training.steering.starts import FitOptions, for_own_network
 
     options = FitOptions(own_network=True, framing=Framing(crop, size, raw), settings=settings)
-    found, _ = for_training(_recordings(recordings), model_rows, experiment)
+    found, _ = for_training(checked_recordings(recordings), model_rows, experiment)
     rig = fitting.rig_of(found)
     recipe, _ = for_own_network(options, rig)
     dataset = prepare(found, recipe, rig)
@@ -223,7 +223,7 @@ def _output(out: PathLike | None, overwrite: bool, source: Path | None = None) -
     return output(None if out is None else Path(out).expanduser(), "model.keras", overwrite, source)
 
 
-def _recordings(recordings: Recordings) -> list[Path]:
+def checked_recordings(recordings: Recordings) -> list[Path]:
     """Refused, if they must be, before the libraries that do the work are loaded."""
     if not (typed := paths(recordings)):
         raise InputError("name at least one recording.")

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import importlib.util
+import io
 import os
 import sys
 from collections import defaultdict
@@ -44,10 +45,23 @@ def resolved(network: Any, seed: int = 0) -> Callable[..., Any]:
 
     @functools.wraps(network, updated=())
     def call(*arguments: Any) -> Any:
-        with _as_their_script(folder), _named_as_at_first(counts):
+        again = bool(counts)  # what it prints, such as its summary, has been seen
+        with _as_their_script(folder, again), _named_as_at_first(counts):
             return network(*arguments)
 
     return call
+
+
+def for_each_seed(network: Any) -> Callable[[int], Callable[..., Any]]:
+    """As `resolved`. A file is run again only if it builds its model as it runs."""
+    first = resolved(network)
+    if not hasattr(first, "weights"):
+        return lambda seed: first
+    return functools.cache(lambda seed: resolved(network, seed) if seed else first)
+
+
+def file_of(network: Any) -> Path | None:
+    return _parts(os.fspath(network))[0] if isinstance(network, str | os.PathLike) else None
 
 
 def _parts(typed: str) -> tuple[Path, str]:
@@ -119,12 +133,12 @@ def _named_as_at_first(counts: dict[str, dict[str, int]]) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _as_their_script(folder: Path | None) -> Iterator[None]:
+def _as_their_script(folder: Path | None, silent: bool = False) -> Iterator[None]:
     """It finds its neighbours, and what it prints is not mistaken for our result."""
     before = sys.path[:]
     with vacated(), contextlib.ExitStack() as stack:
         if folder:
             sys.path.insert(0, str(folder))
             stack.callback(sys.path.__setitem__, slice(None), before)
-            stack.enter_context(contextlib.redirect_stdout(sys.stderr))
+            stack.enter_context(contextlib.redirect_stdout(io.StringIO() if silent else sys.stderr))
         yield

@@ -115,3 +115,10 @@ def check_seed(seed: int, name: str = "--seed") -> None:
     if not isinstance(seed, Integral):
         raise InputError(f"{name} must be a whole number, not {seed!r}.")
     check_range(name, seed, 0, 2**31 - 1)
+
+
+def seeds_from(first: int, count: int) -> list[int]:
+    check_seed(count, "--seeds")
+    check_range("--seeds", count, 1, 100)
+    check_seed(first)
+    return [(first + at) % 2**31 for at in range(count)]

@@ -143,6 +143,14 @@ class Written(Printable):
 
 
 @dataclass(frozen=True, repr=False)
+class Swept(Written):
+    """A sweep's page. Its `scores` are by axis and by value."""
+
+    # For `fit`: those that were given, and the one change that gained most, if any beat luck.
+    settings: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, repr=False)
 class Measured(Printable):
     verdict: str
     scores: dict[str, Any]  # what `--json` prints

@@ -11,10 +11,11 @@ from copycar.api.public import (
     path_or_none,
     public,
     random_states_kept,
+    seeds_from,
 )
-from copycar.api.sign_results import Written
+from copycar.api.sign_results import Swept, Written
 from copycar.host import files
-from copycar.host.console import table
+from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from model import store
@@ -22,7 +23,7 @@ from model.card import Source
 from training.loop.job import Job
 from training.loop.tunables import adjusted
 from training.signs.names import CREDIT, GTSRB, SCENES_CREDIT
-from training.signs.recipes import DEFAULT, FINDER_TUNING, RECIPES, STUDY, FinderRecipe
+from training.signs.recipes import DEFAULT, FINDER_TUNING, RECIPES, STUDIED, STUDY, FinderRecipe
 
 if TYPE_CHECKING:
     from training.signs.layouts import Layout
@@ -147,25 +148,27 @@ def sweep(
     axes: Axis | Iterable[Axis] = (),
     *,
     epochs: int = 30,
+    seeds: int = 1,
     storage: str = "sqlite:///signs-sweep.db",
     out: PathLike | None = None,
     seed: int = 0,
     overwrite: bool = False,
-) -> Written:
+) -> Swept:
     """Vary one setting of lenet-clahe at a time, and compare on held-out signs.
 
-    The result's `scores` has the curves, by axis and by value.
+    The result's `scores` has the first seed's curves, by axis and by value.
 
     Args:
         data: Any layout that `signs fit` takes.
         axes: The settings to vary. Without any, all of them.
-        epochs: For each value.
+        epochs: For each run.
+        seeds: How many runs each value gets.
         storage: An Optuna database URL. SQLite serves one machine; several need a server.
         out: The HTML file of plots. Without one, a free name such as sweep.html.
     """
     saved = files.output(path_or_none(out), "sweep.html", overwrite)
     check_range("--epochs", epochs, 1, 10_000)
-    check_seed(seed)
+    numbers = seeds_from(seed, seeds)
     axes = [axes] if isinstance(axes, str) else list(axes or STUDY)
     if not set(axes) <= set(STUDY):
         raise InputError(f"--axis must be among {', '.join(STUDY)}.")
@@ -175,15 +178,33 @@ def sweep(
 
     dataset = SignSet(find_layout(one_path(data)))
 
-    from copycar.reports.sweep import HEADER, as_rows, study_page
-    from training.signs.sweep import Sweep
+    from copycar.reports.sweep import study_page
+    from copycar.wording.sweep import Measure, Study
+    from training.loop.sweep import sweep as run
+    from training.signs.sweep import SignSweep
 
-    study = Sweep(dataset, storage, epochs, seed)
+    runs = SignSweep(dataset, epochs, seed)
     with random_states_kept():
-        results = {axis: study.run(axis) for axis in axes}
-    study_page(results, study.split, _name(data), epochs, seed).save(saved)
-    rows = [row for axis, curves in results.items() for row in as_rows(axis, curves)]
-    return Written(saved.path, table(HEADER, rows), results)
+        results = run({axis: runs.variants(axis) for axis in axes}, numbers, storage, runs.data)
+    measure = Measure("Held-out accuracy", "%", "points", 1, "physical sign", "physical signs")
+    columns = {"last": ("At the last epoch", measure.show), "training": ("Training", measure.show)}
+    study, split = Study(results, runs.sizes, numbers, measure, columns), runs.split
+    about = f"{STUDIED} on {_name(data)}, for {counted(epochs, 'epoch')}, with "
+    about += f"seed {seed}" if seeds == 1 else f"{seeds} seeds"
+    method = (
+        f"Each run changes one setting. It trains on {counted(len(split.training), 'image')}, and "
+        f"is judged at its best epoch on {len(split.validation):,} held-out ones, which show other "
+        "physical signs. Training accuracy is measured with dropout on, so it can be the lower one."
+    )
+    page = study_page(study, about, method, {})
+    page.text(f"{CREDIT}." if split.gtsrb else "")
+    page.save(saved)
+    curves = {
+        axis: {one.variant.value: one.runs[0].history if one.runs[0] else {} for one in tried}
+        for axis, tried in results.items()
+    }
+    settings = {"recipe": STUDIED, **study.flags_to_try}
+    return Swept(saved.path, str(study), curves, settings)
 
 
 def _name(data: PathLike) -> str:

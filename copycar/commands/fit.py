@@ -6,12 +6,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from json import dumps
 from pathlib import Path
-from typing import Annotated, Any
-
-import tyro
+from typing import Any
 
 from copycar.api.fitting import Fitted, fit
-from copycar.commands.options import command
+from copycar.commands.options import Crop, NetworkFile, Size, command
 from copycar.host.console import Advanced, Listener, listening, note
 from copycar.terminal import show, show_json, suggest
 from training.loop.job import Failed, History
@@ -30,9 +28,9 @@ REPORT_EVERY_S = 0.2
 def main(
     recordings: tuple[Path, ...] = (),
     /,
-    network: Annotated[str | None, tyro.conf.arg(metavar="FILE[:NAME]")] = None,
-    crop: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="TOP BOTTOM")] = None,
-    size: Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="HEIGHT WIDTH")] = None,
+    network: NetworkFile = None,
+    crop: Crop = None,
+    size: Size = None,
     preprocess: tuple[str, ...] = (),
     json: bool = False,
     **options: Any,

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from inspect import Parameter, Signature, getdoc, signature
 from pathlib import Path
 from types import NoneType, UnionType
@@ -13,6 +13,7 @@ import tyro
 
 from copycar.api.public import SHARED_HELP
 from drive.sim.track_options import TrackOptions
+from training.loop.tunables import flag, given
 
 Command = Callable[..., int | None]
 JSON_HELP = "Print the result as JSON."
@@ -23,6 +24,9 @@ Overwrite = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["overwrite"])]
 Seed = Annotated[int, tyro.conf.arg(help=SHARED_HELP["seed"])]
 Resume = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["resume"])]
 TrackFlags = Annotated[TrackOptions, tyro.conf.arg(name="")]
+NetworkFile = Annotated[str | None, tyro.conf.arg(metavar="FILE[:NAME]")]
+Crop = Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="TOP BOTTOM")]
+Size = Annotated[tuple[int, int] | None, tyro.conf.arg(metavar="HEIGHT WIDTH")]
 
 
 def command(
@@ -60,8 +64,8 @@ def command(
                 options |= vars(options.pop(name))
             return main(*arguments, **options)
 
-        run.__signature__ = Signature(sorted(flags, key=lambda flag: flag.kind))  # type: ignore[attr-defined]
-        run.__annotations__ = {flag.name: flag.annotation for flag in flags}
+        run.__signature__ = Signature(sorted(flags, key=lambda one: one.kind))  # type: ignore[attr-defined]
+        run.__annotations__ = {one.name: one.annotation for one in flags}
         run.__doc__ = "\n\n".join(filter(None, [about.short_description, getdoc(main)]))
         return run
 
@@ -93,6 +97,15 @@ def _typed(kind: Any) -> Any:
         kind = Path if os.PathLike[str] in members else members[0]
     # For `Path | None`, tyro imports a type checker, which is a sixth of the server's start.
     return Optional[kind] if NoneType in members else kind  # noqa: UP045
+
+
+def as_words(options: Mapping[str, Any]) -> list[object]:
+    """Keywords of `fit`, as the flags that give them again."""
+    words: list[object] = []
+    for name, value in given(options).items():
+        values = () if name == "raw" else value if isinstance(value, tuple) else (value,)
+        words += [flag(name), *values]
+    return words
 
 
 def flags_for(recipe_type: Any) -> Any:

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from copycar.api import signs
-from copycar.commands.options import command
+from copycar.commands.options import as_words, command
 from copycar.terminal import show, suggest
 from training.signs.recipes import FinderRecipe, SignRecipe
 
@@ -57,8 +57,9 @@ def score(data: Path, /, json: bool = False, **options: Any) -> None:
 @command(signs.sweep)
 def sweep(data: Path, /, json: bool = False, **options: Any) -> None:
     """Run it again to resume. Run it in several places with one --storage to share the work."""
-    show(signs.sweep(data, **options), json)
-    suggest("signs", "fit", data, "--recipe", "lenet-clahe", "--help")
+    swept = signs.sweep(data, **options)
+    show(swept, json)
+    suggest("signs", "fit", data, *as_words(swept.settings))
 
 
 @command(signs.report)

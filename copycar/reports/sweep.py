@@ -1,91 +1,86 @@
-"""The study's results, as a table and as a page."""
+"""A sweep's page, for signs and for steering."""
 
-from copycar.host.console import counted
+import math
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+
 from copycar.reports import plots
-from copycar.reports.page import Page
-from training.signs.data import SignSplit
-from training.signs.names import CREDIT
-from training.signs.recipes import RECIPES, STUDIED
-from training.signs.sweep import Curves
+from copycar.reports.figures import COLOURS, GREY, INK, short
+from copycar.reports.page import Cell, Page, Tone
+from copycar.wording.sweep import Row, Study
 
-HEADER = ["Setting", "Held-out, best epoch", "Held-out, last epoch", "Training, last epoch"]
-CLOSE = 0.01  # a lead in accuracy that one run cannot tell from luck
-
-
-def as_rows(axis: str, curves: Curves) -> list[list[str]]:
-    return [
-        [f"{axis} = {value} ({marks})" if marks else f"{axis} = {value}", *_cells(curves[value])]
-        for value, marks in _marks(axis, curves).items()
-    ]
+TONES: dict[str, Tone] = {"better": "good", "worse": "bad", "may be luck": "quiet"}
+INKS = {"better": COLOURS[0], "worse": COLOURS[3]}
+ROW_PX = 30
 
 
-def study_page(
-    results: dict[str, Curves], split: SignSplit, data: str, epochs: int, seed: int
-) -> Page:
-    about = f"{STUDIED} on {data}, for {counted(epochs, 'epoch')}, with seed {seed}"
-    page = Page("Which settings matter?", about)
-    page.text(
-        f"Each run changes one setting. It trains on {counted(len(split.training), 'image')}, and "
-        f"is judged on {len(split.validation):,} held-out ones, which show other physical signs. "
-        "Each value ran once, so a lead of under one point may be luck."
-    )
-    overview = [
-        [axis, _with_score(curves, _winner(curves)), _with_score(curves, _default(axis, curves))]
-        for axis, curves in results.items()
-    ]
-    header = ["Setting", "Best value", "Default value"]
-    page.table(overview, header, "Accuracy on held-out signs, at each run's best epoch.")
-    page.contents()
-    for axis, curves in results.items():
-        page.section(axis, _finding(axis, curves))
-        page.table(
-            [[value, *_cells(history)] for value, history in curves.items()],
-            ["Value", *HEADER[1:]],
-            "Training accuracy is measured with dropout on, so it can be the lower one.",
-            {at: marks for at, marks in enumerate(_marks(axis, curves).values()) if marks},
-        )
-        plots.add_learning_curves(page, curves, name=axis)
-    if split.gtsrb:
-        page.text(f"{CREDIT}.")
+def study_page(study: Study, about: str, method: str, meanings: dict[str, str]) -> Page:
+    """`meanings` says what some of the axes vary."""
+    page = Page("What is each ingredient worth?", about)
+    page.facts((axis, study.finding(axis)) for axis in study.results)
+    page.text(method)
+    page.text(study.luck)
+    if len(study.results) > 1:
+        page.contents()
+    for axis in study.results:
+        rows = study.rows(axis)
+        page.section(axis, meanings.get(axis, ""))
+        cells = [
+            [Cell(text, TONES.get(text, "") if at == 3 else "") for at, text in enumerate(line)]
+            for line in map(study.cells, rows)
+        ]
+        page.table(cells, study.header, study.finding(axis))
+        if ran := [row for row in rows if row.means]:
+            _plot_runs(page, study, axis, ran)
+            _plot_gaps(page, study, axis, ran)
+            _details(page, study, axis, ran)
     return page
 
 
-def _best(history: dict[str, list[float]]) -> float:
-    return max(history.get("val_accuracy", [0.0]))
+def _plot_runs(page: Page, study: Study, axis: str, rows: Sequence[Row]) -> None:
+    measure = study.measure
+    caption = "A dot for each seed, and a bar at their mean." if study.seeds[1:] else ""
+    with page.plotting(f"{axis} runs", caption, height_px=_height_px(rows)) as axes:
+        for at, row in enumerate(rows):
+            means = [100 * mean for mean in row.means]
+            axes.plot(means, [at] * len(means), "o", color=COLOURS[4], alpha=0.55, clip_on=False)
+            axes.plot(100 * row.mean, at, "|", color=INK, markersize=16)
+        better = "more" if measure.sign > 0 else "less"
+        _label(axes, rows, f"{measure.title}, {measure.unit.strip()} ({better} is better)")
 
 
-def _winner(curves: Curves) -> str:
-    return max(curves, key=lambda value: _best(curves[value]))
+def _plot_gaps(page: Page, study: Study, axis: str, rows: Sequence[Row]) -> None:
+    if not any(math.isfinite(row.margin) for row in rows):
+        return
+    caption = "A gap whose line reaches zero may be luck."
+    with page.plotting(f"{axis} gaps", caption, height_px=_height_px(rows)) as axes:
+        axes.axvline(0, color=GREY, linewidth=1)
+        for at, row in enumerate(rows):
+            if row.gap is not None:
+                colour = INKS.get(row.verdict, COLOURS[6])
+                axes.errorbar(100 * row.gap, at, xerr=100 * row.margin, fmt="o", color=colour)
+        _label(axes, rows, f"Gap from the default, {study.measure.gap_unit}")
 
 
-def _default(axis: str, curves: Curves) -> str:
-    usual = getattr(RECIPES[STUDIED], axis.replace("-", "_"))
-    return str(usual) if str(usual) in curves else f"{usual:g}"
+def _details(page: Page, study: Study, axis: str, rows: Sequence[Row]) -> None:
+    if study.details:
+        lines = [
+            [row.value, *(write(row.figure(name)) for name, (_, write) in study.details.items())]
+            for row in rows
+        ]
+        header = ["Value", *(heading for heading, _ in study.details.values())]
+        page.table(lines, header, f"{study.measure.title}, under each condition.")
+    curves = {row.value: row.tried.outcomes[0].history for row in rows}
+    if any(curves.values()) and study.seeds[1:]:
+        page.text(f"The curves are those of seed {study.seeds[0]}.")
+    plots.add_learning_curves(page, curves, name=axis)
 
 
-def _marks(axis: str, curves: Curves) -> dict[str, str]:
-    special = {"best": _winner(curves) if any(curves.values()) else ""}
-    special["default"] = _default(axis, curves)
-    return {value: ", ".join(k for k in special if special[k] == value) for value in curves}
+def _height_px(rows: Sequence[Row]) -> int:
+    return 70 + ROW_PX * len(rows)
 
 
-def _cells(history: dict[str, list[float]]) -> list[str]:
-    if not history:
-        return ["diverged", "-", "-"]
-    shares = _best(history), history["val_accuracy"][-1], history["accuracy"][-1]
-    return [f"{share:.1%}" for share in shares]
-
-
-def _with_score(curves: Curves, value: str) -> str:
-    return f"{value} ({_cells(curves[value])[0]})"
-
-
-def _finding(axis: str, curves: Curves) -> str:
-    if not any(curves.values()):
-        return "Every run diverged."
-    winner, default = _winner(curves), _default(axis, curves)
-    lead = _best(curves[winner]) - _best(curves[default])
-    if not lead:
-        return f"No value beats the default, {default}."
-    doubt = ", which may be luck" if lead < CLOSE else ""
-    return f"`--{axis} {winner}` beats the default, {default}, by {100 * lead:.1f} points{doubt}."
+def _label(axes: Axes, rows: Sequence[Row], title: str) -> None:
+    axes.set_yticks(range(len(rows)), [short(row.value) for row in rows])
+    axes.set(xlabel=title, ylim=(len(rows) - 0.5, -0.5))

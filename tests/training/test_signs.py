@@ -5,19 +5,16 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
-import optuna
 import pillow_heif
 import pytest
 from PIL import Image
 
 import copycar as api
-from copycar.reports.sweep import as_rows
 from model import runtime
 from model.nets import signs as networks
 from tests.commands import copycar
 from tests.drawn_signs import NO_ENTRY, YIELD, drawn, generators_untouched, lay_out, save, street
 from tests.pages import check_readable, plot_texts
-from training.signs import sweep
 from training.signs.augment import augment
 from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
@@ -86,38 +83,19 @@ def test_the_studys_third_convolutions(third, features):
     assert (features, 120) in [weight.shape for weight in network.get_weights()]
 
 
-def test_a_sweep_resumes_where_it_was_interrupted(kaggle, tmp_path, monkeypatch):
-    url, started = f"sqlite:///{tmp_path}/study.db", []
-
-    def interrupt_the_second(text):
-        started.append(text)
-        if len(started) == 2:
-            raise KeyboardInterrupt
-
-    monkeypatch.setattr(sweep, "note", interrupt_the_second)
-    with pytest.raises(KeyboardInterrupt):
-        sweep.Sweep(SignSet(find_layout(kaggle)), url, 1, 0).run("optimizer")
-    words = ["--axis", "optimizer", "--epochs", 1, "--storage", url, "--json"]
+def test_a_sweep_gives_curves_and_a_page_and_knows_how_few_its_signs_are(kaggle, tmp_path):
+    words = ["--axis", "optimizer", "--epochs", 1, "--json"]
     done = copycar("signs", "sweep", kaggle, *words, cwd=tmp_path)
-    assert list(json.loads(done.stdout)["optimizer"]) == ["sgd", "adam", "adagrad"]
-    assert started[0] not in done.stderr
-    assert len(optuna.load_study(study_name=None, storage=url).trials) == 4
+    curves = json.loads(done.stdout)["optimizer"]
+    assert list(curves) == ["sgd", "adam", "adagrad"]
+    assert all(len(one["val_accuracy"]) == 1 for one in curves.values())
     page = (tmp_path / "sweep.html").read_text("utf-8")
     assert f"on {kaggle.name}, for 1 epoch, with seed 0" in page
+    assert "Luck could explain the gap from the default, adam: sgd and adagrad." in page
     assert str(kaggle.parent) not in page
+    again = copycar("signs", "sweep", kaggle, *words, cwd=tmp_path)
+    assert (again.stdout, "Run 1" in again.stderr) == (done.stdout, False)
     check_readable(tmp_path / "sweep.html")
-
-
-def test_the_study_marks_the_winner_and_the_default():
-    def ran(accuracy):
-        return {"val_accuracy": [accuracy, 0.1], "accuracy": [0.2, 0.99]}
-
-    rows = as_rows("width", {"1": ran(0.8), "3": ran(0.9), "6": {}})
-    assert rows == [
-        ["width = 1 (default)", "80.0%", "10.0%", "99.0%"],
-        ["width = 3 (best)", "90.0%", "10.0%", "99.0%"],
-        ["width = 6", "diverged", "-", "-"],
-    ]
 
 
 def test_the_shipped_model_names_signs_and_refuses_the_rest(tmp_path):

@@ -165,7 +165,7 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
         shown = [courses.tracks_in(one) for one in recordings]
         tracks |= {key: track for some in shown for key, track in some.items()}
         if real := [one for one, some in zip(recordings, shown, strict=True) if not some]:
-            replays = _replays([one for one in real if one.path not in gone], rules)
+            replays = replays_of([one for one in real if one.path not in gone], rules)
             gone_km = sum(driven_m(one) for one in real if one.path in gone) / 1000
             parts.append(Part(name, replays, name != "held-out rows", gone_km=gone_km))
     if parent and parent.network and parent.network.rig.is_unity:  # its recordings may be gone
@@ -175,7 +175,7 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
         lap = courses.of_named_track(*track, rules)
         parts.append(Part(lap.name, Replays([lap], [], 0.0, 1.0), trained_on=True))
     if rows.generated:
-        parts.append(Part("generated roads", _replays(rows.generated, rules), own_road=False))
+        parts.append(Part("generated roads", replays_of(rows.generated, rules), own_road=False))
 
     every = [course for part in parts for course in part.replays.courses]
     for driven in map(iter, score_once([model, *filter(None, [parent])], every, rules)):
@@ -210,7 +210,7 @@ def _most_disputed(recordings: Sequence[Recording], driver: drivers.Driver) -> R
     return found
 
 
-def _replays(recordings: Sequence[Recording], rules: Rules) -> Replays:
+def replays_of(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """Against the road, or against the driver's line where the road is largely not made out."""
     on_road = courses.of_recordings(recordings, rules)
     km = sum(course.length_m for course in on_road.courses) / 1000

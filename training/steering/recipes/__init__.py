@@ -1,4 +1,4 @@
-"""The steering recipes by name. benchmarks/ingredients.py shows what our own defaults are worth."""
+"""The steering recipes by name. `copycar sweep` shows what our own defaults are worth."""
 
 from dataclasses import fields, replace
 from typing import Any
