@@ -8,11 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
+from copycar.api import network_file
 from copycar.api.public import (
     PathLike,
     Printable,
     check_range,
     one_path,
+    output_folder,
     path_or_none,
     public,
 )
@@ -104,6 +106,8 @@ def export(
     out: PathLike | None = None,
     *,
     for_: Literal["donkeycar"] | None = None,
+    hand_in: PathLike | None = None,
+    network: PathLike | None = None,
     check_on: PathLike | None = None,
     overwrite: bool = False,
 ) -> Exported:
@@ -114,10 +118,29 @@ def export(
         out: NAME.h5 for the stock drive.py and tf.keras 2.4 or later, NAME.tflite for LiteRT, or
             NAME.onnx. Without one, the model's name with .h5.
         for_: donkeycar, for a linear pilot in NAME.tflite that steers and sets the throttle.
-        check_on: A recording whose frames to compare the two on, as well as on made-up ones.
+        hand_in: Write the assignment into this folder: model.h5, model.py, a drive.py with its
+            requirements, a video and a report.
+        network: With --hand-in, the Python file of your own network, to be its model.py.
+        check_on: A recording whose frames to compare the two on, as well as on made-up ones. A
+            hand-in's video and report are of it, and without it of what the model learnt from.
     """
     path = store.resolve(one_path(model), "steering")
     stored, given = store.read(path), path_or_none(out)
+    if folder := output_folder("--hand-in", hand_in):
+        if given or for_:
+            raise InputError("--hand-in writes model.h5 for Unity, so leave --out and --for out.")
+        script = network_file.file_of(network)
+        if network is not None and not script:
+            raise InputError("a hand-in's network is the name of its Python file.")
+
+        from copycar.api.hand_in import write
+
+        def as_h5(file: Path, recording: Path) -> Exported:
+            return export(path, file, check_on=recording)
+
+        return write(path, folder, script, path_or_none(check_on), overwrite, as_h5)
+    if network is not None:
+        raise InputError("--network names the model.py of a hand-in. Add --hand-in FOLDER.")
     ending = given.suffix if given else ".tflite" if for_ else EXPORT_ENDINGS[0]
     if for_ and (for_, ending) != (DONKEYCAR, ".tflite"):
         raise InputError("--for takes donkeycar, and then --out must end in .tflite.")
@@ -132,21 +155,21 @@ def export(
     from model import runtime
     from model.exchange import formats
 
-    network = runtime.load(path, stored.card.kind if stored else "steering")
-    samples = [*runtime.made_up_images(network.input_shape)]
+    loaded = runtime.load(path, stored.card.kind if stored else "steering")
+    samples = [*runtime.made_up_images(loaded.input_shape)]
     if check_on is not None:
-        if network.card.kind != "steering":
+        if loaded.card.kind != "steering":
             raise InputError(f"{path} takes no frames, so it cannot be checked on a recording.")
-        samples += _some_frames(one_path(check_on), network.rig.camera)
+        samples += _some_frames(one_path(check_on), loaded.rig.camera)
     if for_:
         from copycar.wording.pilots import usage
         from drive.control import onboard
 
-        difference = onboard.write(network, saved, np.stack(samples))
-        said = usage(network, saved.path)
-        return Exported(saved.path, len(samples), difference, network.card.origin, said)
-    difference = formats.write(network, saved, np.stack(samples))
-    return Exported(saved.path, len(samples), difference, network.card.origin)
+        difference = onboard.write(loaded, saved, np.stack(samples))
+        said = usage(loaded, saved.path)
+        return Exported(saved.path, len(samples), difference, loaded.card.origin, said)
+    difference = formats.write(loaded, saved, np.stack(samples))
+    return Exported(saved.path, len(samples), difference, loaded.card.origin)
 
 
 def _some_frames(typed: Path, camera: Camera) -> list[np.ndarray]:

@@ -89,7 +89,7 @@ class Study:
         default = next(row for row in rows if row.tried.variant.is_default)
         if not default.means:
             return f"The default, {default.value}, diverged, so nothing is compared with it."
-        said = []
+        said: list[str] = []
         for verdict in ("better", "worse"):
             if some := [f"{r.value} by {self._size(r)}" for r in rows if r.verdict == verdict]:
                 than = "it" if said else f"the default, {default.value}"

@@ -1,0 +1,1 @@
+"""What the assignment wants handed in. `drive.py` and `requirements.txt` are copied as they are."""
