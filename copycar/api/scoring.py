@@ -237,15 +237,22 @@ def _entrants(
     named: Named, time_limit: float, memory_limit: float, renders: bool
 ) -> "Iterator[list[AnyEntrant]]":
     """A function is the caller's own, and the shipped model is ours. Any file is a stranger's."""
-    from copycar.host.worker import Limits
-    from drive.scoring.isolation import Examiner
+    from copycar.host.worker import Limits, Worker
 
     files = {name: one for name, one in named.items() if isinstance(one, Path)}
     files = {name: one for name, one in files.items() if one != Path(store.SHIPPED)}
-    examiner = Examiner(list(files.values()), Limits(time_limit, memory_limit), renders)
-    with contextlib.closing(examiner):
+    child = Worker("drive.scoring.isolation", *["drive.sim.scene"] * renders)
+    with contextlib.ExitStack() as stack:
+        stack.callback(child.close)
+        if files:
+            child.start()  # its slow imports go on beside ours
+
         from drive.scoring.entrants import Entrant, Isolated
+        from drive.scoring.isolation import Examiner
         from model import runtime
+
+        examiner = Examiner(list(files.values()), Limits(time_limit, memory_limit), child)
+        stack.callback(examiner.close)
 
         def entrant(name: str, one: Path | Function) -> "AnyEntrant":
             if name in files:

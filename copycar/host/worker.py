@@ -28,7 +28,7 @@ from copycar.host import console
 from copycar.host.errors import InputError, explained
 from copycar.import_isolation import NAMES
 
-LOOK_S = 0.05  # between looks at its memory, which can grow by some 100 MB in that time
+LOOK_S = 0.1  # between looks at its memory, which can grow by some 200 MB in that time
 LONGEST_STEP_S = 1.0  # a longer wait between two looks means that the computer slept
 REPORT_S = 0.25
 MOST_WAITING = 64  # messages, which may hold a frame each

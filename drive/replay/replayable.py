@@ -1,7 +1,9 @@
 """The part of a recording that can be driven through, and what the car is judged against."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import islice
 
 import numpy as np
 
@@ -49,6 +51,7 @@ class Replayable:
         self.rows = np.concatenate(spans)  # each step leads from one of these to the row after it
         self.stretch = np.repeat(np.arange(len(spans), dtype=np.int32), list(map(len, spans)))
         self.left_out = sum(d.stop - d.start for d in moving) - len(self.rows) - len(spans)
+        self._kept: dict[tuple[int, int], np.ndarray | None] = {}
 
     @property
     def length_m(self) -> float:
@@ -58,7 +61,17 @@ class Replayable:
     @lru_cache(maxsize=3 * ROUND_STEPS)  # noqa: B019 - one bound for all the recordings
     def image(self, row: int, which: int) -> np.ndarray | None:
         """Runs advance together, so one round's frames serve them all."""
+        if (row, which) in self._kept:
+            return self._kept[row, which]
         return frames.read_if_whole(self.recording.images[row, which], self.recording.rig.camera)
+
+    def keep_frames(self, most_bytes: int) -> int:
+        """Decode them once, for many models: the centre's first. Returns the bytes that it took."""
+        rig = self.recording.rig
+        frame_bytes = math.prod(rig.camera.shape)
+        wanted = ((row, which) for which in range(len(rig.cameras)) for row in self.rows.tolist())
+        self._kept = {at: self.image(*at) for at in islice(wanted, most_bytes // frame_bytes)}
+        return len(self._kept) * frame_bytes
 
     def _why_unusable(self) -> str:
         if self.road:

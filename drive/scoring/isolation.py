@@ -13,6 +13,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import psutil
 
 from copycar.host import worker
 from copycar.host.errors import InputError, explained
@@ -31,24 +32,21 @@ from model.rig import Rig
 
 SLOWEST_FPS = 10  # Unity's own rate on a slow computer
 CONVERSION_TIME, CONVERSION_MEMORY = 6, 2  # times the limits, as TensorFlow has to start too
+MANY, KEPT_BYTES = 3, 400_000_000  # for so many more files, a lap's frames are decoded once
 NO_FRAME = np.empty((0, 0, 3), np.uint8)
 
 
 class Examiner:
     """Judges the files that it is told of, in their order. Close it."""
 
-    def __init__(self, files: Sequence[Path], limits: Limits, renders: bool) -> None:
-        """With `renders`, the child loads the renderer while the tracks are still being made."""
-        self._limits = limits
+    def __init__(self, files: Sequence[Path], limits: Limits, child: Worker) -> None:
+        self._limits, self._worker = limits, child
         self._exam: Exam | None = None  # that the child has been set
-        self._worker = Worker(__name__, *["drive.sim.scene"] * renders)
         self._convert = Converter(
             Limits(CONVERSION_TIME * limits.seconds, CONVERSION_MEMORY * limits.gigabytes)
         )
         self._pool = ThreadPoolExecutor(1)
         self._files, self._copies = list(files), list[Future[Path]]()
-        if files:
-            self._worker.start()
 
     def judge(self, name: str, exam: Exam, watchers: Sequence[Watcher]) -> ModelScore:
         """The next file. The one after it is converted meanwhile."""
@@ -66,7 +64,6 @@ class Examiner:
         return replace(model, worlds=worlds)
 
     def close(self) -> None:
-        self._worker.close()
         self._convert.close()
         self._pool.shutdown(cancel_futures=True)
 
@@ -86,7 +83,7 @@ class Examiner:
         with contextlib.closing(_Audience(watchers)) as audience:
             try:
                 if self._exam is not exam:
-                    self._worker.call(f"{__name__}:_prepare", exam)
+                    self._worker.call(f"{__name__}:_prepare", exam, len(self._files) >= MANY)
                     self._exam = exam
                 arguments = name, path, copy, bool(watchers)
                 model = self._worker.call(
@@ -157,12 +154,15 @@ class _Audience:
 _exams: list[Exam] = []
 
 
-def _prepare(exam: Exam) -> None:
+def _prepare(exam: Exam, many_to_come: bool) -> None:
     cv2.setNumThreads(1)
     _exams[:] = [exam]
-    for course in (*exam.courses, *exam.laps):  # the renderer's first frame is no model's fault
+    spare_bytes = min(KEPT_BYTES, psutil.virtual_memory().available // 8) * many_to_come
+    for course in (*exam.courses, *exam.laps):
+        if course.replayable:
+            spare_bytes -= course.replayable.keep_frames(spare_bytes)
         world = course.new_world()
-        world.frame(world.rig.camera)
+        world.frame(world.rig.camera)  # the renderer's slow first frame is no model's fault
 
 
 def _judge(name: str, path: Path, copy: Path, watched: bool) -> ModelScore:

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from copycar.host.console import progress
+from copycar.host.console import note, progress
 from copycar.host.parallel import Steps, together
 from drive.car.units import SERVER_MPS
 from drive.closed_loop.conditions import STRENGTHS
@@ -29,6 +29,7 @@ from drive.scoring.results import Departure, ModelScore, RunScore, Shot, WorldSc
 from drive.scoring.rules import Rules
 from model import frames, weights
 from model.rig import CENTRE, Rig
+from model.runtime import Network
 
 SHOTS_BEFORE_S = (2.0, 1.2, 0.6, 0.0)
 TIMED_FRAMES = 15
@@ -135,10 +136,18 @@ def score_model(entrant: Entrant, exam: Exam, watchers: Sequence[Watcher] = ()) 
         model = replace(model, origin=card.origin, data_known=known, experiment=card.experiment)
     if rules.details:
         model = replace(model, frame_ms=_frame_ms(entrant, exam.courses[0]))
-    if rules.details and network:
+    return _with_weights(model, network) if rules.details and network else model
+
+
+def _with_weights(model: ModelScore, network: Network) -> ModelScore:
+    try:
         model = replace(model, weights=weights.measure(network))
-        if weights.halves_disagree(network):  # so the card may be another network's too
-            model = replace(model, halves_disagree=True, origin="", data_known=False)
+    except (ValueError, LookupError, TypeError) as error:  # an odd graph must not cost its score
+        note(f"warning: the weights of {model.name} cannot be counted or compared ({error}).")
+        return model
+    if str(network.path) == model.file and weights.halves_disagree(network):  # a copy is our work
+        # Its card may be another network's too.
+        return replace(model, halves_disagree=True, origin="", data_known=False)
     return model
 
 

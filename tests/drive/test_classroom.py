@@ -9,6 +9,7 @@ import subprocess
 import sys
 import threading
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +26,7 @@ from drive.scoring.lineage import with_likenesses
 from drive.scoring.results import ModelScore
 from model import runtime, store, weights
 from model.card import Card
+from model.conversion import Converter
 from model.litert import Graph
 from tests.commands import COPYCAR, copycar, until
 from tests.stand_ins import fixed_model, with_scores
@@ -102,6 +104,15 @@ def test_a_crash_costs_one_row(recording, tmp_path):
     assert sound.worlds and psutil.Process().children() == before
 
 
+def test_a_conversion_has_limits_too(tmp_path):
+    with zipfile.ZipFile(WEAK) as old, zipfile.ZipFile(plain := tmp_path / "a.keras", "w") as new:
+        for name in set(old.namelist()) - {store.CARD, store.EXPORT}:
+            new.writestr(name, old.read(name))
+    for limits, words in (Limits(0.01), "within 0.01 s"), (Limits(gigabytes=0.02), "over 0.02 GB"):
+        with closing(Converter(limits)) as convert, pytest.raises(InputError, match=words):
+            convert(plain)
+
+
 def dawdle(seconds, earned_s):
     for _ in range(round(seconds / 0.02)):
         threading.Event().wait(0.02)
@@ -144,6 +155,7 @@ def test_ctrl_c_keeps_the_rows_that_are_done(recording, tmp_path):
 
 def test_any_field_of_a_card_may_hold_anything():
     sound = json.loads(runtime.load(WEAK, "steering").card.to_json())
+    sound["data"][0] |= {"marks": [8], "held_out": [1]}
     places = [(name,) for name in sound] + [("data", 0, name) for name in sound["data"][0]]
     places += [("settings", "tracks"), ("history", "loss"), ("scores", "verdict"), ("data", 0)]
     values = [None, True, 5, -1.5, float("nan"), 10**400, "", "x\ud800", [], [[]], {}, {"a": []}]
