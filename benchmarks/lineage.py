@@ -48,7 +48,11 @@ def main(
             measured = {}
             for name, words in runs.items():
                 out = Path(f"{kind} {name}.keras")
-                copycar("fit", *words, "--seed", seed, "--out", out, check=False)
+                try:
+                    copycar("fit", *words, "--seed", seed, "--out", out)
+                except SystemExit:  # a fine-tune that is worse exits 1, but is saved
+                    if not out.exists():
+                        raise
                 measured[name] = weights.measure(runtime.load(out, "steering"))
             rows += [[kind, *_row(measured, *pair)] for pair in combinations(runs, 2)]
     print(table(["Kind", "pair", "kernel gap", "bias gap", "growth", "found", "shipped"], rows))
