@@ -99,4 +99,4 @@ def test_one_rescue_is_enough_to_fine_tune_on(recording, tmp_path):
         writer.write(jpegs, taken, control, laps.speed_mps[row], schema.COACH)
     audited = copycar.audit(writer.folder)
     assert audited.grade == "fair"
-    assert "It can fine-tune a model" in audited.verdict
+    assert "Fine-tune a model on it" in audited.verdict

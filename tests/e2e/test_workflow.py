@@ -81,7 +81,7 @@ def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
     done = copycar("fit", log, *words, "--experiment", cwd=own_recording)
     assert "generated roads labelled with its own" in done.stderr
     assert "the generated roads" in done.stdout.partition("WORSE on")[2].splitlines()[0]
-    assert "Next: copycar report" in done.stderr
+    assert "from an experiment" in done.stdout and "Next:" not in done.stderr
 
 
 def test_an_imported_model_fine_tunes(recording, tmp_path):
