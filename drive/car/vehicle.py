@@ -5,9 +5,10 @@ from typing import TypeVar
 
 import numpy as np
 
-from drive.car.state import Pose
+from drive.car.state import Pose, clamp
 from model.rig import Vehicle
 
+GRIP_MPS2 = 12.0  # sideways: what the frames of real Unity laps show where the log asks for more
 Number = TypeVar("Number", float, np.ndarray)
 
 
@@ -22,6 +23,11 @@ def curvature_from_steering(steering: Number, vehicle: Vehicle) -> Number:
 def steering_from_curvature(curvature: Number, vehicle: Vehicle) -> Number:
     """Beyond ±1 where the car cannot turn so tightly."""
     return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad + vehicle.trim
+
+
+def within_grip(curvature: float, speed_mps: float) -> float:
+    """The tightest of that curve which the tyres can follow."""
+    return clamp(curvature, GRIP_MPS2 / max(speed_mps**2, 1e-6))
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:

@@ -7,7 +7,7 @@ import numpy as np
 from drive.car.pedals import BRAKE_MPS2, DRAG_PER_S, ENGINE_MPS2, REVERSE_MPS2, SKID_MPS2
 from drive.car.state import Control, Pose, clamp
 from drive.car.units import MOVING_MPS, MPS_PER_MPH, REVERSE_BELOW_MPS, TOP_SPEED_MPS
-from drive.car.vehicle import curvature_from_steering, turn
+from drive.car.vehicle import curvature_from_steering, turn, within_grip
 from drive.car.warp import warp, with_bonnet
 from drive.closed_loop.world import Moment
 from drive.replay.replayable import Replayable
@@ -124,7 +124,7 @@ class Replay:
         ours, self._yaw_rate = turn(
             self._pose,
             self._yaw_rate,
-            curvature,
+            within_grip(curvature, self._speed_mps),
             own_m / self.step_s,
             self.step_s,
             self.rig.vehicle,
@@ -160,9 +160,8 @@ class Replay:
         log = self._log
         self._logged_mps = log.speed_mps.item(row)
         self._logged_s = log.time_s.item(row + 1) - log.time_s.item(row)
-        self._logged_curvature = float(
-            curvature_from_steering(log.steering.item(row), log.rig.vehicle)
-        )
+        curvature = float(curvature_from_steering(log.steering.item(row), log.rig.vehicle))
+        self._logged_curvature = within_grip(curvature, self._logged_mps)
         self._speed_mps = min(self._logged_mps, self._allowed_mps)
         self.step_s = self._logged_s * self._logged_mps / self._speed_mps
 

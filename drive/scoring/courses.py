@@ -15,7 +15,7 @@ from drive.car.vehicle import curvature_from_steering
 from drive.closed_loop.loop import Loop
 from drive.closed_loop.world import World
 from drive.labelling import road_labels
-from drive.log.path import driven_m
+from drive.log.path import driven_m, drives
 from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from drive.replay.replayable import Replayable
@@ -27,6 +27,7 @@ from model.card import Card
 
 LEAST_SEEN = 0.01  # less flatters nobody, and in a long recording checksums meet by chance
 ONE_SHAPE = ("lake", "desert", "forest")  # for a seed, these are one road in three looks
+SLOW_STEP_S = 0.12  # a log with longer steps has no rows to spare
 BLOCK_ROWS = 400  # half a minute
 CORNERING_MPS2 = 4.0  # what a careful driver asks of the tyres
 SMOOTHED_ROWS = 13  # a second, over which a keyboard's taps make one bend
@@ -116,7 +117,7 @@ class Replays:
 
 def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """One clip that cannot be driven is no reason to refuse a folder of them."""
-    labels = partial(road_labels.road_under, cameras=rules.cameras)
+    labels = _road_in_haste if rules.hasty else road_labels.road_under
     find_road = labels if rules.against == "road" else None
     courses, refusals, lost_m, unlapped_m = [], [], 0.0, 0.0
     names = short_names([recording.path.resolve().parent for recording in recordings])
@@ -136,6 +137,21 @@ def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
         lost_m, unlapped_m = lost_m + missed_m, unlapped_m + missed_m * (not tracks_in(recording))
     share = float(wanted.mean()) if len(wanted) else 1.0
     return Replays(courses, refusals, lost_m / 1000, share, unlapped_m / 1000)
+
+
+def _road_in_haste(recording: Recording) -> road_labels.Labels:
+    """A car that the server recorded may have been put back between any two rows."""
+    if recording.served or np.median(np.diff(recording.time_s)) > SLOW_STEP_S:
+        return road_labels.road_under(recording, cameras=1)
+    every, logged = np.arange(len(recording)), recording.steering
+    rows = np.union1d(every[::2], [(one.start, one.stop - 1) for one in drives(recording)])
+    steering = (logged + np.append(logged[1:], 0)) / 2  # until the next look
+    found = road_labels.road_under(replace(recording, steering=steering).take(rows), cameras=1)
+    if not (known := np.isfinite(found.offset_m)).any():
+        return road_labels.Labels(*np.full((3, len(every)), np.nan))
+    near = np.where(np.interp(every, rows, known) > 0, 1, np.nan)
+    filled = (near * np.interp(every, rows[known], one[known]) for one in vars(found).values())
+    return road_labels.Labels(*filled)
 
 
 def _spread(count: int, most: int | None) -> np.ndarray:

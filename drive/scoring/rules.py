@@ -18,7 +18,7 @@ class Rules:
     real_laps: bool = True  # of the generated tracks that the recordings came from
     sweep: tuple[str, ...] = ()  # conditions to find the breaking strength of
     most_rows: int | None = None  # of the recordings, in blocks spread over them all
-    cameras: int | None = None  # of a recording's, that the road is looked for through; None is all
+    hasty: bool = False  # the road is looked for through one camera, in every second row
     pictured: int = 0  # how many of each run's first departures get shots
 
     def condition(self, name: str) -> Condition:

@@ -8,10 +8,12 @@ import pytest
 from benchmarks.replay import recorded
 from drive.car.annotation import YELLOW, annotated
 from drive.car.outline import road_in_image
+from drive.car.state import Control
 from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
 from drive.labelling.road_labels import Labels
 from drive.replay.replayable import NothingToDrive, Replayable
+from drive.replay.world import Replay
 from drive.scoring import courses
 from drive.scoring.entrants import Entrant
 from drive.scoring.rules import QUICK, Rules
@@ -101,12 +103,32 @@ def test_it_drives_as_fast_as_was_recorded_or_as_the_server_is_told(weaving):
     assert speeds(0.0, None)[0] == pytest.approx(weaving[0].speed_mph[:-1])
 
 
+def test_the_road_that_is_found_in_haste_is_nearly_the_same(weaving):
+    recording, truth = weaving
+    found = courses._road_in_haste(recording)
+    assert np.abs(found.offset_m - truth.offset_m).max() < 0.3
+    assert np.abs(found.half_width_m - truth.half_width_m).max() < 0.3
+
+
+def test_lock_that_the_tyres_cannot_follow_does_not_bend_the_road(weaving):
+    def offset_m(tap):
+        """Of a car that goes straight on, just after the recorded one's tap."""
+        log = weaving[0].take(slice(8))
+        log = replace(log, steering=tap * (log.rows == 2), speed_mph=np.full(8, 30.0))
+        world = Replay(Replayable(log))
+        while not world.finished:
+            world.step(Control(0.0))
+        return world.now.offset_m
+
+    assert offset_m(1.0) == pytest.approx(offset_m(0.6)) and offset_m(0.6) < offset_m(0.2) < 0
+
+
 def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypatch):
     recording, truth = weaving
     offset_m = truth.offset_m.copy()
     offset_m[50:80], offset_m[120:125] = np.nan, 9.0
     monkeypatch.setattr(
-        courses.road_labels, "road_under", lambda _, cameras: replace(truth, offset_m=offset_m)
+        courses.road_labels, "road_under", lambda _: replace(truth, offset_m=offset_m)
     )
     (course,) = courses.of_recordings([recording], Rules()).courses
     assert course.replayable.left_out == 35

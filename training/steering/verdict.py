@@ -29,8 +29,8 @@ from training.steering.sources import is_there
 CONSTANT = 1e-3  # a range of steering below this moves no car
 MOST_LAPS, MOST_UNREAD = 3, 0.25
 DISPUTED, SECOND_ROWS = 0.2, 13  # of steering, on average over that many rows
-# Commands reach a car late. One camera finds the road well enough, in a third of the time.
-RULES = replace(QUICK, delay_s=0.1, most_rows=2400, cameras=1, pictured=3)
+# Commands reach a car late. Haste finds the road well enough, in a sixth of the time.
+RULES = replace(QUICK, delay_s=0.1, most_rows=2400, hasty=True, pictured=3)
 
 
 @dataclass(frozen=True)
