@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from copycar.host.console import counted
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from copycar.host.parallel import one_opencv_thread
 from drive.car.units import MPS_PER_MPH
-from drive.log.recording import Recording
+from drive.log.recording import GAP_S, Recording
 from drive.scoring import courses
 from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
@@ -19,7 +21,7 @@ from model.runtime import Network
 from training.steering import verdict
 
 DRIVE_MPS = 15 * MPS_PER_MPH  # as in drive.py
-MOST_ROWS = 1500  # a lap or more
+MOST_M = 1300.0  # a lap of Unity's lake, and a little more
 
 
 @one_opencv_thread()
@@ -37,7 +39,8 @@ def film(network: Network, recordings: Sequence[Recording], out: Output) -> str:
 def _course(recording: Recording, rules: Rules) -> Course:
     for seed, options in courses.tracks_in(recording).values():
         return courses.of_track(seed, options, rules, f"the built-in simulator's track {seed}")
-    rows = recording.take(slice(MOST_ROWS))
+    steps_m = recording.speed_mps * np.diff(recording.time_s, prepend=np.inf).clip(0, GAP_S)
+    rows = recording.take(steps_m.cumsum() <= MOST_M)
     for against in ("road", "line"):
         replays = courses.of_recordings([rows], replace(rules, against=against))
         for course in replays.courses:
