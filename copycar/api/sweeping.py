@@ -37,7 +37,7 @@ MEANINGS = {
     "light": "Random brightness, shadows and colour casts. Off is none of the three.",
     "recipe": "Each with its own labels, views and length of training.",
     "shuffled-labels": "The control: each frame gets another's label, so there is nothing to "
-    "learn. A value that scores like this one has learnt nothing either.",
+    "learn.",
 }
 
 
@@ -142,13 +142,16 @@ def _study(results: Mapping, runs: "SteeringSweep", seeds: list[int]) -> "Study"
 
 
 def _method(runs: "SteeringSweep", others: list[Path]) -> str:
+    from training.steering.sweep import STRAYED_M
+
     where = listed(short_names(others), 3) if others else "held-out rows"
     line = "the recorded driver's line" if runs.road.against == "line" else CENTRE
     return (
         f"Each run changes one thing. It trains on {counted(runs.rows, 'row')}, and then steers "
         f"through {runs.road.km:.2f} km of {where} that no run trained on, under each of these "
         f"conditions: {listed(list(runs.road.rules.conditions), 9)}. It is judged by its mean "
-        f"distance from {line}. An intervention is one time that it strayed and was put back. "
+        f"distance from {line}. An intervention is one time that it strayed and was put back, "
+        f"and it counts as still out there for the next {STRAYED_M * runs.base.rig.scale:.2g} m. "
         "These are replays of recorded frames, and not drives in Unity."
     )
 

@@ -21,7 +21,7 @@ from copycar.reports.figures import NARROW_PX, WIDE_PX
 
 Tone = Literal["", "good", "fair", "bad", "quiet"]
 Size = Literal["tiny", "small", "medium", "large"]  # about 10, 6, 4 and 2 across a laptop's page
-NUMBER = re.compile(r"[-+±<>(]?[\d.,]+( ?(%|ms|s|m|km|k|M|px))?( to [\d.,]+| \(.*)?\)?")
+NUMBER = re.compile(r"[-+±<>(]?[\d.,]+( ?(%|ms|s|cm|m|km|k|M|px))?( to [\d.,]+| \(.*)?\)?")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ ROW_PX = 30
 def study_page(study: Study, about: str, method: str, meanings: dict[str, str]) -> Page:
     """`meanings` says what some of the axes vary."""
     page = Page("What is each ingredient worth?", about)
+    page.callout("What to train with.", study.advice)
     page.facts((axis, study.finding(axis)) for axis in study.results)
     page.text(method)
     page.text(study.luck)
@@ -30,7 +31,7 @@ def study_page(study: Study, about: str, method: str, meanings: dict[str, str]) 
             [Cell(text, TONES.get(text, "") if at == 3 else "") for at, text in enumerate(line)]
             for line in map(study.cells, rows)
         ]
-        page.table(cells, study.header, study.finding(axis))
+        page.table(cells, study.header)
         if ran := [row for row in rows if row.means]:
             _plot_runs(page, study, axis, ran)
             _plot_gaps(page, study, axis, ran)

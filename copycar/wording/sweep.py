@@ -1,14 +1,16 @@
 """What a sweep found, of signs or of steering, and how much of that may be luck."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from copycar.host.console import counted, listed, table
+from copycar.host.console import counted, table
 from training.loop.sweep import Tried, margin
+from training.loop.tunables import flag
 
 Column = tuple[str, Callable[[float], str]]  # a heading, and how to write a figure under it
 
@@ -36,7 +38,7 @@ class Row:
     means: list[float]  # for each seed; none if any run diverged
     gap: float | None = None  # of its mean, above the default's
     margin: float = math.inf  # by which luck could move that gap
-    verdict: str = ""  # "better", "worse" or "may be luck"
+    verdict: str = ""  # "better", "worse", "may be luck" or "the same"
 
     @property
     def value(self) -> str:
@@ -68,7 +70,8 @@ class Study:
                 gap = row.mean - float(np.mean(self._means(default)))
                 luck = margin(one.pieces, default.pieces, self.sizes, len(tried) - 1)
                 clear = "better" if self.measure.sign * gap > 0 else "worse"
-                row = Row(one, row.means, gap, luck, clear if abs(gap) > luck else "may be luck")
+                verdict = clear if abs(gap) > luck else "may be luck" if luck else "the same"
+                row = Row(one, row.means, gap, luck, verdict)
             found.append(row)
         return found
 
@@ -89,17 +92,16 @@ class Study:
         default = next(row for row in rows if row.tried.variant.is_default)
         if not default.means:
             return f"The default, {default.value}, diverged, so nothing is compared with it."
-        said: list[str] = []
-        for verdict in ("better", "worse"):
-            if some := [f"{r.value} by {self._size(r)}" for r in rows if r.verdict == verdict]:
-                than = "it" if said else f"the default, {default.value}"
-                said.append(f"{verdict.capitalize()} than {than}: {listed(some, len(some))}.")
-        if unsure := [row.value for row in rows if row.verdict == "may be luck"]:
-            than = "it" if said else f"the default, {default.value}"
-            said.append(f"Luck could explain the gap from {than}: {listed(unsure, len(unsure))}.")
-        if diverged := [row.value for row in rows if not row.means]:
-            said.append(f"Diverged: {listed(diverged, len(diverged))}.")
-        return " ".join(said)
+        others = "; ".join(self._said(row) for row in rows if row is not default)
+        return f"Against the default ({default.value}), {others}."
+
+    @property
+    def advice(self) -> str:
+        if not (flags := self.flags_to_try):
+            return "No setting beats the default by more than luck."
+        words = (f"{flag(name)} {value}" for name, value in flags.items())
+        typed = re.sub(r"[(),]", "", " ".join(words))
+        return f"The largest gain beyond luck comes from training with `{typed}`."
 
     @property
     def luck(self) -> str:
@@ -108,11 +110,11 @@ class Study:
         if len(self.seeds) == 1:
             return (
                 f"{sure} It comes from {pieces}. Each value ran once, so it leaves out the luck of "
-                "training: --seeds 3 counts that too."
+                "training: `--seeds 3` counts that too."
             )
         return (
             f"{sure} It comes from {pieces} and {len(self.seeds)} seeds, and more of either "
-            "narrows it. A gap within it is not shown to be nothing."
+            "narrows it. A smaller gap may still be real."
         )
 
     @property
@@ -124,8 +126,8 @@ class Study:
         if not row.means:
             count = f"diverged in {row.tried.runs.count(None)} of {len(self.seeds)}"
             return [row.value, "-", "-", count, *["-"] * len(self.columns)]
-        luck = f"± {100 * row.margin:.1f}" if math.isfinite(row.margin) else "± any"
-        gap = "-" if row.gap is None else f"{100 * row.gap:+.1f} ({luck})"
+        gap = "-" if row.gap is None else f"{100 * row.gap:+.1f}"
+        gap += f" (± {100 * row.margin:.1f})" if 0 < row.margin < math.inf else ""
         verdict = "default" if row.tried.variant.is_default else row.verdict or "-"
         others = [write(row.figure(name)) for name, (_, write) in self.columns.items()]
         return [row.value, self.measure.show(row.mean), gap, verdict, *others]
@@ -136,10 +138,17 @@ class Study:
             f"{self.finding(axis)}"
             for axis in self.results
         ]
-        return "\n\n".join([*parts, self.luck])
+        return "\n\n".join([*parts, f"{self.luck}\n{self.advice}"])
 
     def _means(self, tried: Tried) -> list[float]:
         return [float(np.average(one.pieces, weights=self.sizes)) for one in tried.outcomes]
 
-    def _size(self, row: Row) -> str:
-        return f"{100 * abs(row.gap or 0):.1f} ± {100 * row.margin:.1f} {self.measure.gap_unit}"
+    def _said(self, row: Row) -> str:
+        if row.gap is None:
+            return f"`{row.value}` diverged"
+        if row.verdict == "the same":
+            return f"`{row.value}` scores the same"
+        size, unit = f"{100 * abs(row.gap):.1f}", self.measure.gap_unit
+        if row.verdict == "may be luck":
+            return f"`{row.value}` differs by {size} {unit}, which may be luck"
+        return f"`{row.value}` is {row.verdict} by {size} ± {100 * row.margin:.1f} {unit}"

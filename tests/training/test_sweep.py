@@ -1,15 +1,19 @@
 """The runner that both sweeps share, what it calls luck, and the steering sweep."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 import copycar
 from copycar.wording.sweep import Measure, Study
+from drive.control import drivers
+from drive.control.pursuit import steer_along
 from drive.log.reader import open_recordings
 from drive.log.recording import row_keys
 from model.nets import keras
+from model.prediction import Prediction
 from tests.commands import copycar as command
 from tests.pages import check_readable
 from training.loop.sweep import Outcome, Tried, Variant, _t_quantile, margin, sweep
@@ -17,7 +21,7 @@ from training.loop.trainer import Diverged
 from training.steering import axes
 from training.steering.recipes import DEFAULT, RECIPES
 from training.steering.starts import FitOptions
-from training.steering.sweep import SteeringSweep, stretch
+from training.steering.sweep import Road, SteeringSweep, stretch
 
 ACCURACY = Measure("Accuracy", "%", "points", 1, "sign", "signs")
 BRIEF = {"epochs": 1, "epoch_samples": 512}
@@ -69,8 +73,8 @@ def study_of(default, **others):
 def test_the_same_lead_is_luck_in_a_small_sample_and_not_in_a_large_one():
     fewer, more = [1, 1, 1, 0, 0, 0, 0, 0, 0], [1, 1, 1, 1, 1, 1, 0, 0, 0]
     small, large = study_of([fewer], wide=[more]), study_of([fewer * 10], wide=[more * 10])
-    assert small.finding("width") == "Luck could explain the gap from the default, usual: wide."
-    assert large.finding("width").startswith("Better than the default, usual: wide by 33.3 ± 10.")
+    assert small.finding("width").endswith("`wide` differs by 33.3 points, which may be luck.")
+    assert "(usual), `wide` is better by 33.3 ± 10." in large.finding("width")
     assert (small.flags_to_try, large.flags_to_try) == ({}, {"width": "wide"})
     assert "leaves out the luck of training" in large.luck
 
@@ -141,12 +145,23 @@ def test_no_row_that_judges_is_trained_on(laps):
         assert not np.isin(row_keys(course.replayable.recording), row_keys(trained)).any()
 
 
+def test_a_car_that_strays_scores_worse_than_one_that_keeps_to_one_side(laps):
+    def keeping_right(seen):
+        road = shipped(seen).road
+        return Prediction(steer_along(replace(road, line_m=road.line_m + 1.2), seen.speed_mps))
+
+    road, shipped = Road([laps[0].take(slice(100, 230))], "line"), drivers.shipped()
+    aside, blind = road.outcome(keeping_right), road.outcome(lambda _: Prediction(0.0))
+    assert aside.figures["per_km"] < blind.figures["per_km"] / 3
+    assert 0.8 < np.mean(aside.pieces) < np.mean(blind.pieces)
+
+
 def test_the_control_learns_nothing_and_the_page_says_so(recording, tmp_path):
     words = ["--axis", "shuffled-labels", "--seeds", 1, "--epochs", 1, "--json"]
     done = command("sweep", recording, *words, "--validation-share", 0.5, cwd=tmp_path)
     found = json.loads(done.stdout)["shuffled-labels"]
-    assert found["yes"]["offset_m"][0] > 1.5 * found["no"]["offset_m"][0]
-    assert found["yes"]["runs"][0]["per_km"] > found["no"]["runs"][0]["per_km"]
+    assert found["shuffled"]["offset_m"][0] > 1.5 * found["true"]["offset_m"][0]
+    assert found["shuffled"]["runs"][0]["per_km"] > found["true"]["runs"][0]["per_km"]
     assert "--epochs 1" in done.stderr.splitlines()[-1]
     assert str(recording.parent) not in (tmp_path / "sweep.html").read_text("utf-8")
     check_readable(tmp_path / "sweep.html")

@@ -51,7 +51,7 @@ def changes(axis: str, base: Recipe, has_sides: bool) -> dict[str, Change]:
     if words and setting in {one.name for one in fields(Settings)} - {*FIXED}:
         return {word: Change({setting: _value(word)}) for word in words}
     if axis == "shuffled-labels":
-        return {"no": Change(), "yes": Change(shuffled=True)}
+        return {"true": Change(), "shuffled": Change(shuffled=True)}
     if axis in WITHOUT:
         return _with_and_without(axis, base)
     raise InputError(

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from copycar.host.errors import InputError
-from copycar.host.parallel import one_opencv_thread, together
+from copycar.host.parallel import Steps, one_opencv_thread, together
 from drive.car.units import mph
 from drive.closed_loop.loop import Run
 from drive.control import drivers
@@ -34,6 +34,7 @@ from training.steering.starts import FitOptions, Start
 HELD_OUT = 0.3  # `fit` holds out too few rows to tell two good models apart
 MOST_ROWS = 1200  # that each run drives, under each condition
 PIECE_ROWS = 32  # two or three seconds, within which a car comes back to its line
+STRAYED_M = 25.0  # at full size
 PER_KM, SPEED = "per_km", "speed_mph"
 
 
@@ -61,18 +62,15 @@ class Road:
     @one_opencv_thread()
     def outcome(self, driver: drivers.Driver) -> Outcome:
         """For each piece, the mean distance from the centre or the line, in all conditions."""
-        names, runs = self.rules.conditions, []
-        offsets_m: dict[tuple[str, int], list[float]] = {}
-        for at, course in enumerate(self.courses):
-            for name in names:
-                add = offsets_m.setdefault((name, at), []).append
-                watch = partial(lambda add, _, __, now: add(abs(now.offset_m)), add)
-                runs.append(
-                    Run(course.new_world(), driver, self.rules.condition(name), watch=watch)
-                )
-        together(run.steps() for run in runs)
-        places = range(len(self.courses))
-        table = np.array([np.concatenate([offsets_m[n, at] for at in places]) for n in names])
+        names = self.rules.conditions
+        runs = [
+            Run(course.new_world(), driver, self.rules.condition(name))
+            for name in names
+            for course in self.courses
+        ]
+        offsets_m: list[list[float]] = [[] for _ in runs]
+        together(map(_measured, runs, offsets_m))
+        table = np.concatenate(offsets_m).reshape(len(names), -1)
         pieces = np.split(table.mean(axis=0), self.sizes.cumsum()[:-1])
         figures = dict(zip(names, table.mean(axis=1).tolist(), strict=True))
         figures[PER_KM] = sum(len(run.interventions) for run in runs) / (self.km * len(names))
@@ -164,6 +162,15 @@ class SteeringSweep:
             card = Card("steering", start.name, outputs=recipe.outputs, rig=start.rig)
             network = export.runnable(runner.finished(start, trained, batches), card)
         return self.road.outcome(drivers.of_network(network))
+
+
+def _measured(run: Run, offsets_m: list[float]) -> Steps:
+    """A car that was put back counts as still out there, or straying would be a way to score."""
+    for _ in run.steps():
+        now, left = run.now, run.interventions[-1] if run.interventions else None
+        recent = left and now.travelled_m - left.travelled_m < STRAYED_M * run.rig.scale
+        offsets_m.append(max(abs(now.offset_m), abs(left.offset_m) if left and recent else 0))
+        yield
 
 
 def stretch(count: int, share: float, seed: int) -> np.ndarray:
