@@ -1,5 +1,6 @@
 """copycar.sweep"""
 
+import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -163,7 +164,7 @@ def _scores(study: "Study") -> dict[str, Any]:
                 "default": row.tried.variant.is_default,
                 "offset_m": row.means,
                 "gap_m": row.gap,
-                "margin_m": None if row.gap is None else row.margin,
+                "margin_m": row.margin if math.isfinite(row.margin) else None,
                 "verdict": row.verdict if row.means else "diverged",
                 "runs": [one and one.figures for one in row.tried.runs],
             }

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from copycar.host.console import counted, table
-from training.loop.sweep import Tried, margin
+from training.loop.sweep import FEWEST_PIECES, Tried, margin
 from training.loop.tunables import flag
 
 Column = tuple[str, Callable[[float], str]]  # a heading, and how to write a figure under it
@@ -106,6 +106,8 @@ class Study:
     @property
     def luck(self) -> str:
         pieces = counted(len(self.sizes), self.measure.piece, self.measure.pieces)
+        if len(self.sizes) < FEWEST_PIECES:
+            return f"It was judged on only {pieces}, so any gap may be luck. Use more data."
         sure = "The ± is how far luck could move a gap, at 95% for a whole axis."
         if len(self.seeds) == 1:
             return (

@@ -91,7 +91,7 @@ def test_a_sweep_gives_curves_and_a_page_and_knows_how_few_its_signs_are(kaggle,
     assert all(len(one["val_accuracy"]) == 1 for one in curves.values())
     page = (tmp_path / "sweep.html").read_text("utf-8")
     assert f"on {kaggle.name}, for 1 epoch, with seed 0" in page
-    assert "It comes from 3 physical signs." in page
+    assert "only 3 physical signs, so any gap may be luck" in page
     assert str(kaggle.parent) not in page
     again = copycar("signs", "sweep", kaggle, *words, cwd=tmp_path)
     assert (again.stdout, "Run 1" in again.stderr) == (done.stdout, False)

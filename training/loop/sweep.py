@@ -24,6 +24,7 @@ from copycar.host.errors import InputError
 from training.loop.job import History
 
 HEARTBEAT_S = 5
+FEWEST_PIECES = 5  # on fewer, luck could explain any gap
 CHANCE = 0.05  # that luck alone sets any value of an axis apart from its default
 
 
@@ -157,7 +158,7 @@ def margin(one: np.ndarray, other: np.ndarray, sizes: np.ndarray, rivals: int = 
     Other pieces and other seeds would each give another gap. Their variances are added, as in
     Welch's test. The more `rivals` a default has, the likelier that one is lucky (Bonferroni).
     """
-    if (count := len(sizes)) < 2:
+    if (count := len(sizes)) < FEWEST_PIECES:
         return math.inf
     shares, gaps = sizes / sizes.sum(), one.mean(axis=0) - other.mean(axis=0)
     spread = np.sum((shares * (gaps - shares @ gaps)) ** 2)
