@@ -5,6 +5,8 @@ Unity's are two values at the end of this file, and no other module knows their 
 
 import json
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +75,11 @@ class Camera:
     def dip_at(self, row: float) -> float:
         return self.pitch_rad + math.atan((row - self.centre_px[1]) / self.focal_px)
 
+    def resembles(self, other: "Camera") -> bool:
+        """Whether two calibrations of one camera could differ by as much."""
+        near = abs(self.horizon_row - other.horizon_row) < 0.06 * self.height
+        return self.shape == other.shape and near and 0.75 < self.focal_px / other.focal_px < 1.33
+
     def with_horizon_at(self, row: float) -> "Camera":
         return replace(self, pitch_rad=math.atan((self.centre_px[1] - row) / self.focal_px))
 
@@ -84,12 +91,14 @@ class Vehicle:
     half_width_m: float  # from its middle to a wheel
     yaw_lag_s: float  # of the turn behind the wheel
     trim: float = 0.0  # the steering at which it goes straight
+    delay_s: float = 0.0  # the part of the lag in which nothing happens yet
 
 
 @dataclass(frozen=True)
 class Rig:
     cameras: tuple[Camera, ...]  # in a log's order: the centre, and then any left and right
     vehicle: Vehicle
+    calibrated: bool = False  # worked out from a recording, so its lens may be some way out
 
     @property
     def camera(self) -> Camera:
@@ -116,7 +125,24 @@ class Rig:
             for one in self.cameras
         )
         car = replace(car, wheelbase_m=car.wheelbase_m / by, half_width_m=car.half_width_m / by)
-        return Rig(tuple(cameras), car)
+        return replace(self, cameras=tuple(cameras), vehicle=car)
+
+    def like(self, other: "Rig") -> "Rig":
+        """With the other's lens, if that was calibrated and this may well be the same camera.
+
+        Under a longer lens, a lower and longer car sees the same frames for the same steering.
+        """
+        own, car = self.camera, self.vehicle
+        if not (other.calibrated and own.resembles(other.camera)):
+            return self
+        by = other.camera.focal_px / own.focal_px
+        lens = replace(own, focal_px=other.camera.focal_px).with_horizon_at(own.horizon_row)
+        cameras = (
+            replace(lens, mount_m=(one.right_m / by, one.height_m / by, one.ahead_m))
+            for one in self.cameras
+        )
+        car = replace(car, wheelbase_m=car.wheelbase_m * by, half_width_m=car.half_width_m / by)
+        return Rig(tuple(cameras), car, calibrated=True)
 
     def to_json(self) -> dict[str, Any]:
         """In the terms in which people measure a car."""
@@ -136,10 +162,13 @@ class Rig:
             "steering_trim": car.trim,
             "half_width_m": car.half_width_m,
             "yaw_lag_s": car.yaw_lag_s,
+            "steering_delay_s": car.delay_s,
         }
         sides_m = [one.right_m for one in self.cameras[1:]]
         rounded = {name: round(value, 9) for name, value in numbers.items()}
-        return {"format": FORMAT, **rounded, "side_cameras_m": sides_m}
+        return {"format": FORMAT, **rounded, "side_cameras_m": sides_m} | (
+            {"calibrated": True} if self.calibrated else {}
+        )
 
     @staticmethod
     def from_json(given: Any) -> "Rig":
@@ -171,8 +200,9 @@ class Rig:
             said["half_width_m"],
             said["yaw_lag_s"],
             said["steering_trim"],
+            said["steering_delay_s"],
         )
-        rig = Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle)
+        rig = Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle, "calibrated" in said)
         same = (one for one in (UNITY_TRAINING, UNITY_AUTONOMOUS) if one.to_json() == rig.to_json())
         return next(same, rig)
 
@@ -191,17 +221,34 @@ RANGES = {
     "steering_trim": (-0.8, 0.8),
     "half_width_m": (0.01, 2),
     "yaw_lag_s": (0.001, 1),
+    "steering_delay_s": (0, 0.5),
+    "usual_speed_mph": (0.01, 200),  # for a log that has no speed
 }
 WHOLE_NUMBERS = ("width", "height", "bonnet_row")
 FEWEST_GROUND_ROWS = 8
 
 
 def read_rig(path: Path) -> Rig:
+    with _explained(path):
+        return Rig.from_json(read_values(path))
+
+
+def read_values(path: Path) -> dict[str, Any]:
+    """What a rig's file says, which may be only a part of one."""
     check_ordinary(path)
-    try:
+    with _explained(path):
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"it is over {MOST_BYTES:,} bytes")
-        return Rig.from_json(json.loads(path.read_bytes(), object_pairs_hook=_each_once))
+        _check(values := json.loads(path.read_bytes(), object_pairs_hook=_each_once))
+    return values
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"cannot read the rig {path} ({error.strerror}).") from error
     except (ValueError, RecursionError) as error:
@@ -235,6 +282,9 @@ def _check(given: Any) -> None:
             pair = isinstance(value, list) and all(_within(one, -5, 5) for one in value)
             if not pair or (value and not (len(value) == 2 and value[0] < 0 < value[1])):
                 raise ValueError(f"{name} is the left and the right camera's place, as [-0.8, 0.8]")
+        elif name == "calibrated":
+            if value is not True:
+                raise ValueError(f"{name} is true, or is left out")
         elif name == "steering_sign":
             if not _within(value, -1, 1) or abs(value) != 1:
                 raise ValueError(f"{name} is 1 where positive steering turns right, or else -1")

@@ -60,7 +60,7 @@ class Network:
 
     def suits(self, rig: Rig) -> bool:
         """Whether that rig's frames are near enough to those that it learnt from."""
-        own, other = self.rig.camera, rig.camera
+        own, other = self.rig.camera, rig.like(self.rig).camera
         if self.card.recipe == DONKEYCAR:
             return own.shape == other.shape
         same_lens = own.shape == other.shape and abs(other.focal_px / own.focal_px - 1) < 0.02

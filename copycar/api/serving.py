@@ -25,7 +25,7 @@ from copycar.status_line import StatusLine
 from copycar.wording import server as wording
 from drive.car.units import TOP_SPEED_MPH
 from model import store
-from model.rig import UNITY_AUTONOMOUS, read_rig
+from model.rig import read_rig
 
 if TYPE_CHECKING:
     from copycar.dashboard.app import Dashboard
@@ -72,7 +72,7 @@ def drive(
         host: 0.0.0.0 lets the simulator in from outside Docker or WSL.
         speed: In mph, up to 30. The car slows for corners.
         coach: Take over when the car is about to leave the road, and record each rescue.
-        rig: A JSON file that describes the simulator's car and camera, if they are not Unity's.
+        rig: A JSON file of the simulator's car and camera, if neither Unity's nor the model's.
         track: For udacity-gym: start this track. Without one, choose in its menu.
         weather: For udacity-gym: start with this weather.
         daytime: For udacity-gym: daynight lets the sun go down.
@@ -90,7 +90,7 @@ def drive(
         check_folder(folder)
     if speed > TOP_SPEED_MPH:
         note(f"The car's top speed is {TOP_SPEED_MPH:g} mph, so that is the target.")
-    finished, car = _ending(seconds, stop), read_rig(one_path(rig)) if rig else UNITY_AUTONOMOUS
+    finished, car = _ending(seconds, stop), read_rig(one_path(rig)).driving if rig else None
     line = StatusLine()
     state = _state(model, port, min(speed, TOP_SPEED_MPH), budget_ms, coach, line)
 
@@ -98,7 +98,7 @@ def drive(
     from drive.server.app import Server
     from drive.server.latch import Latch
 
-    state.rig, state.folder, state.latch = car.driving, folder, Latch(port) if port else None
+    state.rig, state.folder, state.latch = car, folder, Latch(port) if port else None
     state.episode = episode
     state.stopped = state.inherited_stop = bool(state.latch and state.latch.is_set())
     dashboard = Dashboard(Server(state, host, port))

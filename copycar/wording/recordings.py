@@ -8,11 +8,13 @@ from pathlib import Path
 
 from copycar.host.console import counted, listed
 from copycar.host.names import short_names
+from copycar.wording import calibration
 from copycar.wording.advice import Advice
 from drive.audit.agreement import Mismatch
 from drive.audit.crashes import Crash
 from drive.audit.grading import ENOUGH_M, Grade, Quality, mostly_without_images, quality
 from drive.audit.summary import Audit
+from drive.log.rigs import what_to_state
 from drive.log.udacity.schema import RIG_NAME, SKIP_NAME
 
 BAR_WIDTH, MOST_NAMED = 40, 6
@@ -59,7 +61,9 @@ class Graded(Audit):
     def __str__(self) -> str:
         lines = [self.log, *(f"  {name:<16}{value}" for name, value in facts(self))]
         lines += [*(f"    {example}" for example in self.faulty_examples), ""]
-        lines.append("  Rows for each steering, from full left to full right")
+        sign = self.calibration.values.get("steering_sign", 1) if self.calibration else 1
+        first, last = ("left", "right")[::sign]
+        lines.append(f"  Rows for each steering, from full {first} to full {last}")
         for place, count in enumerate(self.histogram, -10):
             bar = "#" * math.ceil(BAR_WIDTH * count / max(self.histogram))
             lines.append(f"  {place / 10:+.1f} {count:>7,} {bar}".rstrip())
@@ -69,7 +73,9 @@ class Graded(Audit):
 
 def graded(found: Audit) -> Graded:
     judged, said, tips = quality([found]), verdict([found]), _tips(found)
-    refused = found.agreement.mismatches or mostly_without_images(found)
+    refused = (
+        "calibration" in judged.faults or found.agreement.mismatches or mostly_without_images(found)
+    )
     return Graded(
         **vars(found),
         grade=said.grade,
@@ -112,6 +118,8 @@ def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, 
     match fault:
         case "mismatch":
             return _mismatch(audits)
+        case "calibration":
+            return _uncalibrated(audits)
         case "images":
             return _images(audits, lost)
         case "crashes":
@@ -170,6 +178,15 @@ def _after_crashes(judged: Quality, audits: dict[str, Audit]) -> Advice:
     if judged.corrections:
         return Advice(f"{cuts} Record those places again, before you fine-tune.")
     return Advice(f"{cuts} Train on it, and record those places again so that none is lost.", "fit")
+
+
+def _uncalibrated(audits: dict[str, Audit]) -> tuple[str, Advice]:
+    each = ((at, one.calibration) for at, one in audits.items())
+    at, found = next((at, found) for at, found in each if found and found.fault)
+    cause, _, remedy = found.fault.partition(". ")
+    return f"The camera{at} cannot be calibrated, as {cause}.", Advice(
+        f"{remedy}. {what_to_state(found)}"
+    )
 
 
 def _mismatch(audits: dict[str, Audit]) -> tuple[str, Advice]:
@@ -249,7 +266,7 @@ def _tips(found: Audit) -> list[str]:
         (found.duration_s is None, "The image names hold no times, so 12.5 Hz is assumed."),
         (found.repeated_rows, "Rows that repeat an image are used once."),
     ]
-    return [text for applies, text in points if applies]
+    return [text for applies, text in points if applies] + calibration.tips(found.calibration)
 
 
 def facts(found: Audit) -> list[tuple[str, str]]:
@@ -270,13 +287,14 @@ def facts(found: Audit) -> list[tuple[str, str]]:
     return [
         ("Rows", f"{found.rows:,} ({unused}, {found.repeated_rows:,} repeated)"),
         ("Driving", timing),
-        ("Speed", f"{found.speed_mean_mph:.1f} mph on average"),
+        ("Speed", calibration.speed(found.calibration, found.speed_mean_mph)),
         ("Standing still", f"{found.still_rows:,} rows{places}"),
         ("Steering", f"mean {found.steering_mean:+.3f}; {lean}"),
         ("Frames", _agreement(found)),
         ("Crashes", listed(crashes, MOST_NAMED)),
         ("Cameras", str(found.cameras)),
         ("Images", f"{images}, {found.duplicate_images:,} duplicate"),
+        *(calibration.facts(found.calibration) if found.calibration else ()),
     ]
 
 

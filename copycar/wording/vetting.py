@@ -7,6 +7,7 @@ from pathlib import Path
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
 from copycar.wording.advice import Advice
+from copycar.wording.calibration import in_brief
 from copycar.wording.recordings import described, lag_in_words, ranges, verdict
 from drive.audit import vetting
 from drive.audit.grading import LEAST_CORRECTION_M, quality
@@ -14,6 +15,7 @@ from drive.audit.summary import of_examined
 from drive.audit.vetting import Findings
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
+from drive.log.rigs import refuse_uncalibrated
 from training.steering.data.split import to_learn_from
 
 ON_PURPOSE = "To train on these labels on purpose, add --experiment."
@@ -35,6 +37,7 @@ def vetted_aloud(
     tuning: bool = False,
 ) -> tuple[list[Recording], Advice | None]:
     """What is left of them, and what to do about them if `audit` grades them bad for this use."""
+    _say_calibrations(recordings)
     findings = vetting.examine(recordings)
     learnt = [replace(one, by_model=one.by_model & (not model_rows)) for one in recordings]
     audits = list(map(of_examined, learnt, findings))
@@ -61,6 +64,7 @@ def vetted_aloud(
 
 def for_replay(recordings: Sequence[Recording]) -> list[Recording]:
     """With the steering that the frames show, where the log's is false."""
+    _say_calibrations(recordings)
     found = []
     for one, said in map(vetting.true_to_frames, recordings):
         if said.mismatches or said.lag_rows:
@@ -69,6 +73,13 @@ def for_replay(recordings: Sequence[Recording]) -> list[Recording]:
             note(f"warning: {fault}. The replay follows the frames instead.")
         found.append(one)
     return found
+
+
+def _say_calibrations(recordings: Sequence[Recording]) -> None:
+    refuse_uncalibrated(recordings)
+    for one in recordings:
+        if one.calibration:
+            note(in_brief(one.name, one.calibration))
 
 
 def _belied(recordings: Sequence[Recording], findings: Sequence[Findings]) -> list[str]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from drive.audit import flow
 from drive.car.pedals import GRAVITY_MPS2
-from drive.car.vehicle import curvature_from_steering, steering_from_curvature
-from drive.log.path import drives, runs
+from drive.car.vehicle import curvature_from_steering, steering_from_curvature, undelayed
+from drive.log.path import drives, felt_steering, runs
 from drive.log.reader import USUAL_STEP_S
 from drive.log.recording import Recording
 
@@ -38,6 +38,8 @@ NOISE_RAD = 0.002
 # A log that has been thinned or smoothed fits loosely, but is still correlated. One whose clock or
 # unit of speed is not Unity's is out by a factor.
 ALIKE, LEAST_FACTOR, MOST_FACTOR = 0.6, 2.0, 5.0
+# A calibration follows frames far more carefully. Where it found this much more, `flow` was lost.
+LOST_TRACK = 0.15
 
 Kind = Literal["negated", "constant", "shuffled", "out of step", "unrelated"]
 
@@ -75,19 +77,24 @@ def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agr
     """
     if not recording.timed:  # its pauses were guessed from the very columns that are in doubt
         recording = replace(recording, time_s=np.arange(len(recording)) * USUAL_STEP_S)
+    found = (recording.calibration and recording.calibration.correlation) or 0.0
+    finer = Agreement(found if found > ALIKE else None)
     if len(pairs := _steps(recording, most_steps, excused)) < FEWEST_STEPS:
-        return Agreement()
+        return finer
     seen_rad, error_rad = flow.turns(recording, pairs)
     plain = _plain(recording, pairs, seen_rad, error_rad)
     if plain.sum() < max(FEWEST_STEPS, LEAST_SHARE * len(pairs)):
-        return Agreement()
+        return finer
     evidence = _Evidence(recording, pairs[plain], seen_rad[plain])
     lag_rows = evidence.steady_lag()
     mismatches = () if lag_rows else evidence.mismatches()
     shown = np.isfinite(seen_rad)
     logged_rad = _logged_turns(recording, pairs[shown], np.array([lag_rows]))[:, 0]
     smooth = [np.convolve(one, np.ones(5), "same") for one in (seen_rad[shown], logged_rad)]
-    return Agreement(_correlation(*smooth), lag_rows, mismatches, evidence.factor)
+    correlation = _correlation(*smooth)
+    if finer.correlation and correlation < finer.correlation - LOST_TRACK:
+        return finer
+    return Agreement(correlation, lag_rows, mismatches, evidence.factor)
 
 
 def in_step(recording: Recording, lag_rows: int) -> Recording:
@@ -248,10 +255,10 @@ def _plain(
 
 def _logged_turns(recording: Recording, pairs: np.ndarray, lags: np.ndarray) -> np.ndarray:
     """(pairs, lags): the turn that the steering of so many rows earlier would have made."""
-    vehicle, step_s = recording.rig.vehicle, _step_s(recording)
+    vehicle, step_s = undelayed(recording.rig.vehicle), _step_s(recording)
     since_s = (np.arange(int(5 * vehicle.yaw_lag_s / step_s) + 2) + 0.5) * step_s
     felt = np.diff(-np.expm1(-since_s / vehicle.yaw_lag_s), prepend=0)
-    steering = np.pad(recording.steering, (len(felt) - 1, 0), "edge")
+    steering = np.pad(felt_steering(recording), (len(felt) - 1, 0), "edge")
     wanted = curvature_from_steering(steering, vehicle)
     totals = np.append(0, np.convolve(wanted, felt / felt.sum(), "valid").cumsum())
     first, end = (totals[(rows[:, None] - lags).clip(0, len(recording))] for rows in pairs.T)

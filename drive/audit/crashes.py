@@ -67,7 +67,7 @@ def crashes(recording: Recording) -> tuple[list[Crash], np.ndarray]:
 
 
 def _blows(stretch: Recording) -> list[Span]:
-    if not stretch.timed:
+    if not (stretch.timed and stretch.speed_logged):
         return []
     time_s, speed_mps = stretch.time_s, stretch.speed_mps
     later = np.searchsorted(time_s, time_s + BLOW_S).clip(max=len(stretch) - 1)
@@ -182,6 +182,8 @@ def _road(recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             for done, _ in enumerate(pool.map(look, filter(len, chunks)), 1):
                 show(done)
 
+    if recording.cte_m is None and not road_labels.knows_scene(recording):
+        return offset_m, room_m, looked
     # A swerve and its put-back can both fall between two glances.
     look_at(glances := _every(recording, GLANCE_S / 3 if recording.served else GLANCE_S))
     if recording.cte_m is not None:  # the simulator's own word, in every row

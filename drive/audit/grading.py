@@ -22,7 +22,7 @@ FROZEN_SHARE = 0.3
 @dataclass(frozen=True)
 class Quality:
     grade: Grade
-    # The gravest first: a cause in `lost_rows`, or frozen, straight, short, lag or scale.
+    # The gravest first: a cause in `lost_rows`, calibration, frozen, straight, short, lag or scale.
     faults: list[str]
     rows: int  # that are neither skipped nor repeated
     usable_rows: int
@@ -62,6 +62,9 @@ def quality(audits: "Sequence[Audit]", tuning: bool = False) -> Quality:
         faults["scale"] = "fair"
     if usable_m < ENOUGH_M and "bad" not in faults.values():
         faults["short"] = "bad" if usable_m < least_m else "fair"
+    if any(one.calibration and one.calibration.fault for one in audits):
+        # Without a rig and a speed, only the images can be judged.
+        faults = {"images": "bad"} if faults.get("images") == "bad" else {"calibration": "bad"}
     ordered = sorted(faults, key=lambda fault: faults[fault] != "bad")
     grade = faults[ordered[0]] if faults else "good"
     return Quality(grade, ordered, rows, usable, usable_m, lost, corrections)

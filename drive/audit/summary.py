@@ -8,12 +8,15 @@ import numpy as np
 from drive.audit.agreement import Agreement
 from drive.audit.crashes import Crash
 from drive.audit.vetting import Findings, examine
+from drive.calibration.result import Calibration
+from drive.car.vehicle import wheel_rad
 from drive.log.faults import MISSING, look_at
 from drive.log.path import moving, reversing, runs
 from drive.log.reader import USUAL_STEP_S, in_order
 from drive.log.recording import GAP_S, Recording
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
+TRIM_ERROR_RAD = 0.015
 STEERED = 0.005  # further than this from the usual steering
 AROUND_ROWS = 100  # long enough for a crash to follow, and not to pass for a recovery clip
 
@@ -54,6 +57,7 @@ class Audit:
     agreement: Agreement
     crashes: list[int]
     crash_details: list[Crash]
+    calibration: Calibration | None  # unless its rig is Unity's, or was saved with it
 
 
 def audit(logged: Sequence[Recording]) -> list[Audit]:
@@ -87,6 +91,8 @@ def _audit(
     taught = kept.steering[usable]
     usual = np.median(taught) if len(taught) else 0.0
     step_s = min(float(np.median(steps_s)), GAP_S) if len(steps_s) else USUAL_STEP_S
+    wheels_rad = wheel_rad(steering, recording.rig.vehicle)
+    least_rad = TRIM_ERROR_RAD if recording.rig.calibrated else 0.0
     return Audit(
         log=str(recording.path),
         rows=len(recording),
@@ -97,8 +103,8 @@ def _audit(
         frame_rate_hz=float(1 / np.median(steps_s)) if len(steps_s) else None,
         cameras=int(recording.has_image[:, cameras].any(axis=0).sum()),
         histogram=np.histogram(steering, HISTOGRAM_EDGES)[0].tolist(),
-        left_share=float(np.mean(steering < 0)),
-        right_share=float(np.mean(steering > 0)),
+        left_share=float(np.mean(wheels_rad < -least_rad)),
+        right_share=float(np.mean(wheels_rad > least_rad)),
         keyboard=_by_keyboard(steering),
         still_rows=int(still.sum()),
         still_at=[
@@ -122,6 +128,7 @@ def _audit(
         agreement=findings.agreement,
         crashes=[crash.row for crash in findings.crashes],
         crash_details=findings.crashes,
+        calibration=recording.calibration,
     )
 
 

@@ -27,8 +27,8 @@ def examine(recordings: Sequence[Recording]) -> list[Findings]:
     """They must be in order, and still have the rows that a model drove."""
     found, total = [], sum(map(len, recordings))
     for recording in recordings:
-        if not len(recording):
-            found.append(Findings(Agreement(), [], np.zeros(0, bool)))
+        if not len(recording) or recording.uncalibrated:
+            found.append(Findings(Agreement(), [], np.zeros(len(recording), bool)))
             continue
         crashed, cut = crashes(recording)
         # Crashes everywhere may be a muddled speed column, which the frames must be free to expose.

@@ -1,6 +1,7 @@
 """How a car turns: a bicycle model whose yaw rate lags the wheel. Curvature is right positive."""
 
 import math
+from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
@@ -33,6 +34,11 @@ def within_grip(curvature: float, speed_mps: float) -> float:
 def pursue(right_m: Number, ahead_m: Number) -> Number:
     """Pure pursuit: the curvature of the arc that meets a point given in the car's frame."""
     return 2 * right_m / (right_m**2 + ahead_m**2)
+
+
+def undelayed(vehicle: Vehicle) -> Vehicle:
+    """For steering that has been delayed already. Otherwise `turn` spreads the whole lag out."""
+    return replace(vehicle, yaw_lag_s=max(vehicle.yaw_lag_s - vehicle.delay_s, 1e-3), delay_s=0.0)
 
 
 def turn(

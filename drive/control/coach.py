@@ -16,6 +16,7 @@ TAKE_S, GIVE_S = 0.2, 0.7  # for the wheel to pass to the coach, and back
 HOLD_S = 1.5  # it keeps the wheel for this long after the last danger
 AGREE = 0.15  # of full lock: a driver that differs by more waits longer for the wheel
 LONGEST_WAIT_S = 3.0  # but no longer, as it may only prefer another line
+LOST_S, LOST_SHARE = 2.0, 0.6  # of the driving, in which it is unsure
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +37,7 @@ class Coach:
         self._driver, self._guide = driver, guide
         self._lane, self.tally = LaneDeparture(), Tally()
         self.advice: Advice | None = None  # on the last frame
+        self.lost = False  # another rig's scene is strange to it, so its doubt slows nobody
         self._weight = 0.0
         self._safe_s = math.inf  # since the driver's steering was last a danger
         self._warning = False
@@ -61,11 +63,13 @@ class Coach:
         offset_m = road.offset_m * road.rig.scale if risk.sure else None
         if moving:
             self._count(risk, offset_m, seen)
+        unsure = self.tally.unsure_s > max(LOST_S, LOST_SHARE * self.tally.driven_s)
+        self.lost = unsure and not seen.rig.is_unity
         self.advice = Advice(own, road if risk.sure else None, offset_m, risk.warning, self._weight)
         # Given a road, the pilot slows for its bends, and for the network's doubt.
         if self._weight:
             return Prediction(theirs + self._weight * (ours - theirs), road=road)
-        if not risk.sure and human is None and working:
+        if not (risk.sure or self.lost) and human is None and working:
             return replace(own, throttle=None, road=road)
         return own
 

@@ -42,6 +42,7 @@ def of_network(network: Network) -> Driver:
     @lru_cache(maxsize=8)
     def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig, float]:
         """What the frames need, the rig that it believes them to come from, and the lowering."""
+        rig = rig.like(own)
         lower = lowering(own, rig) if network.sees_road else 1
         if lower > 1 or not network.suits(rig):
             from drive.car.warp import as_seen_by  # OpenCV would slow the server's start

@@ -81,7 +81,11 @@ class Pilot:
         try:
             frame = frames.decode(telemetry.jpeg, self.rig.camera)
         except frames.BadFrame as fault:
-            remedy = ". Describe its camera with --rig" if " instead of " in str(fault) else ""
+            remedy = (
+                ". Use a model of that camera, or describe it with --rig"
+                if " instead of " in str(fault)
+                else ""
+            )
             return self._safely(f"the frame is {fault}{remedy}", speed_mps, clock_s, target_mps)
         return self.drive(driver, frame, speed_mps, clock_s, target_mps, human)
 
@@ -126,7 +130,7 @@ class Pilot:
 
     def _wanted_mps(self, road: Road | None, speed_mps: float, target_mps: float) -> float:
         if road is None:
-            return for_curve(target_mps, self._steering, self.rig.scale)
+            return for_curve(target_mps, self._steering - self.rig.vehicle.trim, self.rig.scale)
         pull_mps2 = self._speed.motion.pull_mps2
         return planned_mps(road, target_mps, speed_mps, self._steering, pull_mps2)
 

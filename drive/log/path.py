@@ -6,7 +6,7 @@ import numpy as np
 
 from drive.car.state import Pose
 from drive.car.units import MOVING_MPS, REVERSE_BELOW_MPS
-from drive.car.vehicle import curvature_from_steering, turn
+from drive.car.vehicle import curvature_from_steering, turn, undelayed
 from drive.log.recording import Recording
 
 FEWEST_ROWS = 3
@@ -55,10 +55,17 @@ def _reversing(run: Recording) -> bool:
     return bool(gains @ run.brake[:-1] > gains @ run.throttle[:-1])
 
 
+def felt_steering(recording: Recording) -> np.ndarray:
+    """In each row, the steering that has got past the car's delay."""
+    if not (delay_s := recording.rig.vehicle.delay_s):
+        return recording.steering
+    return np.interp(recording.time_s - delay_s, recording.time_s, recording.steering)
+
+
 def dead_reckon(drive: Recording) -> np.ndarray:
     """(x_m, y_m, yaw_rad) at each row of one drive, from the origin."""
-    vehicle = drive.rig.vehicle
-    curvatures = curvature_from_steering(drive.steering, vehicle).tolist()
+    vehicle = undelayed(drive.rig.vehicle)
+    curvatures = curvature_from_steering(felt_steering(drive), vehicle).tolist()
     speeds = drive.speed_mps.tolist()
     pose, yaw_rate = Pose(), curvatures[0] * speeds[0]
     poses = [(0.0, 0.0, 0.0)]

@@ -8,12 +8,11 @@ import numpy as np
 
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
-from drive.log import sidecars, tub
+from drive.log import rigs, sidecars, tub
 from drive.log.finding import LogPart, find_logs, read_log
-from drive.log.images import NONE, Images
+from drive.log.images import NONE
 from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema
-from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
 USUAL_STEP_S = 0.08  # for a log without times
 JUMP_MPH = 4.0  # no car changes speed this much in one step
@@ -63,7 +62,13 @@ def as_logged(typed: Sequence[Path]) -> list[Recording]:
     """Every row, in the file's order."""
     places = [place for one in typed for place in find_logs(one)]
     distinct = {(place.log.resolve(), str(place.rows)): place for place in places}
-    recordings = [_read(place) for place in distinct.values()]
+    whole = [rigs.with_rig(_read(place), in_order) for place in distinct.values()]
+    for at, one in enumerate(whole):
+        if like := rigs.lender(one, whole):
+            whole[at] = min(
+                one, rigs.with_rig(one, in_order, like), key=lambda one: one.uncalibrated
+            )
+    recordings = [one.take(place.rows) for one, place in zip(whole, distinct.values(), strict=True)]
     for recording in recordings:
         if not len(recording):
             fault = f"{recording.origin} has no row with an image and its steering."
@@ -91,10 +96,6 @@ def _read(place: LogPart) -> Recording:
     steering, throttle, brake, speed_mph = log.numbers.T
     speed_logged = bool(np.isfinite(speed_mph).all())
     timed = log.timed and bool(np.isfinite(time_s).all())
-    # Only the simulator writes the time into an image's name.
-    unitys = speed_logged or (timed and log.time_s is None)
-    usual = (UNITY_AUTONOMOUS if served else UNITY_TRAINING) if unitys else None
-    rig, rig_known = _rig(place.log, images, usual)
     return Recording(
         place.log,
         place.origin,
@@ -110,30 +111,14 @@ def _read(place: LogPart) -> Recording:
         skipped=images.with_repeats(skipped),
         timed=timed,
         served=served,
-        rig=rig,
         track_starts=sidecars.track_starts(place.log),
         layout=log.layout,
         speed_logged=speed_logged,
-        rig_known=rig_known,
         forward_sign=log.forward_sign,
         deleted=log.deleted,
         unsteered=log.unsteered,
         cte_m=log.cte_m,
-    ).take(place.rows)
-
-
-def _rig(log: Path, images: Images, usual: Rig | None) -> tuple[Rig, bool]:
-    """The rig, and whether more is known of it than the size of its frames."""
-    if stated := sidecars.rig(log):
-        return stated, True
-    unity = UNITY_TRAINING.camera
-    width, height = images.usual_size() or (unity.width, unity.height)
-    if usual and (width, height) == (unity.width, unity.height):
-        return usual, True
-    try:
-        return Rig.from_json({"width": width, "height": height}), False
-    except ValueError as error:
-        raise InputError(f"{log} has frames of {width}x{height}, but {error}.") from error
+    )
 
 
 def in_order(recording: Recording) -> Recording:

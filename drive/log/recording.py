@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from drive.calibration.result import Calibration
 from drive.car.units import MPS_PER_MPH
 from drive.log.images import NONE, Images
 from model.rig import UNITY_TRAINING, Rig
@@ -39,8 +40,8 @@ class Recording:
     cut_m: float = 0.0  # of the whole recording's road, what was left out as crashes
     true_steering: np.ndarray | None = None  # only in an experiment, whose labels may be false
     layout: str = "udacity"  # of its log
-    speed_logged: bool = True  # if not, the speed is NaN until the frames have shown it
-    rig_known: bool = True  # if not, only the size of the rig's frames is true
+    speed_logged: bool = True  # if not, the speed is what the frames show
+    calibration: Calibration | None = None  # unless the rig is Unity's, or was saved with the log
     forward_sign: int = 1  # of the throttle as logged. `throttle` itself is positive forwards.
     deleted: np.ndarray | None = None  # true where a tub's owner has deleted the record
     unsteered: np.ndarray | None = None  # true where a model steered, and the log does not say how
@@ -52,6 +53,11 @@ class Recording:
     @property
     def name(self) -> str:
         return self.path.resolve().parent.name
+
+    @property
+    def uncalibrated(self) -> bool:
+        """If so, only the size of its frames is true, and a speed that is not logged is 0."""
+        return bool(self.calibration and self.calibration.fault)
 
     @property
     def left_out(self) -> np.ndarray:

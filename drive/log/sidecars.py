@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from copycar.host.files import Output
 from drive.log import tub
 from drive.log.finding import logs_under, read_log
 from drive.log.udacity import cells, schema
-from model.rig import Rig, read_rig
+from model.rig import read_values
 
 NO_END = 10**9
 
@@ -33,8 +34,11 @@ def found(log: Path, name: str) -> list[Path]:
     return _named(ours.parent, ours.name) + (_named(log.parent, name) if tub.owns(log) else [])
 
 
-def rig(log: Path) -> Rig | None:
-    return next(map(read_rig, found(log, schema.RIG_NAME)), None)
+def stated(log: Path) -> tuple[Path, dict[str, Any]]:
+    """The file that may describe its rig, and what that says."""
+    for path in found(log, schema.RIG_NAME):
+        return path, read_values(path)
+    return place(log, schema.RIG_NAME), {}
 
 
 def drivers(log: Path) -> dict[str, str]:

@@ -55,6 +55,7 @@ class OpenLoop:
         replayable, (centre, left, right) = self._replayable, self._steering.clip(-1, 1)
         errors = centre - replayable.recording.steering[replayable.rows]
         inwards = np.concatenate([left - centre, centre - right])
+        inwards *= np.sign(replayable.recording.rig.vehicle.lock_rad)
         at_full_lock = (inwards == 0) & (np.abs(np.tile(centre, 2)) == 1)  # it can do no more
         errors, inwards = errors[~np.isnan(errors)], inwards[~np.isnan(inwards) & ~at_full_lock]
         mae, mse, corrects, correction = (

@@ -115,6 +115,14 @@ class Replays:
     unlapped_km: float = 0.0  # of what was lost, the part that is no generated track
 
 
+def with_reference(recordings: Sequence[Recording], rules: Rules) -> Rules:
+    """Against the driver's line, in a scene that the road network does not know."""
+    driven = (one for one in recordings if not one.by_model.all() and one.cte_m is None)
+    if rules.against == "road" and not all(map(road_labels.knows_scene, driven)):
+        return replace(rules, against="line")
+    return rules
+
+
 def of_recordings(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """One clip that cannot be driven is no reason to refuse a folder of them."""
     labels = _road_in_haste if rules.hasty else road_labels.road_under

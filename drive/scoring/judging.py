@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
+from copycar.host.console import note
 from copycar.host.errors import InputError
 from copycar.host.parallel import one_opencv_thread
 from drive.log.recording import Recording
@@ -14,6 +15,7 @@ from drive.scoring.courses import (
     of_track,
     recorded_mps,
     tracks_in,
+    with_reference,
 )
 from drive.scoring.entrants import AnyEntrant, Isolated, Unreadable
 from drive.scoring.lineage import with_likenesses
@@ -37,6 +39,10 @@ def judge(
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
     """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
+    if (on_line := with_reference(recordings, rules)) is not rules:
+        coach = " The coach cannot help there." if rules.coach else ""
+        note(f"The road network does not make out this scene, so the recorded line is used.{coach}")
+        rules = replace(on_line, coach=False)
     replays = of_recordings(recordings, rules)
     courses = replays.courses + [
         of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)

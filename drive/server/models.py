@@ -13,6 +13,7 @@ from drive.control import drivers
 from drive.server.deadline import WithDeadline
 from drive.server.eventlet_support import started
 from model import runtime, store
+from model.rig import Rig
 
 WATCH_EVERY_S = 0.5
 
@@ -27,6 +28,7 @@ class ServedModel:
     choice: Choice
     stamp: Stamp = ()
     origin: str = ""  # as its card has it
+    rig: Rig | None = None  # that it learnt from, unless that is Unity's
 
     @property
     def path(self) -> Path | None:
@@ -72,7 +74,9 @@ class Models:
         stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
         driver = drivers.of_network(network)
-        return ServedModel(name_of(choice), driver, choice, stamp, network.card.origin)
+        rig = network.card.driving.rig if network.card.driving else network.rig
+        own = None if rig.is_unity else rig
+        return ServedModel(name_of(choice), driver, choice, stamp, network.card.origin, own)
 
     def _load(self, choice: Choice, request: int) -> None:
         try:

@@ -10,6 +10,7 @@ import time
 import traceback
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,8 +24,9 @@ from drive.control.pilot import Decision, Pilot
 from drive.server.recorder import ServedFrame
 from drive.server.state import ServerState
 from drive.wire.dialects import Dialect, Truth, fork_of
+from model import frames
 from model.prediction import Prediction, Road
-from model.rig import Rig
+from model.rig import UNITY_AUTONOMOUS, Rig
 
 FIRST_NUDGE_S, LAST_NUDGE_S = 0.3, 2.0
 MOST_SKIPPED = 200  # in a row: a client that floods us still gets answers
@@ -64,6 +66,7 @@ class Session:
         self._skipped = 0
         self._withheld = False
         self._said_s = -SAY_AGAIN_S
+        self._said: set[str] = set()
         self._raised: BaseException | None = None  # by the driver, on this frame
 
     def receive(
@@ -101,6 +104,8 @@ class Session:
         driver = self._driver(telemetry)
         decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mps, human)
         self.advice = driver.advice if isinstance(driver, Coach) and not decision.fault else None
+        if isinstance(driver, Coach) and driver.lost:
+            self._say_once("The coach does not make out this road, so it cannot help here.")
         self.heard_s = time.perf_counter()  # waiting for a slow driver is not silence
         # A frame that came while we worked is a second one in flight. Only it gets an answer.
         self._withheld = not (self._withheld or dialect.streams) and superseded()
@@ -164,8 +169,27 @@ class Session:
         state = self._state
         model = state.models.current
         if isinstance(telemetry, Telemetry):
-            self._pilot.rig = telemetry.rig or state.rig
+            self._pilot.rig = telemetry.rig or state.rig or self._likely_rig(telemetry, model.rig)
         return state.coaching.of_car(self.number, model, self._predict) or self._predict
+
+    def _likely_rig(self, telemetry: Telemetry, learnt: Rig | None) -> Rig:
+        """The model's own, unless the frames are of Unity's size instead."""
+        if learnt is None:
+            return UNITY_AUTONOMOUS
+        own, unity = (one.camera.shape[1::-1] for one in (learnt, UNITY_AUTONOMOUS))
+        with suppress(frames.BadFrame):
+            if frames.size(telemetry.jpeg) == unity != own:
+                self._say_once(
+                    f"warning: the model learnt from frames of {own[0]}x{own[1]}. These are taken "
+                    "for Unity's and redrawn, so it may drive badly. If they are not, add --rig."
+                )
+                return UNITY_AUTONOMOUS
+        return learnt
+
+    def _say_once(self, message: str) -> None:
+        if message not in self._said:
+            self._said.add(message)
+            self._state.say(message)
 
     def _predict(self, seen: Observation) -> Prediction:
         """A driver may be a user's function. Whatever goes wrong in it, the pilot stops the car."""

@@ -13,7 +13,7 @@ from drive.server.models import Models
 from drive.server.recorder import Recorder
 from drive.server.timing import Timing
 from drive.wire.dialects import Event, Truth
-from model.rig import UNITY_AUTONOMOUS, Rig
+from model.rig import Rig
 
 if TYPE_CHECKING:
     from drive.server.session import Session
@@ -39,7 +39,7 @@ class ServerState:
     say: Callable[[str], None]  # it must not block
     folder: Path | None = None  # where to record
     track: str = ""  # the demo's, so that `score` knows a model that has learnt from it
-    rig: Rig = UNITY_AUTONOMOUS  # of a simulator that names none
+    rig: Rig | None = None  # of a simulator that names none, if the user has
     built_in: bool = False  # the simulator is the demo's, which ends with the server
     sessions: dict[str, "Session"] = field(default_factory=dict)  # by Engine.IO id, oldest first
     coaching: Coaching = field(default_factory=Coaching)

@@ -88,7 +88,7 @@ def test_a_forks_recorder_gives_a_speed_only_where_its_unit_is_settled(tmp_path,
     fast = recorded(tmp_path, "jpg", 30.1, header)
     assert (fast.speed_mph[0], fast.cte_m[0], capsys.readouterr().err) == (30.1, -0.25, "")
     unsure = recorded(tmp_path, "jpg", 8.9408, header)
-    assert (unsure.speed_logged, unsure.rig, unsure.rig_known) == (False, UNITY_TRAINING, True)
+    assert (unsure.speed_logged, unsure.rig) == (False, UNITY_TRAINING)
     assert "differ in its unit" in capsys.readouterr().err
 
 

@@ -60,8 +60,8 @@ def test_a_tub_is_read_in_order_and_says_what_it_lacks(tmp_path):
     assert read.steering.tolist() == [index / 100 for index in range(48)]
     assert (read.layout, read.name, read.timed, read.forward_sign) == ("tub", "data", True, 1)
     assert np.diff(read.time_s) == pytest.approx(0.05, abs=1e-4)
-    assert not read.speed_logged and np.isnan(read.speed_mph).all()
-    assert not read.rig_known and [one.shape for one in read.rig.cameras] == [FRAME.shape]
+    assert not read.speed_logged and not read.speed_mph.any()
+    assert read.uncalibrated and [one.shape for one in read.rig.cameras] == [FRAME.shape]
     assert faults.look_at(read, 0)[0].all()
     assert len(as_logged([Path(f"{read.origin}@40:")])[0]) == 8
     with pytest.raises(InputError, match="Name the tub's folder"):
@@ -173,7 +173,11 @@ def test_an_image_and_its_steering_are_enough(tmp_path, table):
         (tmp_path / name).write_bytes(png(FRAME))
     (tmp_path / "labels.csv").write_text(table.format("1.png", "2.png"))
     (read,) = as_logged([tmp_path])
-    assert (read.steering.tolist(), read.speed_logged, read.rig_known) == ([0, -0.25], False, False)
+    assert (read.steering.tolist(), read.speed_logged, read.uncalibrated) == (
+        [0, -0.25],
+        False,
+        True,
+    )
     assert np.array_equal(frames.read(read.images[1, 0], read.rig.camera), FRAME)
 
 
@@ -190,7 +194,7 @@ def test_png_frames_are_checked_as_jpegs_are(tmp_path):
         (tmp_path / f"{at}.png").write_bytes(picture)
     (tmp_path / "driving_log.csv").write_text("".join(f"{at}.png,0,1,0,9.5\n" for at in range(5)))
     (read,) = open_recordings([tmp_path])
-    assert (read.rig, read.rig_known) == (UNITY_TRAINING, True)
+    assert read.rig == UNITY_TRAINING
     assert faults.look_at(read, 0)[1].counts == {"cut short": 1, "160x120 instead of 320x160": 1}
     assert frames.decode(whole).shape == (160, 320, 3)
     with pytest.raises(frames.BadFrame, match="damaged"):

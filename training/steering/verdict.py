@@ -212,7 +212,7 @@ def _most_disputed(recordings: Sequence[Recording], driver: drivers.Driver) -> R
 
 def replays_of(recordings: Sequence[Recording], rules: Rules) -> Replays:
     """Against the road, or against the driver's line where the road is largely not made out."""
-    on_road = courses.of_recordings(recordings, rules)
+    on_road = courses.of_recordings(recordings, courses.with_reference(recordings, rules))
     km = sum(course.length_m for course in on_road.courses) / 1000
     coached = any(one.by_coach.any() for one in recordings)  # that line holds a model's mistakes
     if coached or on_road.lost_km <= MOST_UNREAD * (km + on_road.lost_km):

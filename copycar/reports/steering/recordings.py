@@ -9,6 +9,7 @@ from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from copycar.reports.figures import short
 from copycar.reports.page import Page
+from copycar.reports.steering import calibration
 from copycar.reports.steering.shared import MOST_RECORDINGS, cuts
 from copycar.reports.steering.study import Study
 from copycar.wording.recordings import facts
@@ -36,10 +37,11 @@ def add(page: Page, found: Study) -> None:
                 page.subsection(name)
             page.facts(facts(one))
             page.points(one.advice)
-    if not found.board:  # which has plots of its own along the rows
-        longest = sorted(found.recordings, key=len, reverse=True)[:MOST_RECORDINGS]
-        names = short_names([one.path.resolve().parent for one in longest])
-        for name, recording in zip(names, longest, strict=True):
+    longest = sorted(found.recordings, key=len, reverse=True)[:MOST_RECORDINGS]
+    names = short_names([one.path.resolve().parent for one in longest])
+    for name, recording in zip(names, longest, strict=True):
+        calibration.add(page, name, recording)
+        if not found.board:  # which has plots of its own along the rows
             _along_the_rows(page, name, recording)
     _steering(page, found)
 

@@ -1,7 +1,7 @@
 """Recordings made ready for training: checked, decoded, labelled and split."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,6 +37,7 @@ class Dataset:
 
 
 def prepare(recordings: Sequence[Recording], recipe: Recipe, rig: Rig = UNITY_TRAINING) -> Dataset:
+    recordings = [replace(one, rig=one.rig.like(rig)) for one in recordings]
     split = Split.afresh(recordings, recipe.validation_share, recipe.test_share)
     return Dataset.of(split, recipe, rig)
 

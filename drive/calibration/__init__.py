@@ -1,0 +1,1 @@
+"""A camera and a car, worked out from a recording of them."""
