@@ -248,12 +248,12 @@ def spoilt(
     split = Split.afresh(open_recordings([folder / "lap"]), 0.1)
     rows = verdict.Rows(split.taken(split.training), split.taken(split.validation))
     for name, driver in {
-        "slow": altered(model, mph=rng.uniform(10, 28)),
         "wobbling": altered(model, weave=rng.uniform(0.01, 0.06)),
         "weaving": altered(model, weave=rng.uniform(0.06, 0.2)),
         "sharp": altered(model, gain=rng.uniform(1.1, 2)),
         "weak": altered(model, gain=rng.uniform(0.4, 0.9)),
-        "idle": altered(model, gain=0.002) if model else altered(model, mph=-30),
+        "slow": altered(model, mph=rng.uniform(10, 28)),
+        "idle": altered(model, gain=0.002) if rng.random() < 0.5 else altered(model, mph=-30),
         "off-tune": altered(model, gain=rng.uniform(0.8, 1.2), weave=rng.uniform(0, 0.03)),
     }.items():
         yield Case(f"{whose}-{name}", driver, rows)
@@ -264,7 +264,7 @@ def untrained_cases(folder: Path, scene: Scene) -> Iterator[Case]:
     rng = np.random.default_rng([scene.seed, 1])
     yield from spoilt("shipped", None, folder, rng)
     if not _hilly(scene):
-        yield from islice(spoilt("shipped-2", None, folder, rng), 4)
+        yield from spoilt("shipped-2", None, folder, rng)
 
 
 def _hilly(scene: Scene) -> bool:
@@ -292,7 +292,7 @@ def trained_cases(folder: Path, scene: Scene) -> Iterator[Case]:
     yield trained(folder / "ruinous-rate.keras", correction, good, **rash)
     part = f"{folder / 'negated'}@{rows // 4}:{rows * 3 // 4}"
     yield trained(folder / "ruinous-labels.keras", part, good, experiment=True)
-    yield from spoilt("trained", good, folder, rng)
+    yield from islice(spoilt("trained", good, folder, rng), 4)
 
 
 def called(case: Case, by_lap: bool) -> dict[str, Any]:
