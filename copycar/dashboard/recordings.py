@@ -12,7 +12,7 @@ from copycar.dashboard import overlay
 from copycar.dashboard.audits import Audits
 from copycar.host.errors import InputError, in_words
 from copycar.wording.server import contents, teacher
-from drive.log import sidecars, tub
+from drive.log import sidecars, tub_files
 from drive.log.finding import logs_under
 from drive.log.path import runs
 from drive.log.reader import as_logged
@@ -33,7 +33,7 @@ class Recordings:
 
     def logs(self) -> dict[str, Path]:
         """By name: those in recordings/, in the server's FOLDER, and one folder down from here."""
-        names = schema.LOG_NAME, tub.MANIFEST
+        names = schema.LOG_NAME, tub_files.MANIFEST
         nearby = [log.parent for name in names for log in Path().glob(f"*/{name}")]
         found = list(Path().glob(schema.LOG_NAME))
         for top in filter(None, (RECORDINGS, self._state.folder, *nearby)):

@@ -1,19 +1,17 @@
-"""From what a user typed to the logs that it means, and to the adapter for each."""
+"""From what a user typed to the logs that it means."""
 
 import os
 import re
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 from copycar.host.console import note
 from copycar.host.errors import InputError
 from copycar.host.folders import expanded, walk
-from drive.log import tub
-from drive.log.layout import Log
-from drive.log.udacity import cells, forks, parser, schema
+from drive.log import tub_files
+from drive.log.udacity import schema
 
-TITLE_LINES = 20  # within which a table's header or first row lies
 _LOG_LIKE = re.compile(r".*driving[_ -]?log.*\.csv", re.IGNORECASE)
 _WORKBOOK = re.compile(r"driving_log.*\.(xlsx?|ods|numbers)", re.IGNORECASE)
 
@@ -34,24 +32,13 @@ def find_logs(typed: Path) -> list[LogPart]:
     return [place for one in expanded([path]) for place in _places(one, rows, suffix)]
 
 
-def read_log(log: Path) -> Log:
-    if tub.owns(log):
-        return tub.read(log)
-    lines = cells.lines(log)
-    top = list(islice(lines, TITLE_LINES))
-    for at, line in enumerate(top):
-        if table := forks.table_of(line.text):
-            return forks.read_table(log, chain(top[at:], lines), table)
-    return forks.of_recorder(parser.parse(log, chain(top, lines)), log)
-
-
 def _places(path: Path, rows: slice, suffix: str) -> list[LogPart]:
     if not os.path.exists(path):
         raise InputError(f"there is no recording at {path}.")
     zipped = path.suffix.lower() == ".zip" and path.is_file()
     top = _unzipped(path) if zipped else path
     logs = (logs_under(top) or _other_table(top)) if top.is_dir() else [path]
-    if tub.owns(path) and path.name != tub.log_among(os.listdir(path.parent)):
+    if tub_files.owns(path) and path.name != tub_files.log_among(os.listdir(path.parent)):
         raise InputError(f"{path} is only a part of a Donkeycar tub. Name the tub's folder.")
     if not logs:
         raise InputError(_what_is(path, top))
@@ -73,7 +60,7 @@ def _what_is(path: Path, top: Path) -> str:
     for folder, names in walk(top, depth=2) if top.is_dir() else [(top.parent, [top.name])]:
         for name in filter(_WORKBOOK.fullmatch, names):
             return f"{folder / name} is a workbook. Open it, and save it as {schema.LOG_NAME}."
-        pictures |= any(cells.is_image(name) for name in names)
+        pictures |= any(name.lower().endswith((".jpg", ".png")) for name in names)
     if pictures:
         return (
             f"{path} holds images, but no {schema.LOG_NAME} with their steering. Name the folder "
@@ -94,9 +81,9 @@ def logs_under(top: Path) -> list[Path]:
             )
         for name in sorted({*alike} - {*chosen}):
             note(f"warning: {folder / name} is not used, as {chosen[0]} lies beside it.")
-        if forks.GYM_LOG in names and (folder / forks.GYM_IMAGES).is_dir():
-            chosen = chosen or [forks.GYM_LOG]
-        logs += [folder / name for name in chosen or filter(None, [tub.log_among(names)])]
+        if schema.GYM_LOG in names and (folder / schema.GYM_IMAGES).is_dir():
+            chosen = chosen or [schema.GYM_LOG]
+        logs += [folder / name for name in chosen or filter(None, [tub_files.log_among(names)])]
     return logs
 
 
@@ -105,9 +92,12 @@ def _other_table(top: Path) -> list[Path]:
     ours = (schema.DRIVERS_NAME, schema.TRACKS_NAME)
     names = (name for _, names in walk(top, depth=0) for name in names if name.lower() not in ours)
     tables = [top / name for name in names if name.lower().endswith(".csv")]
-    logs = [
-        table
-        for table in tables
-        if any(cells.names_image(line.text) for line in islice(cells.lines(table), TITLE_LINES))
-    ]
+    logs = list(filter(_names_images, tables))
     return logs if len(logs) == 1 else []
+
+
+def _names_images(table: Path) -> bool:
+    from drive.log.udacity import cells  # slow to import
+
+    top = islice(cells.lines(table), schema.TITLE_LINES)
+    return any(cells.names_image(line.text) for line in top)

@@ -9,7 +9,8 @@ import numpy as np
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
 from drive.log import rigs, sidecars, tub
-from drive.log.finding import LogPart, find_logs, read_log
+from drive.log.adapters import read_log
+from drive.log.finding import LogPart, find_logs
 from drive.log.images import NONE
 from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema

@@ -12,8 +12,9 @@ import numpy as np
 
 from copycar.host.errors import InputError
 from copycar.host.files import Output
-from drive.log import tub
-from drive.log.finding import logs_under, read_log
+from drive.log import tub_files
+from drive.log.adapters import read_log
+from drive.log.finding import logs_under
 from drive.log.udacity import cells, schema
 from model.rig import read_values
 
@@ -22,7 +23,7 @@ NO_END = 10**9
 
 def place(log: Path, name: str) -> Path:
     """Where to write such a file. A tub is never changed, so `data` has `data.skip.txt` by it."""
-    if not tub.owns(log):
+    if not tub_files.owns(log):
         return log.with_name(name)
     home = log.resolve().parent
     return home.with_name(f"{home.name}.{name}")
@@ -31,7 +32,9 @@ def place(log: Path, name: str) -> Path:
 def found(log: Path, name: str) -> list[Path]:
     """Those files that exist: at their `place`, or put into a tub by its owner."""
     ours = place(log, name)
-    return _named(ours.parent, ours.name) + (_named(log.parent, name) if tub.owns(log) else [])
+    return _named(ours.parent, ours.name) + (
+        _named(log.parent, name) if tub_files.owns(log) else []
+    )
 
 
 def stated(log: Path) -> tuple[Path, dict[str, Any]]:
@@ -126,7 +129,7 @@ def _cut_out(log: Path, rows: range, count: int) -> None:
 
 
 def _in_tub(path: Path, log: Path) -> bool:
-    return tub.owns(log) and path.parent == log.parent
+    return tub_files.owns(log) and path.parent == log.parent
 
 
 def _stretch(path: Path, line: cells.Line) -> range | None:

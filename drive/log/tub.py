@@ -16,15 +16,13 @@ from copycar.host.errors import InputError
 from copycar.host.files import check_ordinary, download_mistake
 from drive.log.images import NONE, Images, PathTable
 from drive.log.layout import Log, pedals
+from drive.log.tub_files import CATALOG, MANIFEST, OLD_EXCLUDED, OLD_RECORD, numbered
 from drive.log.udacity.cells import MAX_LINES, MAX_LOG_BYTES, file_name
 
 LAYOUT = "tub"
-MANIFEST, OLD_META, OLD_EXCLUDED = "manifest.json", "meta.json", "exclude.json"
 USUAL_STEP_S = 0.05
 SHORTEST_STEP_S = 0.008  # a tub with shorter ones was converted, and holds the times of that
 PAUSE_S = 2.0
-_CATALOG = re.compile(r"catalog_(\d+)\.catalog")
-_OLD_RECORD = re.compile(r"record_(\d+)\.json")
 _OBJECT = re.compile(r"\{[^{}]*\}")  # a power cut leaves half a record, or NULs, before a whole one
 
 
@@ -37,30 +35,14 @@ class _Record(NamedTuple):
     unsteered: bool
 
 
-def log_among(names: Iterable[str]) -> str | None:
-    """The file that stands for the tub in a folder with these files, if it is one."""
-    names = list(names)
-    for pattern, head in ((_CATALOG, MANIFEST), (_OLD_RECORD, OLD_META)):
-        if parts := _numbered(names, pattern):
-            return head if head in names else parts[min(parts)]
-    return None
-
-
-def owns(path: Path) -> bool:
-    """Whether this is one of the files that make a tub."""
-    return path.name in (MANIFEST, OLD_META) or any(
-        pattern.fullmatch(path.name) for pattern in (_CATALOG, _OLD_RECORD)
-    )
-
-
 def read(log: Path) -> Log:
     home, names = log.parent, os.listdir(log.parent)
-    if catalogs := _numbered(names, _CATALOG):
+    if catalogs := numbered(names, CATALOG):
         listed, deleted = _manifest(home, [catalogs[number] for number in sorted(catalogs)])
         folder, found = home / "images", _in_catalogs(home, listed)
     else:
         deleted = _excluded(home / OLD_EXCLUDED)
-        folder, found = home, _in_files(home, _numbered(names, _OLD_RECORD))
+        folder, found = home, _in_files(home, numbered(names, OLD_RECORD))
     records, table = _whole(found), PathTable()
     images = np.full((len(records), 3), NONE, np.intc)
     images[:, 0] = [table.add(str(folder), name) for name in records]
@@ -83,10 +65,6 @@ def read(log: Path) -> Log:
     )
 
 
-def _numbered(names: Iterable[str], pattern: re.Pattern) -> dict[int, str]:
-    return {int(found[1]): found[0] for found in map(pattern.fullmatch, names) if found}
-
-
 def _manifest(home: Path, present: list[str]) -> tuple[list[str], list[int]]:
     """The catalogs that Donkeycar would read, and the records that their owner has deleted."""
     path = home / MANIFEST
@@ -99,9 +77,7 @@ def _manifest(home: Path, present: list[str]) -> tuple[list[str], list[int]]:
     if not (deleted and deleted[2]):
         state = "damaged" if path.exists() else "missing"
         note(f"warning: {path} is {state}, so some records that were deleted may be read.")
-    wanted = (
-        {one[0] for one in _CATALOG.finditer(listed[1])} if listed and listed[2] else {*present}
-    )
+    wanted = {one[0] for one in CATALOG.finditer(listed[1])} if listed and listed[2] else {*present}
     if others := [name for name in present if name not in wanted]:
         note(
             f"warning: leaving out {counted(len(others), 'catalog')} that {path} does not list, as "

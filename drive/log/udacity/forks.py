@@ -14,9 +14,9 @@ from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPS
 from drive.log.images import NONE, ImageFinder, Images
 from drive.log.layout import Log, pedals
 from drive.log.udacity import cells
+from drive.log.udacity.schema import GYM_IMAGES
 
 GYM, SELF_ORACLE, RECORDER = "udacity-gym", "SelfOracle", "fork"
-GYM_LOG, GYM_IMAGES = "log.csv", "image"
 SHORTEST_STEP_MS = 2
 MOST_MPS = 1.2 * TOP_SPEED_MPS  # higher numbers can only be mph
 

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 
 LOG_NAME = "driving_log.csv"
 IMAGE_FOLDER = "IMG"
+GYM_LOG, GYM_IMAGES = "log.csv", "image"  # as the fork udacity-gym names those two
+TITLE_LINES = 20  # within which a table's header or first row lies
 CAMERAS = ("center", "left", "right")
 # The columns after the three images. Speed is in mph.
 RANGES = {"steering": (-1, 1), "throttle": (-1, 1), "brake": (0, 1), "speed": (0, 200)}
