@@ -18,7 +18,7 @@ def facts(found: Calibration) -> list[tuple[str, str]]:
 
     rig = found.rig
     bonnet = said("bonnet_row", "d") if rig.camera.bonnet_row < rig.camera.height else "no bonnet"
-    guess = "" if found.size_known else " (a guess, as there is no speed)"
+    guess = "" if found.size_known else " (assumed, as no speed is logged)"
     mount = f"{said('camera_height_m', '.2f')}{guess}, {said('camera_ahead_m', '.2f')}"
     turn = f"; together ± {found.errors['turn']:.0%}" if "turn" in found.errors else ""
     lag = f"{said('yaw_lag_s', '.2f')}, of which {said('steering_delay_s', '.2f')}"
@@ -59,7 +59,8 @@ def in_brief(name: str, found: Calibration) -> str:
         f"{name} has its horizon at row {camera.horizon_row:.0f}, sees {across_deg:.0f} degrees, "
         f"and turns within {radius:.1f} camera heights. The calibration is {_sureness(found)}."
     )
-    return " ".join([said, *found.doubts])
+    size = f"Lengths and speeds are as if its camera were {camera.height_m:g} m high."
+    return " ".join([said, *found.doubts, *[size] * (not found.size_known)])
 
 
 def _sureness(found: Calibration) -> str:

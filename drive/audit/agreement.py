@@ -264,6 +264,8 @@ def _logged_turns(recording: Recording, pairs: np.ndarray, lags: np.ndarray) -> 
     first, end = (totals[(rows[:, None] - lags).clip(0, len(recording))] for rows in pairs.T)
     speed_mps = recording.speed_mps[pairs[:, :1]]
     most = GRAVITY_MPS2 / speed_mps  # beyond which the tyres slide
+    if recording.calibration and not recording.calibration.size_known:
+        most = most + np.inf  # it may be a toy, which corners far harder for its size
     rates = ((end - first) / np.diff(pairs) * speed_mps).clip(-most, most)
     return rates * np.diff(recording.time_s[pairs])
 

@@ -19,7 +19,6 @@ from model.rig import FULL_SIZE_M, RANGES, Camera, Rig
 
 STEPS, STEPS_FOR_SPEED = 300, 600  # that are followed, where the log has the speed and where not
 STILLS = 40
-GRIP_MPS2 = 6.0  # a car of unknown size is taken to be as large as its cornering allows
 # What errs alike all through a recording, so that its parts cannot show it:
 HORIZON_SHARE, FOCAL_SHARE = 0.01, 0.1
 LEAST_CORRELATION, SURE_CORRELATION = 0.6, 0.85
@@ -45,7 +44,7 @@ def calibrate(footage: Footage, stated: Values) -> tuple[Calibration, np.ndarray
     errors = _errors(footage, sight, car, stated)
     _check(footage, car, errors, stated)
 
-    height_m, speed_mps, size_known = _size(footage, sight, paces, stated)
+    height_m, speed_mps, size_known = _size(footage, paces, stated)
     found = _lens(footage, sight, height_m) | _car(car, height_m, stated)
     if "pitch_deg" in stated:
         del found["horizon_row"]
@@ -73,9 +72,7 @@ def _viewer(footage: Footage, stated: Values) -> tuple[Viewer, int]:
     return Viewer(footage, int(bonnet_row), known), int(bonnet_row)
 
 
-def _size(
-    footage: Footage, sight: Sight, paces: np.ndarray, stated: Values
-) -> tuple[float, np.ndarray, bool]:
+def _size(footage: Footage, paces: np.ndarray, stated: Values) -> tuple[float, np.ndarray, bool]:
     """The camera's height, the speeds, and whether those are more than a guess."""
     moving = footage.usable & (paces > 0.2 * np.percentile(paces[footage.usable], 90))
     usual, speed_mps = float(np.median(paces[moving])), footage.speed_mps
@@ -84,10 +81,7 @@ def _size(
     if speed_mps is not None:
         seen_m = float(np.median(speed_mps[moving])) / usual
         return stated.get("camera_height_m", seen_m), speed_mps, True
-    rates = np.abs(sight.turn_rad) / np.diff(footage.time_s[sight.pairs])[:, 0]
-    cornering = float(np.percentile(rates * paces[sight.pairs[:, 0]], 95))
-    guess_m = max(min(FULL_SIZE_M, GRIP_MPS2 / max(cornering, 1e-6)), 0.05)
-    height_m = stated.get("camera_height_m", guess_m)
+    height_m = stated.get("camera_height_m", FULL_SIZE_M)
     return height_m, paces * height_m, "camera_height_m" in stated
 
 
