@@ -60,7 +60,8 @@ def failures_of(model: ModelScore) -> list[Failure]:
 def to_record(model: ModelScore) -> list[Failure]:
     """The pictured places at which it failed under the first condition, each corner once."""
     found: list[Failure] = []
-    for world in model.laps + model.worlds:
+    # A replay of a lap's own track would show the same corners again.
+    for world in [lap for lap in model.laps if lap.interventions] or model.worlds:
         (condition, run), *_ = world.conditions.items()
         last_m = -math.inf
         for departure in run.departures:

@@ -52,7 +52,8 @@ def quality(audits: "Sequence[Audit]", tuning: bool = False) -> Quality:
         faults["images"] = "bad"
     if any(map(_frozen, audits)):
         faults["frozen"] = "bad"
-    if not tuning and sum(one.steered_rows for one in audits) < STEERED_SHARE * usable:
+    steered = sum(one.steered_rows for one in audits)
+    if not tuning and usable_m >= least_m and steered < STEERED_SHARE * usable:
         faults["straight"] = "bad"
     if any(one.crashes for one in audits):
         faults.setdefault("crashes", "fair")

@@ -171,9 +171,9 @@ def _lap_maps(page: Page, found: Study) -> None:
         track, name = Scene(*tracks[laps[0].track]).track, f"The real lap of {laps[0].world}"
         places = np.arange(int(track.length_m) + 1)
         x_m, y_m = np.array([(at.x_m, at.y_m) for at in map(track.pose_at, places.tolist())]).T
-        caption = "The numbers are metres along the track, and each mark is an intervention."
+        caption = "The real lap. Its numbers are metres, and each mark is an intervention."
         with page.plotting(name, caption, wide=True, height_px=340) as axes:
-            axes.set_title(short(name))
+            axes.set_title(short(laps[0].world.capitalize()))
             named = dict(zip((model.name for model in models), laps, strict=True))
             _map(axes, places, x_m, y_m, named)
 

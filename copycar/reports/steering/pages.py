@@ -103,7 +103,8 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
         return NextStep(f"{whose}{advice}", commands.get(advice.step, []))
     why = whose + advice.action
     why += " The pictures below show where."
-    if not learnable or any(world.seen_share > 0.5 for world in best.worlds):
+    replayed = any(world.first.departures for world in best.worlds)
+    if not (learnable and replayed) or any(world.seen_share > 0.5 for world in best.worlds):
         return NextStep(why)
     why += " Or start with this recording, which passes them too, and then judge by another lap."
     anew = best.grade == "bad" or file.suffix.lower() in EXPORTS
