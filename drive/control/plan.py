@@ -16,6 +16,7 @@ from drive.control.speed import CRAWL_MPS
 from model.prediction import Road
 
 CORNERING_MPS2 = 8.2  # the tyres give about 11
+PATH_CORNERING_MPS2 = 7.6  # a network of a few laps sees hairpins as gentler than they are
 BRAKING_MPS2 = 4.0  # on the level; they give 6.3, less whatever a corner takes
 REACTION_S = 0.55  # the delay, and the speed controller's own lag
 BLIND_MPS = 20 * MPS_PER_MPH  # at which the tightest corner could still be taken
@@ -30,7 +31,8 @@ def planned_mps(
     """`pull_mps2` is the slope's, positive on a climb, where the brakes have its help."""
     points, rig = road.centre_m.tolist(), road.rig  # plain numbers are far quicker for so few
     turning = 0.0, _cornering_mps(float(curvature_from_steering(steering, rig.full_size.vehicle)))
-    limits = [turning, *_bends(points), *_doubts(road.error_m.tolist()), *_crests(points)]
+    bends = _bends(points, CORNERING_MPS2 if road.has_edges else PATH_CORNERING_MPS2)
+    limits = [turning, *bends, *_doubts(road.error_m.tolist()), *_crests(points)]
     reaction_m = REACTION_S * speed_mps / rig.scale
     braking_mps2 = BRAKING_MPS2 + min(pull_mps2, 0.0) / 2
     squared = min(
@@ -41,16 +43,17 @@ def planned_mps(
     return min(ceiling_mps, max(math.sqrt(squared), CRAWL_MPS) * math.sqrt(rig.scale))
 
 
-def _cornering_mps(curvature: float) -> float:
-    return math.sqrt(CORNERING_MPS2 / max(abs(curvature), 1e-4))
+def _cornering_mps(curvature: float, grip_mps2: float = CORNERING_MPS2) -> float:
+    return math.sqrt(grip_mps2 / max(abs(curvature), 1e-4))
 
 
-def _bends(points: list[list[float]]) -> Limits:
+def _bends(points: list[list[float]], grip_mps2: float) -> Limits:
     """Each is measured over three chords, as a car rounds off anything shorter."""
     chords = [complex(far[0] - near[0], far[2] - near[2]) for near, far in pairwise(points)]
     for at in range(len(chords) - 2):
         turn_rad = cmath.phase(chords[at + 2] * chords[at].conjugate())
-        yield MIDDLES_M[at + 1], _cornering_mps(turn_rad / (MIDDLES_M[at + 2] - MIDDLES_M[at]))
+        curvature = turn_rad / (MIDDLES_M[at + 2] - MIDDLES_M[at])
+        yield MIDDLES_M[at + 1], _cornering_mps(curvature, grip_mps2)
 
 
 def _doubts(errors_m: list[float]) -> Limits:

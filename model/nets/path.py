@@ -14,10 +14,10 @@ from model.rig import FULL_SIZE_M
 from model.view import View
 
 HEAD = "head"  # in the names of the layers that give the outputs
-CONVOLUTIONS = ((16, 4, 2), (32, 3, 2), (48, 3, 2))  # filters, size and stride
+CONVOLUTIONS = ((16, 6, 3), (32, 3, 2), (32, 3, (1, 2)))  # filters, size and stride
 DENSE = (96, 96)
+CONTRAST, SURROUND = 8.0, 5  # the gain on a pixel's difference from a square of this size
 CLOSE = 0.08  # of a station's spread: smaller misses count by their squares
-CAUTION = 1.25  # it misses by more on new frames than on those it learnt from, so it claims more
 CARE = 0.6  # at 0, hard frames are given up on; at 1, all count alike (Seitzer et al., 2022)
 COUNT = len(STATIONS_M)
 
@@ -25,7 +25,7 @@ COUNT = len(STATIONS_M)
 def build(view: View, dropout: float) -> keras.Model:
     """From an image of `view` to the numbers of `model.prediction.PATH`."""
     image = keras.Input((view.height, view.width, 3))
-    x, hidden = in_logarithms(image), {"activation": "relu", "kernel_initializer": "lecun_normal"}
+    x, hidden = _sharpened(image), {"activation": "relu", "kernel_initializer": "lecun_normal"}
     for filters, size, stride in CONVOLUTIONS:
         x = layers.Conv2D(filters, size, stride, **hidden)(x)
     x = layers.Flatten()(x)
@@ -36,6 +36,12 @@ def build(view: View, dropout: float) -> keras.Model:
     points = layers.Dense(2 * COUNT, kernel_initializer="zeros", name=f"{HEAD}_points")(x)
     errors = layers.Dense(COUNT, "softplus", kernel_initializer="zeros", name=f"{HEAD}_errors")(x)
     return keras.Model(image, _in_metres(layers.Concatenate()([points, errors])), name=INNER)
+
+
+def _sharpened(image: Tensor) -> Tensor:
+    """Faint paint then stands out nearly as much as a skyline."""
+    x = in_logarithms(image)
+    return x + ops.tanh(CONTRAST * (x - layers.AveragePooling2D(SURROUND, 1, "same")(x)))
 
 
 def _in_metres(x: Tensor) -> Tensor:
@@ -56,7 +62,7 @@ def loss(true: Tensor, given: Tensor) -> Tensor:
     What it cannot see then counts for less, and it says so. So does a label that is itself unsure.
     """
     spread_m, (sideways_m, along_m, _) = SPREAD_M.astype("f4"), misses_m(true, given)
-    miss_m = CAUTION * ops.sqrt(ops.square(sideways_m) + (CLOSE * spread_m) ** 2)
+    miss_m = ops.sqrt(ops.square(sideways_m) + (CLOSE * spread_m) ** 2)
     error_m, doubt_m = given[:, -COUNT:], true[:, -COUNT:]
     care = ops.stop_gradient((error_m / spread_m) ** CARE)
     sideways = care * (miss_m / error_m + ops.log(error_m / ERROR_FLOOR_M))

@@ -65,8 +65,24 @@ def test_a_costly_network_gets_fewer_samples_unless_its_author_chooses():
         return recipe.epoch_samples, recipe.batch_size
 
     assert own_network.multiplications(of_width(10)) == 40 * 80 * 75 * 10 + 10
-    assert [budget(10), budget(100), budget(1000)] == [(25_000, 64), (7900, 32), (2500, 32)]
+    assert [budget(10), budget(100), budget(1000)] == [(20_000, 64), (7900, 32), (2500, 32)]
     assert (budget(100, batch_size=8), budget(100, epoch_samples=0)) == ((7900, 8), (0, 32))
+
+
+def test_a_deep_network_takes_shorter_steps_and_its_summary_is_printed_once(capsys):
+    def rate(depth):
+        def network():
+            body = [layers.Dense(1) for _ in range(depth)]
+            model = keras.Sequential([keras.Input((44, 84, 3)), layers.Flatten(), *body])
+            print("its summary")
+            return model
+
+        start = starts.from_network(starts.FitOptions(own_network=True), UNITY_TRAINING, network)
+        start.build()
+        return start.recipe.learning_rate
+
+    assert rate(2) == rate(5) == 2 * rate(10)
+    assert capsys.readouterr().out.count("its summary") == 3
 
 
 def test_a_loud_network_with_heavy_dropout_learns_to_steer(recording, tmp_path):

@@ -18,6 +18,7 @@ from model.nets import keras, path, tf
 from model.prediction import PATH_OUTPUTS, STATIONS_M, Road, as_numbers, as_paths
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
 from training.loop.muon import evened
+from training.steering.data.dataset import prepare
 from training.steering.data.labels import paths
 from training.steering.recipes.path import DRIVEN_PATHS
 
@@ -78,11 +79,26 @@ def test_a_label_is_the_path_as_its_view_sees_it(log):
     )
 
 
-def test_sharp_bends_count_twice_and_short_recordings_get_a_full_training(log):
-    for steering, times in (0.05, 1), (-0.3, 2):
+def test_sharp_bends_count_more_and_short_recordings_get_a_full_training(log):
+    for steering, times in (0.05, 1), (-0.3, 2), (0.6, 4):
         labels = DRIVEN_PATHS.label(steady(log, steering), UNITY_TRAINING)[:100]
         assert (DRIVEN_PATHS.repeats(labels) == times).all()
     assert DRIVEN_PATHS.steps(100) == DRIVEN_PATHS.steps(1500) < DRIVEN_PATHS.steps(3000)
+
+
+@pytest.mark.parametrize(("steering", "swapped"), [(0.05, True), (0.3, False)])
+def test_scenery_is_swapped_except_in_sharp_bends_and_never_on_the_road_ahead(
+    log, steering, swapped
+):
+    def batch(scenery):
+        recipe = replace(DRIVEN_PATHS, scenery=scenery, brightness=(1, 1), shadows=0, tint=0)
+        samples = prepare([steady(log, steering)], recipe).training
+        return samples.batch(np.arange(0, 200, 5), np.random.default_rng(0))
+
+    (own, labels), (mixed, same_labels) = batch(0.0), batch(1.0)
+    changed = (own != mixed).any(axis=3)
+    assert (labels == same_labels).all() and not changed[:, 13:, 31:41].any()
+    assert changed[:, 0, 31:41].any() == changed[:, -1, 0].any() == swapped
 
 
 def test_the_pilot_aims_nearer_along_an_unsure_path(log):
@@ -97,7 +113,7 @@ def test_the_pilot_aims_nearer_along_an_unsure_path(log):
     assert steering(4.0) == steering(40.0)
 
 
-def test_the_loss_is_least_where_the_claimed_error_is_the_miss_with_caution(log):
+def test_the_loss_is_least_where_the_claimed_error_is_the_miss(log):
     true = paths(steady(log, 0.0), 0.25)[:1]
 
     def slope(claimed_m):
@@ -109,7 +125,7 @@ def test_the_loss_is_least_where_the_claimed_error_is_the_miss_with_caution(log)
             loss = path.loss(as_numbers(true), numbers)
         return as_paths(tape.gradient(loss, numbers).numpy())["error_m"]
 
-    assert (slope(2.5 * path.CAUTION) < 0).all() and (slope(3.5 * path.CAUTION) > 0).all()
+    assert (slope(2.5) < 0).all() and (slope(3.5) > 0).all()
 
 
 @pytest.mark.parametrize("shape", [(300, 40), (12, 40)])

@@ -16,6 +16,7 @@ from model.nets.stock import is_stock, stock
 from model.steps import Step
 from model.view import View
 from training.loop.job import History
+from training.loop.trainer import layers_within
 from training.steering.advice import explained
 
 
@@ -123,6 +124,12 @@ def multiplications(model: keras.Model) -> int:
             places, kernel = operation.outputs[0].shape[:-1], operation.inputs[1].shape
             total += (places.num_elements() or 1) * (kernel.num_elements() or 1)
     return total
+
+
+def depth(model: keras.Model) -> int:
+    """A Dropout counts as two layers, for the noise that it adds to each step."""
+    dropouts = sum(isinstance(one, keras.layers.Dropout) for one in layers_within(model))
+    return max(1, sum(len(one.shape) > 1 for one in model.trainable_weights)) + 2 * dropouts
 
 
 def checksum(model: keras.Model, steps: Sequence[Step]) -> int:

@@ -45,6 +45,7 @@ class Settings:
     brightness: tuple[float, float] = tunable(None, "The range of gains.", (0.01, 10))
     shadows: float = tunable(None, "The share of samples that get shadows.", (0, 1))
     tint: float = tunable(None, "How much colours vary.", (0, 1))
+    scenery: float = tunable(None, "The share of samples given another's top, or side.", (0, 1))
 
     lookahead_s: float = tunable(None, "How far ahead to aim.", (0.2, 5), PURSUIT)
     damping: float = tunable(None, "Extra response to the heading.", (0, 2), PURSUIT)

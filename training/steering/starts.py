@@ -1,8 +1,10 @@
 """Where the weights start: at random, in a user's network, or in a model to fine-tune."""
 
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass, field, replace
 from functools import partial
+from io import StringIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -91,11 +93,13 @@ def from_network(options: FitOptions, rig: Rig, network: Callable[..., Any]) -> 
     recipe, steps = for_own_network(options, rig, own.size_taken(own.made(network)))
 
     def build() -> "keras.Model":
-        return own.inner(own.made(network), recipe.view, steps)
+        with redirect_stdout(StringIO()):  # its `summary` has been printed once
+            return own.inner(own.made(network), recipe.view, steps)
 
     model = build()
     if not options.recipe:
-        recipe = with_settings(within_budget(recipe, own.multiplications(model)), options.settings)
+        recipe = within_budget(recipe, own.multiplications(model), own.depth(model))
+        recipe = with_settings(recipe, options.settings)
     return Start(OWN, recipe, rig, build, checksum=own.checksum(model, steps))
 
 

@@ -14,6 +14,7 @@ from training.steering.data.decoded import Cached
 from training.steering.recipes.recipe import Draw, Recipe
 
 MOST_CAMERAS = 3
+SWAPPED = 0.12, 0.43  # the least and most of a view's height or width
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Samples:
             _add_bonnets(images, self._frames(chosen, 0 * cameras), view)
         for at in np.flatnonzero(draw.mirrored):
             cv2.flip(images[at], 1, images[at])
+        if recipe.scenery:
+            _swap_scenery(images, recipe.scenery * ~recipe.sharp(self.labels[chosen]), rng)
         relight(images, rng, recipe.brightness, recipe.shadows, recipe.tint)
         return images, draw.targets
 
@@ -92,6 +95,19 @@ def _for_every_camera(values: np.ndarray) -> np.ndarray:
     """With zeros for the cameras that a rig lacks."""
     lacking = MOST_CAMERAS - values.shape[-1]
     return np.pad(values, [(0, 0)] * (values.ndim - 1) + [(0, lacking)])
+
+
+def _swap_scenery(images: np.ndarray, chances: np.ndarray, rng: np.random.Generator) -> None:
+    """Give some samples another's top, and some another's side.
+
+    A network otherwise knows each place by its skyline, and is lost where that is new.
+    """
+    count, height, width, _ = images.shape
+    others, shares = images[::-1].copy(), rng.uniform(*SWAPPED, (2, count))
+    tops, sides = (shares * [[height], [width]] * (rng.random((2, count)) < chances)).astype(int)
+    for at, (image, other) in enumerate(zip(images, others, strict=True)):
+        side = np.s_[:, : sides[at]] if at % 2 else np.s_[:, width - sides[at] :]
+        image[: tops[at]], image[side] = other[: tops[at]], other[side]
 
 
 def _add_bonnets(images: np.ndarray, centres: list[np.ndarray], view: View) -> None:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from model.nets import keras
 
 YAW_REFERENCE_M = 13.0  # the look-ahead at which `yaw_deg` applies as it is
-WEIGHT_DECAY, DROPOUT_SHARE = 0.3, 0.4
+WEIGHT_DECAY, DROPOUT_SHARE = 0.3, 0.12
 
 
 def headings_rad(yaw_deg: float, reach_m: np.ndarray, rng: np.random.Generator) -> np.ndarray:

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 WEIGHT_DECAY = 0.2
 AIM = 4  # the station that stands for a whole path's turn
-SHARP_M = 1.5  # to the side at that station, which a bend of 50 m radius reaches
+SHARP_M, HAIRPIN_M = 1.5, 5.5  # to the side at that station, in bends of radius 50 m and 14 m
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class DrivenPaths(Recipe):
     outputs: ClassVar[dict[str, int]] = PATH_OUTPUTS
 
     smoothing_s: float = 0.25
-    shift_m: float = 1.0
+    shift_m: float = 1.2
     yaw_deg: float = 5.0
 
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
@@ -44,9 +44,12 @@ class DrivenPaths(Recipe):
             found[rescues] = paths_of_road(recording.take(rescues))
         return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
 
+    def sharp(self, labels: np.ndarray) -> np.ndarray:
+        return _aside_m(labels) > SHARP_M
+
     def repeats(self, labels: np.ndarray) -> np.ndarray:
-        """Sharp bends count twice, so a twisting road, which is more to learn, gets longer."""
-        return 1 + (np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0]) > SHARP_M)
+        """Sharp bends count twice and hairpins four times, so a twisting road gets longer."""
+        return 2 ** np.digitize(_aside_m(labels), [SHARP_M, HAIRPIN_M])
 
     def steps(self, rows: int) -> int:
         """Learning to see a road takes as long from one corner as from a lap or two."""
@@ -92,14 +95,20 @@ class DrivenPaths(Recipe):
         return replace(super().plan(seed), optimizer="muon", weight_decay=decay, keep_lowest=None)
 
 
+def _aside_m(labels: np.ndarray) -> np.ndarray:
+    return np.abs(as_paths(labels[:, :-1])["centre_m"][:, AIM, 0])
+
+
 DRIVEN_PATHS = DrivenPaths(
     labels="path",
     network="path",
-    view=View(top=40, bottom=128, height=32, width=64, shrink=2),
+    view=View(top=40, bottom=128, height=30, width=72, shrink=2),
     epochs=4,
-    epoch_samples=17_000,
-    learning_rate=4e-3,
+    epoch_samples=12_500,
+    batch_size=96,
+    learning_rate=5e-3,
     pitch_rows=10.0,
     shadows=0.5,
     tint=0.13,
+    scenery=0.4,
 )

@@ -64,6 +64,7 @@ class Recipe(ABC):
     brightness: tuple[float, float] = (0.25, 1.5)
     shadows: float = 0.6
     tint: float = 0.1
+    scenery: float = 0.0
 
     @abstractmethod
     def label(self, recording: Recording, rig: Rig) -> np.ndarray:
@@ -97,6 +98,10 @@ class Recipe(ABC):
     def steering_of(self, targets: np.ndarray, rig: Rig) -> np.ndarray:
         """For a report to show."""
         return targets[:, 0]
+
+    def sharp(self, labels: np.ndarray) -> np.ndarray:
+        """The rows in sharp bends. They keep their own scenery, as their road is in it."""
+        return np.zeros(len(labels), bool)
 
     def repeats(self, labels: np.ndarray) -> np.ndarray:
         """How often each row is drawn in one pass over them all."""
