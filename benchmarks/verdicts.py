@@ -131,7 +131,8 @@ def recorded(
     """The expert through three cameras, or a person with that habit through one."""
     if folder.exists():
         return folder
-    writer = LogWriter(folder, scene.rig)
+    shutil.rmtree(draft := folder.with_suffix(".draft"), ignore_errors=True)  # of a stopped run
+    writer = LogWriter(draft, scene.rig)
     writer.track = scene.track_options.name(scene.seed)
     from_m, to_m = (share * scene.track.length_m for share in laps)
     driver, began = expert.Expert(scene.track, weave_m=0.4), writer.resume_after(0)
@@ -149,7 +150,7 @@ def recorded(
         asked_rad += abs(curvature * car.speed_mps * lap.step_s)
         turned_rad += abs(math.remainder(car.pose.yaw_rad - yaw_rad, math.tau))
     print(f"{scene.seed} {folder.name}: it turned {turned_rad / asked_rad:.0%} as far as steered")
-    return folder
+    return draft.rename(folder)
 
 
 def negated(folder: Path, source: Path) -> Path:
