@@ -113,7 +113,7 @@ def made_up(seeds: range, folder: Path) -> None:
     rows.append(["median", *(f"{one:.1%}" for one in np.median(results, axis=0)), *[""] * 4])
     rows.append(["within 2% and 10%", *map(str, met), *[""] * 4])
     header = ["Rig", "horizon", "turn", "no speed: horizon", "turn", "claimed", "focal", "bonnet"]
-    print(table([[*header, "CPU s"], *rows]))
+    print(table([*header, "CPU s"], rows))
 
 
 def held_out(typed: Path) -> list[str]:
@@ -148,7 +148,7 @@ def _swing(before: str, after: str, horizon_row: float) -> float:
 def main(real: tuple[Path, ...] = (), /, first_rig: int = 200, rigs: int = 20) -> None:
     with scratch() as folder:
         if real:
-            print(table([["Recording", "correlation", "steps", "CPU s"], *map(held_out, real)]))
+            print(table(["Recording", "correlation", "steps", "CPU s"], list(map(held_out, real))))
         else:
             made_up(range(first_rig, first_rig + rigs), folder)
 
