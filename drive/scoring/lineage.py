@@ -61,9 +61,7 @@ def _through_shipped(found: Likeness, one: Likeness | None, other: Likeness | No
         return False
     if found.relation == "copy":
         return one.relation == "copy"
-    if not one.relation == other.relation == "fine-tune":
-        return True
-    if found.relation != "fine-tune":
+    if found.relation == "near copy" and one.relation == other.relation == "fine-tune":
         return False
     # Each of these is half the square of a side of their triangle.
     own, theirs, between = (1 - side.similarity for side in (one, other, found))
