@@ -6,11 +6,9 @@ system. The child's notes and progress reach the parent's listener.
 
 import contextlib
 import functools
-import importlib
 import math
 import os
 import pickle
-import pkgutil
 import queue
 import signal
 import subprocess
@@ -26,7 +24,7 @@ import psutil
 
 from copycar.host import console
 from copycar.host.errors import InputError, explained
-from copycar.import_isolation import NAMES
+from copycar.import_isolation import NAMES, ours
 
 LOOK_S = 0.1  # between looks at its memory, which can grow by some 200 MB in that time
 LONGEST_STEP_S = 1.0  # a longer wait between two looks means that the computer slept
@@ -211,8 +209,13 @@ class _Pickler(pickle.Pickler):
 
 class _Unpickler(pickle.Unpickler):
     def persistent_load(self, place: tuple[str, str]) -> Any:
-        module, names = place[0], place[1].split(".")
-        return functools.reduce(getattr, names, __import__(module, globals(), fromlist=names[:1]))
+        return _found(*place)
+
+
+def _found(module: str, name: str = "__name__") -> Any:
+    """As an import statement of ours would find it, past any model.py or drive.py of the user's."""
+    names = name.split(".")
+    return functools.reduce(getattr, names, __import__(module, globals(), fromlist=names[:1]))
 
 
 def _send(message: object, pipe: IO[bytes]) -> None:
@@ -261,19 +264,20 @@ def earn(seconds: float) -> None:
     _parent().earn(seconds)
 
 
+@ours()
 def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent decides what Ctrl-C ends
     parent, (pid, *modules) = _parent(), sys.argv[1:]
     threading.Thread(target=_end_with, args=[psutil.Process(int(pid))], daemon=True).start()
     for module in modules:
-        importlib.import_module(module)
+        _found(module)
     parent.send("ready", os.getpid())
     with console.listening(parent):
         while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
             function, arguments = _Unpickler(sys.stdin.buffer).load()
             try:
                 with explained():
-                    answer = "", pkgutil.resolve_name(function)(*arguments)
+                    answer = "", _found(*function.split(":"))(*arguments)
             except InputError as error:
                 answer = str(error), None
             parent.send("answer", *answer)
