@@ -1,13 +1,13 @@
 """Run a model file without TensorFlow."""
 
 import contextlib
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
 
 from copycar.host.console import note
-from copycar.host.errors import InputError, explained
+from copycar.host.errors import InputError
 from model import store
 from model.card import DONKEYCAR, Card, Kind
 from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
@@ -79,21 +79,6 @@ def needs_converting(path: Path) -> bool:
 def load_converted(path: Path, copy: Path) -> Network:
     """A steering model of which, if it `needs_converting`, a `Converter` has made that copy."""
     return _load(store.resolve(path, "steering"), "steering", lambda _: copy)
-
-
-def load_each(paths: Iterable[Path]) -> Generator[Network | InputError, None, None]:
-    """Each steering model in turn, or why it cannot be had. TensorFlow starts at most once."""
-    from model.conversion import Converter
-
-    with contextlib.closing(Converter()) as convert:
-        for path in paths:
-            try:
-                with explained():
-                    network = _load(store.resolve(path, "steering"), "steering", convert)
-            except InputError as error:
-                yield error
-            else:
-                yield network
 
 
 def made_up_images(shape: tuple[int, ...], count: int = 8) -> np.ndarray:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from copycar.api.models import Exported
 
 MODEL, VIDEO, REPORT = "model.h5", "video.mp4", "report.html"
+OWN_MODEL: dict = {"time_limit": 3600, "memory_limit": 64}  # `export` has no flags for these
 COPIED = ["drive.py", "requirements.txt"]
 IN_UNITY = (
     "python -m pip install -r requirements.txt",
@@ -69,7 +70,7 @@ def write(
             (made / name).write_bytes(content)
         exported = export(made / MODEL, typed[0])
         shown = film(network, recordings, Output(made / VIDEO))
-        report = reporting.report(typed, path, out=made / REPORT)
+        report = reporting.report(typed, path, out=made / REPORT, **OWN_MODEL)
         kept = [old.name for file in sorted(made.iterdir()) if (old := _place(file, folder))]
     pilot = f"It judges {path.name} with copycar's own pilot. " if network.sees_path else ""
     lines = [

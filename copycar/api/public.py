@@ -25,6 +25,9 @@ SHARED_HELP = {
     "seed": "The same seed repeats a run.",
     "resume": "Go on from where this command was interrupted.",
     "overwrite": "Replace the output file if it exists.",
+    "time_limit": "Give up on a file that is silent for these seconds, or falls that far behind "
+    "ten frames a second.",
+    "memory_limit": "Give up on a file that takes more than these GB.",
     "track_options": "theme, light, hard and the other flags that choose a generated track.",
     "settings": "Any other flag of the command, such as epochs=3 or learning_rate=0.001.",
 }

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from copycar.api.public import (
     PathLike,
@@ -15,6 +15,14 @@ from copycar.api.public import (
     paths,
     public,
 )
+from copycar.api.scoring import (
+    MEMORY_LIMIT_GB,
+    TIME_LIMIT_S,
+    Scored,
+    check_limits,
+    examining,
+    model_files,
+)
 from copycar.host import files
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
@@ -24,9 +32,6 @@ from drive.car.units import MPS_PER_MPH
 from drive.log.finding import find_logs
 from model import store
 
-if TYPE_CHECKING:
-    from copycar.api.scoring import Scored
-
 
 @dataclass(frozen=True, repr=False)
 class Report(Printable):
@@ -34,7 +39,7 @@ class Report(Printable):
     verdict: str  # the page's first sentences
     advice: str  # what to do next
     next_command: list[str]  # the words after `copycar`, or none if no command fits
-    scores: "Scored | None" = None  # as `copycar.score` gives them, if anything was driven
+    scores: Scored | None = None  # as `copycar.score` gives them, if anything was driven
     figures: list[Path] = field(default_factory=list)
 
     def __str__(self) -> str:
@@ -65,6 +70,8 @@ def report(
     against: Literal["road", "line"] = "road",
     speed: float | None = None,
     sweep: bool = False,
+    time_limit: float = TIME_LIMIT_S,
+    memory_limit: float = MEMORY_LIMIT_GB,
     overwrite: bool = False,
 ) -> Report:
     """Write one HTML file that shows a recording, how models drive it, and where they fail.
@@ -90,14 +97,15 @@ def report(
     if not named and (sweep or speed or against != "road"):
         raise InputError("--sweep, --speed and --against are for judging, so name a model.")
     check_range("--speed", speed, 5, 30)
+    check_limits(time_limit, memory_limit)
     if speed and against == "line":
         raise InputError("--against line replays at the recorded speed, so leave out --speed.")
 
-    from copycar.api.scoring import Scored
-    from copycar.reports.steering import pages
-    from copycar.reports.steering.study import study
+    with examining(named.values(), time_limit, memory_limit) as examiner:
+        from copycar.reports.steering import pages
+        from copycar.reports.steering.study import study
 
-    found = study(typed, named, against, sweep, speed and speed * MPS_PER_MPH)
+        found = study(typed, named, examiner, against, sweep, speed and speed * MPS_PER_MPH)
     for warning in pages.warnings(found):
         note(f"warning: {warning}")
     step = pages.next_step(found, typed)
@@ -149,8 +157,6 @@ def video(
 
 def _named(typed: list[Path]) -> dict[str, Path]:
     """Each model once. One found in a folder keeps the folders below it, which name its author."""
-    from copycar.api.scoring import model_files
-
     folders = sum(path.is_dir() for path in typed)
     depths = {
         file: len(file.relative_to(path.parent if folders > 1 else path).parts) or 1

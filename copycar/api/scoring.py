@@ -4,7 +4,6 @@ import contextlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack, get_args
 
@@ -30,12 +29,13 @@ from drive.sim.track_options import TrackOptions
 from model import store
 
 if TYPE_CHECKING:
-    from drive.scoring.entrants import AnyEntrant
+    from drive.scoring.isolation import Examiner
     from drive.scoring.rules import Rules
 
 Function = Callable[[Any, float], Any]  # from an RGB frame and the speed in mph
 Model = PathLike | Function
 Named = dict[str, Path | Function]
+TIME_LIMIT_S, MEMORY_LIMIT_GB = 30.0, 2.0
 
 
 class ScoredModel(ModelScore):
@@ -76,8 +76,8 @@ def score(
     video: PathLike | None = None,
     csv: PathLike | None = None,
     trace: PathLike | None = None,
-    time_limit: float = 30.0,
-    memory_limit: float = 2.0,
+    time_limit: float = TIME_LIMIT_S,
+    memory_limit: float = MEMORY_LIMIT_GB,
     overwrite: bool = False,
     **track_options: Unpack[TrackKeywords],
 ) -> Scored:
@@ -103,9 +103,6 @@ def score(
         video: Save the first run of every model in this MP4 file.
         csv: Save the ranking as this CSV file.
         trace: Save every run, frame by frame, in this folder.
-        time_limit: Give up on a file that is silent for these seconds, or falls that far behind
-            ten frames a second.
-        memory_limit: Give up on a file that takes more than these GB.
     """
     look = track_options_of(track_options)
     replays, seeds = paths(replay), _seeds(tracks, look)
@@ -116,8 +113,7 @@ def score(
     check_range("--delay", delay, 0, 2)
     check_range("--pitch", pitch, -25, 25)
     check_range("--speed", speed, 5, 30)
-    check_range("--time-limit", time_limit, 1, 100_000)
-    check_range("--memory-limit", memory_limit, 0.1, 1000)
+    check_limits(time_limit, memory_limit)
     named = _named(models)
     for path in replays:
         find_logs(path)
@@ -129,13 +125,19 @@ def score(
 
     try:
         with contextlib.ExitStack() as stack:
-            entrants = stack.enter_context(_entrants(named, time_limit, memory_limit, bool(seeds)))
+            limited = examining(named.values(), time_limit, memory_limit, bool(seeds))
+            examiner = stack.enter_context(limited)
 
             from copycar.wording.vetting import for_replay
             from drive.log.reader import open_recordings
+            from drive.scoring.entrants import Entrant
             from drive.scoring.judging import judge
             from drive.scoring.watchers import filming, tracing
 
+            entrants = [
+                Entrant.of_function(name, one) if callable(one) else examiner.entrant(name, one)
+                for name, one in named.items()
+            ]
             recordings = for_replay(open_recordings(replays))
             watchers = [tracing(folder, overwrite)] if folder else []
             watchers += [stack.enter_context(filming(film))] if film else []
@@ -232,36 +234,26 @@ def model_files(path: Path) -> list[Path]:
     return (store.models_in(path) if path.is_dir() else []) or [path]
 
 
+def check_limits(time_limit: float, memory_limit: float) -> None:
+    check_range("--time-limit", time_limit, 1, 100_000)
+    check_range("--memory-limit", memory_limit, 0.1, 1000)
+
+
 @contextlib.contextmanager
-def _entrants(
-    named: Named, time_limit: float, memory_limit: float, renders: bool
-) -> "Iterator[list[AnyEntrant]]":
-    """A function is the caller's own, and the shipped model is ours. Any file is a stranger's."""
+def examining(
+    models: Iterable[Path | Function], time_limit: float, memory_limit: float, renders: bool = False
+) -> "Iterator[Examiner]":
     from copycar.host.worker import Limits, Worker
 
-    files = {name: one for name, one in named.items() if isinstance(one, Path)}
-    files = {name: one for name, one in files.items() if one != Path(store.SHIPPED)}
     child = Worker("drive.scoring.isolation", *["drive.sim.scene"] * renders)
-    with contextlib.ExitStack() as stack:
-        stack.callback(child.close)
-        if files:
+    with contextlib.closing(child):
+        if any(isinstance(one, Path) and one != Path(store.SHIPPED) for one in models):
             child.start()  # its slow imports go on beside ours
 
-        from drive.scoring.entrants import Entrant, Isolated
         from drive.scoring.isolation import Examiner
-        from model import runtime
 
-        examiner = Examiner(list(files.values()), Limits(time_limit, memory_limit), child)
-        stack.callback(examiner.close)
-
-        def entrant(name: str, one: Path | Function) -> "AnyEntrant":
-            if name in files:
-                return Isolated(partial(examiner.judge, name))
-            if isinstance(one, Path):
-                return Entrant.of_network(name, runtime.load(one, "steering"), str(one))
-            return Entrant.of_function(name, one)
-
-        yield [entrant(*pair) for pair in named.items()]
+        with contextlib.closing(Examiner(Limits(time_limit, memory_limit), child)) as examiner:
+            yield examiner
 
 
 def _unfinished(board: Scoreboard, named: Named) -> Scoreboard:

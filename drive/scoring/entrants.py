@@ -1,4 +1,4 @@
-"""Whoever is to be judged: a network, a user's function, or a file that proved to be neither."""
+"""Whoever is to be judged: a network, a user's function, or a file that is yet to be opened."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -43,16 +43,10 @@ class Entrant:
 
 
 @dataclass(frozen=True)
-class Unreadable:
-    name: str
-    problem: str
-
-
-@dataclass(frozen=True)
 class Isolated:
     """A file that is loaded and driven in another process."""
 
     judge: "Callable[[Exam, Sequence[Watcher]], ModelScore]"
 
 
-AnyEntrant = Entrant | Unreadable | Isolated
+AnyEntrant = Entrant | Isolated

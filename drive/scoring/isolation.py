@@ -8,6 +8,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +17,22 @@ import numpy as np
 import psutil
 
 from copycar.host import worker
+from copycar.host.console import Listener, listening
 from copycar.host.errors import InputError, explained
 from copycar.host.worker import Limits, Lost, Worker
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.world import Moment
 from drive.control.drivers import Observation
 from drive.control.pilot import Decision
-from drive.scoring.entrants import Entrant
+from drive.scoring.entrants import AnyEntrant, Entrant, Isolated
 from drive.scoring.results import ModelScore
 from drive.scoring.runs import Exam, Watcher, score_model
 from model import runtime
 from model.conversion import Converter
 from model.prediction import Prediction
 from model.rig import Rig
+from model.runtime import Network
+from model.store import SHIPPED
 
 SLOWEST_FPS = 10  # Unity's own rate on a slow computer
 CONVERSION_TIME, CONVERSION_MEMORY = 6, 2  # times the limits, as TensorFlow has to start too
@@ -37,24 +41,42 @@ NO_FRAME = np.empty((0, 0, 3), np.uint8)
 
 
 class Examiner:
-    """Judges the files that it is told of, in their order. Close it."""
+    """Close it."""
 
-    def __init__(self, files: Sequence[Path], limits: Limits, child: Worker) -> None:
+    def __init__(self, limits: Limits, child: Worker) -> None:
         self._limits, self._worker = limits, child
         self._exam: Exam | None = None  # that the child has been set
         self._convert = Converter(
             Limits(CONVERSION_TIME * limits.seconds, CONVERSION_MEMORY * limits.gigabytes)
         )
         self._pool = ThreadPoolExecutor(1)
-        self._files, self._copies = list(files), list[Future[Path]]()
+        self._waiting, self._copies = list[Path](), dict[Path, Future[Path]]()
 
-    def judge(self, name: str, exam: Exam, watchers: Sequence[Watcher]) -> ModelScore:
-        """The next file. The one after it is converted meanwhile."""
-        ahead = self._files[len(self._copies) : 2]
-        self._copies += [self._pool.submit(self._runnable, one) for one in ahead]
-        path, copy = self._files.pop(0), self._copies.pop(0)
+    def entrant(self, name: str, path: Path) -> AnyEntrant:
+        """The shipped model is ours. Any other is a stranger's, to be judged in this order."""
+        if path == Path(SHIPPED):
+            return Entrant.of_network(name, runtime.load(path, "steering"), SHIPPED)
+        self._waiting.append(path)
+        return Isolated(partial(self._judge, name, path))
+
+    def network(self, path: Path) -> Network:
+        """In this process, where it has no limits: only for a file that has been judged."""
+        copy = self._copies[path].result() if path in self._copies else path
+        with listening(Listener()):  # the child has said what there is to say of it
+            return runtime.load_converted(path, copy)
+
+    def close(self) -> None:
+        self._convert.close()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _judge(self, name: str, path: Path, exam: Exam, watchers: Sequence[Watcher]) -> ModelScore:
+        """The next file is converted meanwhile."""
+        del self._waiting[: self._waiting.index(path) + 1]
+        for one in (path, *self._waiting[:1]):
+            if one not in self._copies:
+                self._copies[one] = self._pool.submit(self._runnable, one)
         try:
-            model = self._driven(name, path, _awaited(copy), exam, watchers)
+            model = self._driven(name, path, _awaited(self._copies[path]), exam, watchers)
         except _Failed as failure:
             return ModelScore(name, problem=str(failure))
         worlds = [  # each would hold a copy of its recording
@@ -62,10 +84,6 @@ class Examiner:
             for world, course in zip(model.worlds, exam.courses, strict=True)
         ]
         return replace(model, worlds=worlds)
-
-    def close(self) -> None:
-        self._convert.close()
-        self._pool.shutdown(cancel_futures=True)
 
     def _runnable(self, path: Path) -> Path:
         try:
@@ -83,11 +101,11 @@ class Examiner:
         with contextlib.closing(_Audience(watchers)) as audience:
             try:
                 if self._exam is not exam:
-                    self._worker.call(f"{__name__}:_prepare", exam, len(self._files) >= MANY)
+                    self._worker.call(f"{__name__}:_prepare", exam, len(self._waiting) >= MANY)
                     self._exam = exam
                 arguments = name, path, copy, bool(watchers)
                 model = self._worker.call(
-                    f"{__name__}:_judge", *arguments, limits=self._limits, hear=audience.hear
+                    f"{__name__}:_sit", *arguments, limits=self._limits, hear=audience.hear
                 )
             except Lost as lost:
                 self._exam = None
@@ -152,6 +170,7 @@ class _Audience:
 # The rest runs in the child.
 
 _exams: list[Exam] = []
+_met: set[str] = set()  # by name
 
 
 def _prepare(exam: Exam, many_to_come: bool) -> None:
@@ -165,14 +184,16 @@ def _prepare(exam: Exam, many_to_come: bool) -> None:
         world.frame(world.rig.camera)  # the renderer's slow first frame is no model's fault
 
 
-def _judge(name: str, path: Path, copy: Path, watched: bool) -> ModelScore:
+def _sit(name: str, path: Path, copy: Path, watched: bool) -> ModelScore:
     try:
         with explained():
-            entrant = Entrant.of_network(name, runtime.load_converted(path, copy), str(path))
+            with listening(Listener()) if name in _met else contextlib.nullcontext():
+                entrant = Entrant.of_network(name, runtime.load_converted(path, copy), str(path))
+            _met.add(name)
             worker.tell("loaded")
             return score_model(_paid(entrant), _exams[0], [_telling()] * watched)
     except InputError as error:
-        return ModelScore(name, problem=str(error))
+        return ModelScore(name, problem=str(error).replace(str(copy), str(path)))
     except Exception as error:
         return ModelScore(name, problem=_unforeseen(path, error))
 

@@ -17,7 +17,7 @@ from drive.scoring.courses import (
     tracks_in,
     with_reference,
 )
-from drive.scoring.entrants import AnyEntrant, Isolated, Unreadable
+from drive.scoring.entrants import AnyEntrant, Isolated
 from drive.scoring.lineage import with_likenesses
 from drive.scoring.results import ModelScore
 from drive.scoring.rules import QUICK, Rules
@@ -38,7 +38,7 @@ def judge(
     track_options: TrackOptions = LAKE,
     watchers: Sequence[Watcher] = (),
 ) -> Scoreboard:
-    """Each entrant in every world. They are taken one at a time, so they may be loaded lazily."""
+    """Each entrant in every world."""
     if (on_line := with_reference(recordings, rules)) is not rules:
         coach = " The coach cannot help there." if rules.coach else ""
         note(f"The road network does not make out this scene, so the recorded line is used.{coach}")
@@ -94,8 +94,6 @@ def judge_on(
 
 
 def _judged(entrant: AnyEntrant, exam: Exam, watchers: Sequence[Watcher]) -> ModelScore:
-    if isinstance(entrant, Unreadable):
-        return ModelScore(entrant.name, problem=entrant.problem)
     if isinstance(entrant, Isolated):
         return entrant.judge(exam, watchers)
     try:

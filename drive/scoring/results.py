@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # `score --help` loads this file, and must not wait for these
     from model.weights import Weights
 
 Against = Literal["road", "line"]
+Trace = list[tuple[int, int, float]]  # each frame's stretch, place and offset_m
 
 NOT_REACHED = "Ctrl-C came before it was judged."  # as a model's `problem`
 TAKEOVER_S = 6.0  # what NVIDIA's autonomy charges for each intervention
@@ -66,6 +67,7 @@ class RunScore:
     sway_m: float = 0.0  # the RMS distance from its own mean line, which weaving makes large
     steering_span: float = 1.0  # from its leftmost steering to its rightmost
     throttle_ignored: bool = False  # it gave its own, and the world kept to the recorded speed
+    trace: Trace = field(default_factory=list, repr=False, compare=False)  # for a page to plot
 
     @property
     def speed_mph(self) -> float:

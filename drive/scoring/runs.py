@@ -25,7 +25,7 @@ from drive.scoring.courses import Course
 from drive.scoring.entrants import Entrant
 from drive.scoring.manner import Manner
 from drive.scoring.perturbations import NearMisses, Pushes
-from drive.scoring.results import Departure, ModelScore, RunScore, Shot, WorldScore
+from drive.scoring.results import Departure, ModelScore, RunScore, Shot, Trace, WorldScore
 from drive.scoring.rules import Rules
 from model import frames, weights
 from model.rig import CENTRE, Rig
@@ -57,6 +57,8 @@ class ScoredRun:
         self._unhurried_s = 0.0  # how long it would take at the speeds that the pilot asks for
         self._recent: deque[tuple[np.ndarray, Decision, Moment]] = deque()
         self._departures: list[Departure] = []
+        self._trace: Trace = []
+        self._traced = rules.pictured and condition == rules.conditions[0]
         self.run.watch = self._watch
 
     def steps(self) -> Steps:
@@ -85,6 +87,7 @@ class ScoredRun:
             sway_m=manner.sway_m(self._course.bends),
             steering_span=manner.steering_span,
             throttle_ignored=manner.own_throttle and not paced,
+            trace=self._trace,
         )
 
     def _watch(self, frame: np.ndarray, decision: Decision, now: Moment) -> None:
@@ -93,6 +96,8 @@ class ScoredRun:
         self._manner.notice(decision.control, now)
         wanted_mps = decision.control.wanted_mps or math.inf
         self._unhurried_s += self.run.world.step_s * max(1.0, now.speed_mps / wanted_mps)
+        if self._traced:
+            self._trace.append((now.stretch, now.place, now.offset_m))
         if len(self._departures) < self._pictured:
             self._recent.append((frame, decision, now))
             while self._recent[0][2].time_s < now.time_s - SHOTS_BEFORE_S[0]:

@@ -88,6 +88,26 @@ def test_each_file_that_fails_hangs_or_eats_memory_gets_its_row(recording, tmp_p
     }
 
 
+def test_a_report_outlasts_such_files_and_names_no_folder(recording, tmp_path):
+    touchy(tmp_path / "fails.onnx", FAILS, 7)
+    touchy(tmp_path / "hangs.onnx", LOOPS, 10**15)
+    shutil.copy(WEAK, tmp_path / "sound.keras")
+    before, options = psutil.Process().children(), {"against": "line", "time_limit": 4}
+    done = api.report(f"{recording}@60:100", tmp_path, out=tmp_path / "r.html", **options)
+    page = done.path.read_text("utf-8")
+    assert "fails.onnx fails on some images" in page and "hangs.onnx gave no answer for 4 s" in page
+    assert "Inside sound.keras" in page and tmp_path.name not in page
+    assert psutil.Process().children() == before
+
+
+def test_the_child_runs_no_file_of_a_students_that_is_on_the_path(recording, tmp_path, monkeypatch):
+    """PyCharm and Spyder put the project's folder there."""
+    for name in ("model", "drive"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    assert api.score(WEAK, f"{recording}@60:80", against="line", conditions="plain").best.km
+
+
 def test_a_crash_costs_one_row(recording, tmp_path):
     """No known file crashes ONNX Runtime, so the child is killed while one keeps it busy."""
     before, busy = psutil.Process().children(), touchy(tmp_path / "a.onnx", LOOPS, 10**15)
@@ -233,6 +253,24 @@ def test_a_quantised_file_is_a_near_copy_and_a_changed_half_is_noticed(tmp_path)
     repacked(half := tmp_path / "half.keras", shipped, {store.EXPORT: changed})
     assert weights.halves_disagree(runtime.load(half, "steering"))
     assert relations(half=half) == {"half": {"shipped": "fine-tune"}}
+
+
+def test_a_copy_of_a_slight_fine_tune_of_the_shipped_network_is_not_hidden_by_that(tmp_path):
+    def changed(export, seed):
+        for name, inputs, *_ in (graph := Graph(export)).operations():
+            if name == "CONV_2D":
+                kernel = graph.constant(inputs[1])
+                factors = np.random.default_rng(seed).normal(1, 0.03, kernel.shape).astype("f4")
+                export = export.replace(kernel.tobytes(), (kernel * factors).tobytes())
+        return export
+
+    shipped = store.shipped("steering")
+    files = {name: tmp_path / f"{name}.keras" for name in ("ada", "bo", "cy")}
+    for seed, name in enumerate(("ada", "bo")):
+        repacked(files[name], shipped, {store.EXPORT: changed(store.read(shipped).export, seed)})
+    repacked(files["cy"], shipped, {store.EXPORT: nudged(files["ada"], 1e-4)})
+    found = {name: [*others] for name, others in relations(**files).items()}
+    assert found == {"ada": ["cy", "shipped"], "bo": ["shipped"], "cy": ["ada", "shipped"]}
 
 
 def relations(**files):

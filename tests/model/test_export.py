@@ -147,7 +147,7 @@ def test_each_export_steers_in_its_own_runtime(made, pictures, name):
 def test_exports_drive_here_and_keep_their_card_and_no_path(made, pictures):
     path, expected = made["road"]
     files = [path.with_suffix(ending) for ending in (".keras", ".tflite", ".onnx", ".h5")]
-    networks = list(runtime.load_each(files))
+    networks = [runtime.load(one, "steering") for one in files]
     assert [[one(frame)[0] for frame in pictures] for one in networks] == [expected] * 4
     assert [one.sees_road for one in networks] == [True, True, True, False]
     assert len({weights.measure(one).parameters for one in networks}) == 1

@@ -12,6 +12,7 @@ from copycar import import_model
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from model import frames, runtime, store, weights
+from model.conversion import Converter
 from model.importing.archive import read_archive
 from model.importing.convert import convert
 from model.importing.ends import Script
@@ -167,7 +168,7 @@ def test_one_of_several_outputs_steers_with_a_gain(frame, tmp_path, name):
         assert steers(frame) == pytest.approx(-1.5 * numbers[place], abs=1e-4)
 
 
-def test_one_process_converts_a_class_and_sees_new_weights(frame, tmp_path, monkeypatch):
+def test_one_process_converts_a_class_and_sees_new_weights(frame, tmp_path, monkeypatch, request):
     model = keras.Sequential([keras.Input(frame.shape), layers.MaxPooling2D(80), layers.Flatten()])
     model.add(layers.Dense(1))
     for name in ("a.h5", "c.keras"):
@@ -181,15 +182,21 @@ def test_one_process_converts_a_class_and_sees_new_weights(frame, tmp_path, monk
 
     children, start = [], subprocess.Popen
     monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: children.append(a) or start(*a, **k))
-    loading = runtime.load_each([*found[:3], tmp_path / "d.json", tmp_path / "d.json"])
-    a, b, c, d = (next(loading) for _ in range(4))
-    assert "b.h5 is a web page" in str(b)
+    convert = Converter()
+    request.addfinalizer(convert.close)
+
+    def loaded(name):
+        return runtime.load_converted(tmp_path / name, convert(tmp_path / name))
+
+    with pytest.raises(InputError, match=r"b\.h5 is a web page"):
+        runtime.needs_converting(found[1])
+    a, c, d = map(loaded, ("a.h5", "c.keras", "d.json"))
     assert weights.measure(a) == weights.measure(c) == weights.measure(d)
     assert weights.measure(a).parameters == 25
 
     model.set_weights([-one for one in model.get_weights()])
     model.save_weights(tmp_path / "d.weights.h5")
-    (retrained,) = loading
+    retrained = loaded("d.json")
     assert retrained(frame)[0] == pytest.approx(-d(frame)[0])
     assert weights.measure(retrained) != weights.measure(d)
     assert len(children) == 1

@@ -72,7 +72,7 @@ def test_the_first_screen_says_who_is_better_where_each_fails_and_what_to_do(cla
     assert f"left the road at rows {bad.worlds[0].first.failed_at[0]}," in first_screen
     assert "rows 60 to 299" in first_screen
     assert "ann/m.keras was trained on about 100%" in first_screen
-    assert "Could not read broken.keras" in first_screen
+    assert "Could not use broken.keras" in first_screen
     assert "only 0.26 km is too little to judge it by" in first_screen
     assert first_screen.index("An intervention is") < first_screen.index("interventions")
     assert "ann/m.keras is bad. It has not learnt to steer" in words_of(class_report.path)

@@ -8,7 +8,7 @@ from copycar.host.console import counted, listed
 from copycar.reports.figures import GREY, short
 from copycar.reports.page import Page, Picture
 from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
-from copycar.reports.steering.study import MOST_STRIPS, Study, Trace, driven
+from copycar.reports.steering.study import MOST_STRIPS, Study, driven
 from copycar.wording.advice import remedy
 from copycar.wording.scores import STRAYED, Failure, at_speed, failures_of, to_record, verdict
 from copycar.wording.tables import MOST_IN_DETAIL
@@ -17,7 +17,7 @@ from drive.control import drivers
 from drive.control.drivers import Driver, Observation
 from drive.log.path import dead_reckon, drives
 from drive.scoring.courses import tracks_in
-from drive.scoring.results import Departure, ModelScore, WorldScore
+from drive.scoring.results import Departure, ModelScore, Trace, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 from drive.sim.scene import Scene
 from model import frames
@@ -113,7 +113,7 @@ def _offsets(page: Page, found: Study, at: int) -> None:
         axes.axhline(0, color=GREY, linewidth=1)
         for number, model in enumerate(models):
             departures = model.worlds[at].first.departures
-            line = _line(found.traces[model.name, some.world], departures)
+            line = _line(model.worlds[at].first.trace, departures)
             axes.plot(*line, f"C{number}", lw=1.2, zorder=9 - number, label=short(model.name))
             dots = [one.place for one in departures], [one.offset_m for one in departures]
             axes.plot(*dots, f"C{number}o", markersize=4, zorder=9 - number)

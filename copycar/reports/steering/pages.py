@@ -76,7 +76,7 @@ def headline(found: Study) -> tuple[str, str, Tone]:
 def warnings(found: Study) -> list[str]:
     said = []
     if found.unreadable:
-        said.append(f"could not read {listed(list(found.unreadable), MOST_NAMED)} as a model.")
+        said.append(f"could not use {listed(found.unreadable, MOST_NAMED)} as a model.")
     logged = verdict(list(found.audits.values()))
     if found.board and logged.grade != "good" and not _by_model(found):
         said.append(f"the recording has faults of its own. {logged.headline}")

@@ -1,8 +1,7 @@
 """Everything that a report measures."""
 
 import contextlib
-from collections import defaultdict
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,24 +13,20 @@ from copycar.wording.recordings import Graded, graded
 from copycar.wording.tables import MOST_IN_DETAIL
 from copycar.wording.vetting import for_replay
 from drive.audit.summary import audit
-from drive.closed_loop.loop import Watch
 from drive.closed_loop.weather import KINDS
 from drive.log import reader
 from drive.log.recording import Recording
 from drive.replay.replayable import NothingToDrive
-from drive.scoring.entrants import Entrant, Unreadable
-from drive.scoring.judging import QUICK, Rules, judge
+from drive.scoring.isolation import Examiner
+from drive.scoring.judging import QUICK, Rules, judge, judge_on
 from drive.scoring.results import Against, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
-from model import runtime
-from model.rig import Rig
 from model.runtime import Network
 
 MOST_ROWS = 10_000  # that are driven, in all: about eleven laps of the lake
 MOST_STRIPS = 40  # filmstrips in a page, each of about 80 KB
 CORNER_M, MOST_CORNER_ROWS = 45.0, 96  # long enough for a blinded model to leave the road
 WEATHERS = tuple(kind for kind in KINDS if kind not in ("dark", "shadows"))
-Trace = list[tuple[int, int, float]]  # each frame's stretch, row and offset_m
 
 
 @dataclass(frozen=True)
@@ -39,10 +34,9 @@ class Study:
     audits: dict[str, Graded]  # of each recording as logged, by name
     recordings: list[Recording]  # their usable rows
     networks: dict[str, Network] = field(default_factory=dict)
-    unreadable: dict[str, str] = field(default_factory=dict)  # why each other file is no model
+    unreadable: list[str] = field(default_factory=list)  # the other files
     board: Scoreboard | None = None  # None if there is no model, or nothing to drive
     obstacle: str = ""  # why there is nothing to drive
-    traces: dict[tuple[str, str], Trace] = field(default_factory=dict)  # by model and world
     corner: Scoreboard | None = None  # the weather sweep, unless `board` has one of every row
 
     @property
@@ -59,6 +53,7 @@ class Study:
 def study(
     typed: Sequence[Path],
     models: Mapping[str, Path],
+    examiner: Examiner,
     against: Against,
     sweep: bool,
     speed_mps: float | None = None,
@@ -72,60 +67,33 @@ def study(
         found = replace(found, recordings=for_replay(reader.usable(logged)))
     except InputError as refusal:
         found = replace(found, obstacle=without_folders(str(refusal), private))
-    with contextlib.closing(_loaded(models, found, private)) as entrants:
-        if models and found.recordings:
-            rules = Rules(against=against, most_rows=MOST_ROWS, sweep=WEATHERS if sweep else ())
-            pictured = MOST_STRIPS if len(models) <= MOST_IN_DETAIL else MOST_STRIPS // 4
-            rules = replace(rules, pictured=pictured, speed_mps=speed_mps)
-            found = _judged(found, entrants, rules, private)
-        list(entrants)  # a model that cannot be driven here can still be described
-    return found
-
-
-def _loaded(
-    models: Mapping[str, Path], found: Study, private: list[Path]
-) -> Generator[Entrant | Unreadable]:
-    """One at a time, so that one drives while the next is converted. `found` keeps them."""
-    refusals = []
-    with contextlib.closing(runtime.load_each(models.values())) as networks:
-        for (name, path), network in zip(models.items(), networks, strict=True):
-            if isinstance(network, InputError):
-                refusals.append(str(network))
-                found.unreadable[name] = without_folders(str(network), private)
-                if len(refusals) == len(models):
-                    raise InputError("\n".join(refusals))
-                yield Unreadable(name, found.unreadable[name])
-            else:
-                found.networks[name] = network
-                yield Entrant.of_network(name, network, str(path))
-
-
-def _judged(
-    found: Study, entrants: Iterator[Entrant | Unreadable], rules: Rules, private: list[Path]
-) -> Study:
-    traces: dict[tuple[str, str], Trace] = defaultdict(list)
-
-    @contextlib.contextmanager
-    def tracing(model: str, world: str, condition: str, rig: Rig) -> Iterator[Watch | None]:
-        add = traces[model, world].append
-        plain = condition == rules.conditions[0]
-        yield (lambda _, __, now: add((now.stretch, now.place, now.offset_m))) if plain else None
-
-    try:
-        board = judge(entrants, found.recordings, rules, watchers=[tracing])
-    except NothingToDrive as refusal:
-        return replace(found, obstacle=without_folders(str(refusal), private))
-    board = replace(board, refusals=[without_folders(one, private) for one in board.refusals])
-    found = replace(found, board=board, traces=traces)
-    if rules.sweep or not (corner := _sharp_corner(found.featured_scores)):
+    if not models:
         return found
-    again = [Entrant.of_network(name, network) for name, network in found.networks.items()]
-    with contextlib.suppress(NothingToDrive):  # alone, those rows may not show the road
+    entrants, board = [examiner.entrant(*pair) for pair in models.items()], None
+    if found.recordings:
+        rules = Rules(against=against, most_rows=MOST_ROWS, sweep=WEATHERS if sweep else ())
+        pictured = MOST_STRIPS if len(models) <= MOST_IN_DETAIL else MOST_STRIPS // 4
+        rules = replace(rules, pictured=pictured, speed_mps=speed_mps)
+        try:
+            board = _impersonal(judge(entrants, found.recordings, rules), private)
+        except NothingToDrive as refusal:
+            found = replace(found, obstacle=without_folders(str(refusal), private))
+    tried = board or judge_on(entrants, [], QUICK)  # one that cannot drive here is still described
+    sound = {one.name: models[one.name] for one in tried.models if not one.problem}
+    found = replace(found, board=board, unreadable=[name for name in models if name not in sound])
+    if board and not sweep and (corner := _sharp_corner(found.featured_scores)):
         speed_mps = board.best.worlds[0].ceiling_mps
-        quick = replace(QUICK, against=rules.against, speed_mps=speed_mps, sweep=WEATHERS)
-        swept = judge(again, [corner], quick)
-        found = replace(found, corner=swept)
-    return found
+        quick = replace(QUICK, against=against, speed_mps=speed_mps, sweep=WEATHERS)
+        again = [examiner.entrant(*pair) for pair in sound.items()]
+        with contextlib.suppress(InputError):  # alone, those rows may not show the road
+            found = replace(found, corner=judge(again, [corner], quick))
+    return replace(found, networks={name: examiner.network(one) for name, one in sound.items()})
+
+
+def _impersonal(board: Scoreboard, private: list[Path]) -> Scoreboard:
+    models = [replace(one, problem=without_folders(one.problem, private)) for one in board.models]
+    refusals = [without_folders(one, private) for one in board.refusals]
+    return replace(board, models=models, refusals=refusals)
 
 
 def _sharp_corner(models: list[ModelScore]) -> Recording | None:
