@@ -30,6 +30,7 @@ GLANCE_S, CLOSE_S = 0.6, 0.06  # between looks at the road, and where something 
 OFF_M, ON_M, NEAR_M = -0.2, 0.6, 1.6
 LONGEST_LOST_S = 30.0  # that counts as part of an excursion
 FALSE_ROAD_S = 4.0  # off the road, open ground can pass for it for this long
+KNOWN_SHARE = 0.7  # of another rig's frames must show a road, for leaving it to mean anything
 CHUNK = 256
 
 Kind = Literal["hit something", "left the road"]
@@ -182,7 +183,7 @@ def _road(recording: Recording) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
             for done, _ in enumerate(pool.map(look, filter(len, chunks)), 1):
                 show(done)
 
-    if recording.cte_m is None and not road_labels.knows_scene(recording):
+    if recording.cte_m is None and not road_labels.knows_scene(recording, KNOWN_SHARE):
         return offset_m, room_m, looked
     # A swerve and its put-back can both fall between two glances.
     look_at(glances := _every(recording, GLANCE_S / 3 if recording.served else GLANCE_S))

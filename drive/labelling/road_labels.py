@@ -24,7 +24,7 @@ from model.rig import Rig
 METHOD = 1  # count it up when the same frames would get other labels
 CHUNK_ROWS = 2048
 SURE_M = 0.75  # a row whose offset may be further out than this is not made out
-SAMPLED, KNOWN_SHARE = 48, 0.7
+SAMPLED = 48
 FILE = "roads.npy"
 
 
@@ -61,14 +61,14 @@ def roads_ahead(recording: Recording) -> np.ndarray:
     return np.concatenate(list(_chunks(recording)))
 
 
-def knows_scene(recording: Recording) -> bool:
-    """Whether it makes out most of another rig's road. A carpet between walls is none to it."""
+def knows_scene(recording: Recording, share: float) -> bool:
+    """Whether it makes out that share of another rig's road. A carpet is no road to it."""
     if recording.rig.is_unity or not len(recording):
         return True
     some = recording.images[:: len(recording) // SAMPLED + 1, :1]
     seen = np.stack([sightings(recording.rig, paths) for paths in some])
     roads = road_fusion.from_cameras(seen, recording.rig)
-    return bool(made_out(roads).sum() >= KNOWN_SHARE * np.isfinite(roads["error_m"][:, 0]).sum())
+    return bool(made_out(roads).sum() >= share * np.isfinite(roads["error_m"][:, 0]).sum())
 
 
 def made_out(roads: np.ndarray) -> np.ndarray:

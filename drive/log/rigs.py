@@ -43,7 +43,7 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
         stated = _overlaid(like.to_json(), stated)
     rig = _rig(file if stated else recording.path, stated or {"width": size[0], "height": size[1]})
     if recording.speed_logged and "format" in stated:  # we wrote it, so it is whole
-        return replace(recording, rig=rig)
+        return replace(recording, rig=rig, calibration=None)
     if not len(recording):
         return recording
     found, speed_mph = _calibrated(recording, in_order, stated, size)
@@ -52,8 +52,8 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
         found, speed_mph = _calibrated(cut, in_order, stated, size)
     if could_be_unity and recording.speed_logged and (found.fault or _near(found.rig, unity)):
         return with_rig(recording, in_order, unity)
-    if like:
-        found = replace(found, values=rig.to_json(), stated=[])
+    if like and not found.fault:
+        found = replace(found, values=rig.to_json(), stated=[], size_known=not like.calibrated)
     found = replace(found, file=str(file))
     return replace(recording, rig=found.rig, speed_mph=speed_mph, calibration=found)
 

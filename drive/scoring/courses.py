@@ -28,6 +28,7 @@ from model.card import Card
 LEAST_SEEN = 0.01  # less flatters nobody, and in a long recording checksums meet by chance
 ONE_SHAPE = ("lake", "desert", "forest")  # for a seed, these are one road in three looks
 SLOW_STEP_S = 0.12  # a log with longer steps has no rows to spare
+KNOWN_SHARE = 0.92  # of another rig's road must be made out, to judge by it
 BLOCK_ROWS = 400  # half a minute
 CORNERING_MPS2 = 4.0  # what a careful driver asks of the tyres
 SMOOTHED_ROWS = 13  # a second, over which a keyboard's taps make one bend
@@ -118,7 +119,8 @@ class Replays:
 def with_reference(recordings: Sequence[Recording], rules: Rules) -> Rules:
     """Against the driver's line, in a scene that the road network does not know."""
     driven = (one for one in recordings if not one.by_model.all() and one.cte_m is None)
-    if rules.against == "road" and not all(map(road_labels.knows_scene, driven)):
+    known = (road_labels.knows_scene(one, KNOWN_SHARE) for one in driven)
+    if rules.against == "road" and not all(known):
         return replace(rules, against="line")
     return rules
 

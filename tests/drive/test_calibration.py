@@ -1,0 +1,266 @@
+"""A recording that says nothing of its camera or its car."""
+
+import contextlib
+import json
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import copycar
+from copycar.reports.steering.calibration import pictures
+from drive.calibration import calibrating
+from drive.car.annotation import YELLOW
+from drive.car.camera import image_from_ground
+from drive.car.vehicle import curvature_from_steering
+from drive.control import drivers
+from drive.control.coach import Coach
+from drive.control.drivers import Observation
+from drive.log.path import dead_reckon
+from drive.log.reader import open_recordings
+from drive.log.udacity.writer import LogWriter
+from drive.sim import expert
+from drive.sim.scene import Scene
+from drive.sim.track_options import TrackOptions
+from drive.wire.client import Client
+from model import frames
+from model.prediction import Prediction
+from model.rig import UNITY_TRAINING, Rig
+from tests.commands import ask, until
+from tests.drive.test_tubs import contents, record, tub
+from tests.stand_ins import InThread
+
+CAR = {
+    "width": 160,
+    "height": 120,
+    "field_of_view_deg": 85,
+    "pitch_deg": 9,
+    "bonnet_row": 104,
+    "camera_height_m": 1.6,
+    "camera_ahead_m": 1.8,
+    "lock_deg": 33,
+    "steering_sign": -1,
+    "steering_trim": 0.12,
+    "yaw_lag_s": 0.2,
+}
+TRUE = Rig.from_json(CAR)
+
+
+def recorded(folder, said, to_m):
+    """The recording without its rig.json, and as it was with it."""
+    (folder / "car.json").write_text(json.dumps(said))
+    scene = Scene(3, TrackOptions("forest", hard=True, rig=folder / "car.json"))
+    writer = LogWriter(folder / "run", scene.rig)
+    expert.record(scene, [expert.Clip(0, to_m)], writer, 10, weave_m=0.6)
+    (truth,) = open_recordings([writer.folder])
+    (writer.folder / "rig.json").unlink()
+    return writer.folder, truth
+
+
+@pytest.fixture(scope="module")
+def lap(tmp_path_factory):
+    return recorded(tmp_path_factory.mktemp("lap"), CAR, 500)
+
+
+@pytest.fixture
+def copy(lap, tmp_path):
+    return shutil.copytree(lap[0], tmp_path / "copy")
+
+
+def as_tub(folder, truth, steering=None, picture=Path.read_bytes):
+    steering = truth.steering if steering is None else steering
+    records = [
+        record(at, user__angle=float(angle), _timestamp_ms=80 * at)
+        for at, angle in enumerate(steering)
+    ]
+    tub(folder, records)
+    for one, path in zip(records, truth.images[:, 0], strict=False):
+        (folder / "images" / one["cam/image_array"]).write_bytes(picture(Path(path)))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def data(lap, tmp_path_factory):
+    return as_tub(tmp_path_factory.mktemp("car") / "data", lap[1])
+
+
+def turn_miss(found, truth):
+    foretold, true = (np.diff(dead_reckon(one)[::12, 2]) for one in (found, truth))
+    return np.abs(foretold - true).sum() / np.abs(true).sum()
+
+
+def forbid_calibrating(monkeypatch):
+    monkeypatch.setattr(calibrating, "calibrate", lambda *_: pytest.fail("it calibrated"))
+
+
+def test_a_log_gives_its_whole_rig(lap):
+    (found,) = open_recordings([lap[0]])
+    camera, car = found.rig.camera, found.rig.vehicle
+    assert found.calibration.sure and found.calibration.size_known
+    assert (
+        abs(camera.horizon_row - TRUE.camera.horizon_row) < found.calibration.errors["horizon_row"]
+    )
+    assert camera.horizon_row == pytest.approx(TRUE.camera.horizon_row, abs=0.02 * 120)
+    assert (camera.focal_px, camera.height_m) == pytest.approx((TRUE.camera.focal_px, 1.6), rel=0.1)
+    assert camera.bonnet_row == pytest.approx(104, abs=2)
+    assert car.lock_rad < 0 and car.trim == pytest.approx(0.12, abs=0.01)
+    assert car.yaw_lag_s == pytest.approx(0.2, abs=0.06)
+    assert turn_miss(found, lap[1]) < 0.1
+
+
+def test_a_tub_gives_its_speed_too_once_and_is_not_changed(lap, data, monkeypatch):
+    before = contents(data.parent)
+    (found,) = open_recordings([data])
+    assert not found.calibration.size_known and turn_miss(found, lap[1]) < 0.1
+    assert found.full_size.speed_mps == pytest.approx(lap[1].full_size.speed_mps, rel=0.2)
+    forbid_calibrating(monkeypatch)
+    monkeypatch.chdir(data)
+    (part,) = open_recordings([Path(f"{data}@100:150")])
+    assert part.rig == found.rig and part.speed_mph.tolist() == found.speed_mph[100:150].tolist()
+    said = str(copycar.audit(data))
+    assert "camera heights a second" in said and "from full right to full left" in said
+    assert "data.rig.json" in said and "bear out the steering" in said
+    assert contents(data.parent) == before
+
+
+def test_a_car_that_stands_with_its_throttle_open_has_no_speed(lap, tmp_path):
+    rows = np.concatenate([np.arange(300), np.full(60, 300), np.arange(300, 600)])
+    rng = np.random.default_rng(0)
+
+    def noisy(path):
+        frame = frames.read(path, TRUE.camera) + rng.normal(0, 2, TRUE.camera.shape)
+        return frames.encode(frame.clip(0, 255).astype(np.uint8))
+
+    (found,) = open_recordings([as_tub(tmp_path / "data", lap[1].take(rows), picture=noisy)])
+    assert found.speed_mps[315:345].max() < 0.1 * found.speed_mps[50:280].min()
+
+
+def test_a_fisheye_and_a_slow_servo(lap, tmp_path):
+    x, y = np.mgrid[:120, :160][::-1].astype("f4") - np.array([79.5, 59.5], "f4")[:, None, None]
+    spread = 0.8 / (1 - 0.16 * (x**2 + y**2) / 80**2)
+
+    def bent(path):
+        where = x * spread + 79.5, y * spread + 59.5
+        frame = cv2.remap(frames.read(path, TRUE.camera), *where, 1, None, cv2.BORDER_REPLICATE)
+        return frames.encode(frame)
+
+    early = np.append(lap[1].steering[2:], [0.12, 0.12])
+    (found,) = open_recordings([as_tub(tmp_path / "data", lap[1], early, bent)])
+    horizon_row = np.interp(TRUE.camera.horizon_row, (y * spread)[:, 80] + 59.5, np.arange(120))
+    assert found.rig.camera.horizon_row == pytest.approx(horizon_row, abs=0.02 * 120)
+    assert found.rig.vehicle.yaw_lag_s == pytest.approx(0.36, abs=0.08)
+    assert "bends straight lines" in " ".join(found.calibration.doubts)
+    assert turn_miss(found, lap[1]) < 0.2
+
+
+def test_what_is_stated_is_kept_and_the_rest_follows(lap, data, tmp_path):
+    folder = shutil.copytree(data, tmp_path / "data")
+    said = {"horizon_row": 46, "field_of_view_deg": 85, "lock_deg": 33, "camera_height_m": 1.6}
+    (tmp_path / "data.rig.json").write_text(json.dumps(said))
+    (found,) = open_recordings([folder])
+    assert {name: found.rig.to_json()[name] for name in said} == pytest.approx(said)
+    assert found.rig.vehicle.wheelbase_m == pytest.approx(2.87, rel=0.1)
+    assert np.median(found.speed_mps) == pytest.approx(10, rel=0.1)
+    assert "horizon_row 46 (stated)" in str(copycar.audit(folder))
+    (tmp_path / "data.rig.json").write_text('{"horizon": 46}')
+    with pytest.raises(copycar.Error, match=r"data\.rig\.json .* no 'horizon'"):
+        copycar.audit(folder)
+
+
+def test_unity_is_known_by_its_bonnet(recording, real_data, monkeypatch):
+    forbid_calibrating(monkeypatch)
+    assert open_recordings([recording])[0].rig is UNITY_TRAINING
+    assert open_recordings([real_data("lake-test")])[0].rig is UNITY_TRAINING
+
+
+def test_other_cameras_of_unitys_size_are_not_taken_for_it(tmp_path):
+    said = {"pitch_deg": 16, "side_cameras_m": [-0.5, 0.9]}
+    folder, truth = recorded(tmp_path, said, 300)
+    (found,) = open_recordings([folder])
+    assert found.rig.camera.horizon_row == pytest.approx(truth.rig.camera.horizon_row, abs=3)
+    assert [one.right_m for one in found.rig.cameras] == pytest.approx([0, -0.5, 0.9], abs=0.12)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (np.random.default_rng(0).permutation, "does not foretell the turns"),
+        (np.zeros_like, "steering hardly changes"),
+        (lambda steering: steering[:12], "too few frames"),
+    ],
+    ids=["shuffled", "straight", "short"],
+)
+def test_what_cannot_be_calibrated_is_refused_with_what_to_do(lap, tmp_path, spoil, cause):
+    folder = as_tub(tmp_path / "data", lap[1], spoil(lap[1].steering))
+    audited = copycar.audit(folder)
+    assert audited.grade == "bad" and cause in audited.verdict
+    json.dumps(audited.to_json(), allow_nan=False)
+    with pytest.raises(copycar.Error, match=rf"{cause}.*Or state horizon_row, .*data\.rig\.json"):
+        copycar.fit(folder, out=tmp_path / "model.keras")
+
+
+def test_a_clip_borrows_a_rig_or_is_told_one(lap, copy):
+    log = copy / "driving_log.csv"
+    log.write_text("".join(log.read_text().splitlines(keepends=True)[:15]))
+    assert open_recordings([copy])[0].uncalibrated
+    clip, whole = open_recordings([copy, lap[0]])
+    assert clip.rig == whole.rig and not clip.uncalibrated
+    (copy / "rig.json").write_text(json.dumps(CAR | {"wheelbase_m": 2.87}))
+    (told,) = open_recordings([copy])
+    assert told.rig == TRUE and "could not be checked" in told.calibration.doubts[0]
+
+
+def test_two_calibrations_of_one_camera_see_and_steer_alike():
+    level = CAR | {"pitch_deg": 0}
+    own, other = (Rig.from_json(level | {"field_of_view_deg": one}) for one in (85, 75))
+    assert own.like(other) is own
+    alike = own.like(replace(other, calibrated=True))
+    assert alike.camera.focal_px == other.camera.focal_px
+
+    def seen(rig):
+        ahead_m = rig.camera.ahead_m + 8
+        right_m = curvature_from_steering(0.2, rig.vehicle) * ahead_m**2 / 2
+        point = image_from_ground(rig.camera) @ [right_m, ahead_m, 1]
+        return point[:2] / point[2]
+
+    assert seen(alike) == pytest.approx(seen(own))
+
+
+def test_the_report_draws_the_horizon(data):
+    (found,) = open_recordings([data])
+    shown = pictures(found)
+    assert len(shown) == 6
+    rows = np.flatnonzero((shown[0][0] == YELLOW).all(axis=(1, 2)))
+    assert rows.mean() / 4 == pytest.approx(TRUE.camera.horizon_row, abs=3)
+
+
+def test_a_strange_scene_is_judged_by_the_line_and_the_coach_stands_back(lap, tmp_path, capsys):
+    speckle = cv2.blur(np.random.default_rng(0).integers(0, 255, (120, 160, 3), np.uint8), (3, 3))
+    folder = as_tub(
+        tmp_path / "data", lap[1], lap[1].steering[:150], lambda _: frames.encode(speckle)
+    )
+    stated = CAR | {"wheelbase_m": 2.87, "usual_speed_mph": 22}
+    (tmp_path / "data.rig.json").write_text(json.dumps(stated))
+    scored = copycar.score(lambda *_: 0.5, folder, conditions="plain", coach=True)
+    assert scored.models[0].worlds[0].against == "line"
+    assert "The coach cannot help" in capsys.readouterr().err
+    coach = Coach(lambda _: Prediction(0.1), drivers.shipped())
+    answers = [coach(Observation(speckle, 8.0, 0.1, TRUE)) for _ in range(30)]
+    assert answers[0].road and coach.lost and answers[-1] == Prediction(0.1)
+
+
+def test_a_tubs_model_is_served_its_own_frames_and_warns_of_others(data, tmp_path, jpeg, capsys):
+    model = tmp_path / "model.keras"
+    copycar.fit(data, out=model, epochs=1, epoch_samples=2000)
+    own = next((data / "images").iterdir()).read_bytes()
+    small = frames.encode(np.zeros((64, 64, 3), np.uint8))
+    with InThread(model) as server, contextlib.closing(Client(server.port)) as client:
+        until(lambda: ask(client, own, 5).steering)
+        ask(client, jpeg, 5)
+        ask(client, small, 5)
+    (fault,) = server.result.faults
+    assert "64x64 instead of 160x120" in fault
+    assert "learnt from frames of 160x120" in "".join(capsys.readouterr())
