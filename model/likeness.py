@@ -24,6 +24,7 @@ MOST_UNITS, MOST_INPUTS = 64, 256  # of a layer, that are kept to compare it by
 ROUNDING_GAP, NEAR_GAP, ALIKE_GAP = 0.002, 0.08, 0.85  # of kernels. 8 bits make up to 0.065.
 NEAR_BIAS_GAP, CLOSE_BIAS_GAP, KEPT_BIAS_GAP = 0.05, 0.15, 0.65
 BIAS_PER_GAP = 0.5  # from one start, biases part about as fast as kernels do
+ROUNDED_BIAS_PER_GAP = 0.25  # quantising leaves them where they were
 GROWTH = (0.85, 2.5)  # it is 1 for a fine-tune
 LEAST_GAP_FOR_GROWTH = 0.1  # below it, the growth is mostly noise
 TRAINED = 0.03  # the RMS correlation between a layer's units, beyond chance
@@ -67,6 +68,7 @@ class Comparison:
     bias_gap: float
     growth: float  # of the kernels' square, as a share of their difference's square
     is_telling: bool  # the biases could not agree through a shared start alone
+    has_biases: bool
 
     @property
     def similarity(self) -> float:
@@ -84,7 +86,8 @@ class Comparison:
 
     @property
     def is_near(self) -> bool:
-        most = NEAR_GAP if self.is_telling else ROUNDING_GAP
+        kept = self.bias_gap <= max(ROUNDING_GAP, ROUNDED_BIAS_PER_GAP * self.gap)
+        most = NEAR_GAP if self.is_telling or (self.has_biases and kept) else ROUNDING_GAP
         return self.widest_gap <= most and self.bias_gap <= NEAR_BIAS_GAP
 
 
@@ -106,13 +109,13 @@ def compare(ones: Sequence[Sample], others: Sequence[Sample]) -> Comparison | No
     if not pairs or sum(sizes) < LEAST_SHARE * smaller:
         return None
     figures = [
-        (gap, _apart(a.bias, b.bias), _growth(gap, a, b), a.is_telling and b.is_telling)
+        (gap, _apart(a.bias, b.bias), _growth(gap, a, b), a.is_telling & b.is_telling, a.bias.any())
         for gap, a, b in pairs
     ]
     medians = np.quantile(np.array(figures, float), 0.5, 0, weights=sizes, method="inverted_cdf")
-    gap, bias_gap, growth, telling = medians.tolist()
+    gap, bias_gap, growth, telling, biased = medians.tolist()
     widest = pairs[-1][0] if len(pairs) == len(ones) == len(others) else math.inf
-    return Comparison(gap, widest, bias_gap, abs(growth), bool(telling))
+    return Comparison(gap, widest, bias_gap, abs(growth), bool(telling), bool(biased))
 
 
 def compare_few(one: np.ndarray, other: np.ndarray) -> Likeness | None:

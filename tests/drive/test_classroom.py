@@ -255,6 +255,31 @@ def test_a_quantised_file_is_a_near_copy_and_a_changed_half_is_noticed(tmp_path)
     assert relations(half=half) == {"half": {"shipped": "fine-tune"}}
 
 
+@pytest.mark.parametrize("normalised", [True, False])
+def test_a_quantised_tflite_file_is_a_near_copy_though_it_was_hardly_trained(tmp_path, normalised):
+    """Normalisation folded into the biases hides what was learnt."""
+    from model.nets import export, keras, tf
+
+    def saved(name, seed, quantised=False):
+        keras.utils.set_random_seed(0)
+        body = [keras.layers.AveragePooling2D(16), keras.layers.Flatten(), keras.layers.Dense(32)]
+        body += [keras.layers.BatchNormalization(momentum=0.0)] * normalised
+        ends = keras.layers.ReLU(), keras.layers.Dense(1)
+        model = keras.Sequential([keras.Input((160, 320, 3)), *body, *ends])
+        model.compile(keras.optimizers.Adam(3e-4), "mse")
+        images = np.random.default_rng(seed).uniform(size=(8, 1, 1, 3)) * np.ones((160, 320, 1))
+        model.train_on_batch(images, images[:, 0, 0, seed] - 0.5)
+        converter = tf.lite.TFLiteConverter.from_keras_model(model)
+        converter.optimizations = [tf.lite.Optimize.DEFAULT]
+        (path := tmp_path / f"{name}.tflite").write_bytes(
+            converter.convert() if quantised else export.to_litert(model)
+        )
+        return path
+
+    found = relations(ada=saved("ada", 0), bo=saved("bo", 1), cy=saved("cy", 0, quantised=True))
+    assert found == {"ada": {"cy": "near copy"}, "cy": {"ada": "near copy"}}
+
+
 def test_a_copy_of_a_slight_fine_tune_of_the_shipped_network_is_not_hidden_by_that(tmp_path):
     def changed(export, seed):
         for name, inputs, *_ in (graph := Graph(export)).operations():
