@@ -64,9 +64,25 @@ def test_a_costly_network_gets_fewer_samples_unless_its_author_chooses():
         recipe = starts.from_network(options, UNITY_TRAINING, of_width(filters)).recipe
         return recipe.epoch_samples, recipe.batch_size
 
-    assert own_network.multiplications(of_width(10)) == 40 * 80 * 75 * 10 + 10
+    assert own_network.multiplications(own_network.traced(of_width(10))) == 40 * 80 * 75 * 10 + 10
     assert [budget(10), budget(100), budget(1000)] == [(20_000, 64), (7900, 32), (2500, 32)]
     assert (budget(100, batch_size=8), budget(100, epoch_samples=0)) == ((7900, 8), (0, 32))
+
+
+def test_an_edit_within_a_lambda_makes_another_network():
+    """Or a sweep would answer with the runs from before the edit, and --resume go on from them."""
+
+    def checksum(function):
+        def network(image):
+            x = layers.BatchNormalization()(layers.Cropping2D(2)(layers.Lambda(function)(image)))
+            return layers.Dense(1)(layers.Dropout(0.5)(layers.Flatten()(x)))
+
+        options = starts.FitOptions(own_network=True)
+        return starts.from_network(options, UNITY_TRAINING, network).checksum
+
+    edits = lambda x: x / 255, lambda x: x / 127, lambda x: tf.sin(x), lambda x: tf.cos(x)
+    assert len(set(map(checksum, edits))) == len(edits)
+    assert checksum(lambda x: x / 255) == checksum(edits[0])
 
 
 def test_a_deep_network_takes_shorter_steps_and_its_summary_is_printed_once(capsys):

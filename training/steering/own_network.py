@@ -114,12 +114,16 @@ def curves(model: keras.Model) -> History:
     }
 
 
-def multiplications(model: keras.Model) -> int:
-    """For one image. TensorFlow's graph shows them whatever the layers are made of."""
+def traced(model: keras.Model) -> list[tf.Operation]:
+    """For one image. TensorFlow's graph shows what it does, whatever the layers are made of."""
     image = tf.TensorSpec((1, *model.input_shape[1:]))
-    graph = tf.function(lambda one: model(one), autograph=False).get_concrete_function(image).graph
+    function = tf.function(lambda one: model(one), autograph=False)
+    return function.get_concrete_function(image).graph.get_operations()
+
+
+def multiplications(operations: Sequence[tf.Operation]) -> int:
     total = 0
-    for operation in graph.get_operations():
+    for operation in operations:
         if operation.type in ("Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMulV2"):
             places, kernel = operation.outputs[0].shape[:-1], operation.inputs[1].shape
             total += (places.num_elements() or 1) * (kernel.num_elements() or 1)
@@ -132,15 +136,22 @@ def depth(model: keras.Model) -> int:
     return max(1, sum(len(one.shape) > 1 for one in model.trainable_weights)) + 2 * dropouts
 
 
-def checksum(model: keras.Model, steps: Sequence[Step]) -> int:
+def checksum(model: keras.Model, operations: Sequence[tf.Operation], steps: Sequence[Step]) -> int:
     """Of its design, so that --resume notices an edit. Keras numbers each new layer's name."""
     layers = stock(model).layers
     design = [(type(one).__name__, one.get_config() if is_stock(one) else None) for one in layers]
     shapes = [weight.shape for weight in model.weights]
+    design += [(one.type, _numbers(one)) for one in operations]  # as within a Lambda
     design += [(step.name, step.values) for step in steps]
     return zlib.crc32(
         re.sub(r"'name': '[^']*'|0x[0-9a-fA-F]+", "", ascii((design, shapes))).encode()
     )
+
+
+def _numbers(operation: tf.Operation) -> int | None:
+    if operation.type != "Const" or operation.outputs[0].dtype == tf.string:
+        return None
+    return zlib.crc32(operation.get_attr("value").SerializeToString())
 
 
 def _needs_arguments(function: Callable[..., Any]) -> bool:

@@ -96,11 +96,11 @@ def from_network(options: FitOptions, rig: Rig, network: Callable[..., Any]) -> 
         with redirect_stdout(StringIO()):  # its `summary` has been printed once
             return own.inner(own.made(network), recipe.view, steps)
 
-    model = build()
+    operations = own.traced(model := build())
     if not options.recipe:
-        recipe = within_budget(recipe, own.multiplications(model), own.depth(model))
+        recipe = within_budget(recipe, own.multiplications(operations), own.depth(model))
         recipe = with_settings(recipe, options.settings)
-    return Start(OWN, recipe, rig, build, checksum=own.checksum(model, steps))
+    return Start(OWN, recipe, rig, build, checksum=own.checksum(model, operations, steps))
 
 
 def for_own_network(
