@@ -22,10 +22,11 @@ Relation = Literal["copy", "near copy", "fine-tune"]
 MOST_UNITS, MOST_INPUTS = 64, 256  # of a layer, that are kept to compare it by
 # Gaps are differences as a share of the size: 0 for the same, and 1.4 for unrelated.
 ROUNDING_GAP, NEAR_GAP, ALIKE_GAP = 0.002, 0.08, 0.85  # of kernels. 8 bits make up to 0.065.
-NEAR_BIAS_GAP, CLOSE_BIAS_GAP, KEPT_BIAS_GAP = 0.05, 0.15, 0.65
+NEAR_BIAS_GAP, CLOSE_BIAS_GAP = 0.05, 0.15
 BIAS_PER_GAP = 0.5  # from one start, biases part about as fast as kernels do
 ROUNDED_BIAS_PER_GAP = 0.25  # quantising leaves them where they were
-GROWTH = (0.85, 2.5)  # it is 1 for a fine-tune
+# A fine-tune's growth is about 1. From each of these on, its biases may have parted by that much.
+BIAS_GAP_BY_GROWTH, MOST_GROWTH = {0.6: 0.42, 0.85: 0.65}, 2.5
 LEAST_GAP_FOR_GROWTH = 0.1  # below it, the growth is mostly noise
 TRAINED = 0.03  # the RMS correlation between a layer's units, beyond chance
 FOLDED = -0.3  # the correlation of biases with their units' sums
@@ -80,8 +81,10 @@ class Comparison:
         """None where two trainings from the same first weights could be as alike."""
         if self.is_near:
             return "near copy"
-        grown = self.gap >= LEAST_GAP_FOR_GROWTH and GROWTH[0] <= self.growth <= GROWTH[1]
-        most = KEPT_BIAS_GAP if grown else max(CLOSE_BIAS_GAP, BIAS_PER_GAP * self.gap)
+        most = max(CLOSE_BIAS_GAP, BIAS_PER_GAP * self.gap)
+        for least, bias_gap in BIAS_GAP_BY_GROWTH.items():
+            if self.gap >= LEAST_GAP_FOR_GROWTH and least <= self.growth <= MOST_GROWTH:
+                most = max(most, bias_gap)
         return "fine-tune" if self.is_telling and self.bias_gap <= most else None
 
     @property

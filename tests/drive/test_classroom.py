@@ -27,6 +27,7 @@ from drive.scoring.results import ModelScore
 from model import runtime, store, weights
 from model.card import Card
 from model.conversion import Converter
+from model.likeness import Comparison
 from model.litert import Graph
 from tests.commands import COPYCAR, copycar, until
 from tests.stand_ins import fixed_model, with_scores
@@ -303,6 +304,20 @@ def relations(**files):
     models = with_likenesses([ModelScore(name, weights=one) for name, one in measured.items()])
     found = {m.name: {n: one.relation for n, one in m.likenesses.items()} for m in models}
     return {name: others for name, others in found.items() if others}
+
+
+@pytest.mark.parametrize(
+    ("gap", "bias_gap", "growth", "relation"),
+    [
+        (0.44, 0.28, 0.80, "fine-tune"),  # the default, and its default fine-tune
+        (0.44, 0.57, 1.27, "fine-tune"),  # pursuit
+        (0.26, 0.41, 0.11, None),  # one seed, other laps
+        (0.48, 0.57, 0.73, None),  # one seed, and four times the samples
+        (0.79, 0.45, 0.41, None),
+    ],
+)
+def test_the_limits_part_trainings_too_long_to_repeat_here(gap, bias_gap, growth, relation):
+    assert Comparison(gap, gap, bias_gap, growth, True, True).relation == relation
 
 
 def test_a_fine_tune_is_found_and_one_seed_on_other_laps_is_not(recording, tmp_path):
