@@ -10,6 +10,7 @@ from copycar.host.console import counted
 from copycar.host.errors import InputError
 from model.old_cards import upgraded
 from model.rig import UNITY_TRAINING, Rig
+from model.view import View
 
 FORMAT = 3
 MAX_CARD_BYTES = 10_000_000  # the marks of seven million rows
@@ -25,6 +26,7 @@ STARTS = {
 DONKEYCAR = "donkeycar"  # the recipe of its pilots. Of their rig, only the frame's size is true.
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name
+VIEW = "top", "bottom", "height", "width", "shrink"
 MOST_NAMED, LONGEST_NAME = 2, 40
 _DAMAGE = ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError
 
@@ -86,6 +88,20 @@ class Card:
     @property
     def experiment(self) -> bool:
         return any(one.experiment for one in self.data)
+
+    @property
+    def view(self) -> View | None:
+        """The part of the frame that it was trained on, if its settings say."""
+        try:
+            top, bottom, height, width, shrink = (self.settings["view"][name] for name in VIEW)
+        except (KeyError, TypeError):
+            return None
+        return View(top, bottom, height, width, shrink, self.rig.camera)
+
+    @property
+    def driven_rig(self) -> Rig:
+        """The one that it was last taught on, and so is meant to drive."""
+        return self.driving.rig if self.driving else self.rig
 
     @property
     def origin(self) -> str:

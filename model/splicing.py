@@ -15,6 +15,7 @@ from model.card import Card
 from model.litert import Graph
 
 SIGNATURE = "serving_default"
+REDUCTIONS = "STRIDED_SLICE", "AVERAGE_POOL_2D", "RESIZE_BILINEAR"
 
 
 class Splice(Graph):
@@ -35,6 +36,51 @@ class Splice(Graph):
         self.inputs[0] = self._tensor(name, list(self.shape(old)))
         self._add("MUL", [self.inputs[0], self.value(factor).tensor], old, first=True)
 
+    def image_of_size(self, height: int, width: int) -> int | None:
+        """The image once the network has only cropped and shrunk it to that size, if it does."""
+        tensor, found = self.inputs[0], None
+        for name, inputs, outputs, _ in self.operations():
+            if name not in REDUCTIONS or inputs[0] != tensor:
+                break
+            if self.shape(tensor := outputs[0])[1:3] == (height, width):
+                found = tensor
+        return found
+
+    def resample_image(
+        self,
+        name: str,
+        shape: tuple[int, int, int],
+        target: int,
+        shrink: int,
+        places: np.ndarray,
+        weights: np.ndarray,
+    ) -> None:
+        """A new input of that name and shape, from which `target` is made instead.
+
+        It is averaged `shrink` pixels to one. `target` is then the sum of `weights` times the
+        pixels at `places`, over their first axis.
+        """
+        ends = (at for at, one in enumerate(self._main.operators, 1) if target in one.outputs)
+        rest, self._main.operators = self._main.operators[next(ends, 0) :], []
+        self._main.tensors[self.inputs[0]].name = "redrawn_image"
+        image = self.inputs[0] = self._tensor(name, [1, *shape])
+        height, width, size = shape[0] // shrink, shape[1] // shrink, self.shape(target)
+        if shrink > 1:
+            pool = schema.Pool2DOptionsT()
+            pool.padding = schema.Padding.VALID
+            pool.strideH = pool.strideW = pool.filterHeight = pool.filterWidth = shrink
+            small = self._tensor("", [1, height, width, 3])
+            image = self._add("AVERAGE_POOL_2D", [image], small, pool)
+        listed = [height * width, 3]
+        pixels = self._add("RESHAPE", [image, self._integers(listed)], self._tensor("", listed))
+        parts = []
+        for place, weight in zip(places, weights, strict=True):
+            given, taken = [pixels, self._integers(place[None])], self._tensor("", list(size))
+            self._add("GATHER", given, taken, schema.GatherOptionsT())
+            parts.append(Value(self, taken) * np.broadcast_to(weight[..., None], size))
+        self._add("ADD", [reduce(Value.__add__, parts[1:]).tensor, parts[0].tensor], target)
+        self._main.operators += rest
+
     def fix_speed(self, speed_mph: float) -> None:
         for tensor in self.inputs[1:]:
             self._main.tensors[tensor].buffer = self._buffer(np.float32(speed_mph).tobytes())
@@ -53,7 +99,7 @@ class Splice(Graph):
         return Value(self, self._add("FULLY_CONNECTED", list(given), result, options))
 
     def argmax(self, row: "Value") -> "Value":
-        axis, place = self._tensor("", [], np.int32(1).tobytes()), self._tensor("", [1])
+        axis, place = self._integers(1), self._tensor("", [1])
         options = schema.ArgMaxOptionsT()
         options.outputType = self._main.tensors[place].type = schema.TensorType.INT32
         self._add("ARG_MAX", [row.tensor, axis], place, options)
@@ -78,6 +124,9 @@ class Splice(Graph):
         tensor = self._tensor("", list(values.shape))
         self._main.tensors[tensor].buffer = self._buffer(values.tobytes())
         return tensor
+
+    def _integers(self, values: Any) -> int:
+        return self._tensor("", list(np.shape(values)), np.asarray(values, "<i4").tobytes())
 
     def _add(
         self, name: str, inputs: list[int], output: int, options: Any = None, first: bool = False

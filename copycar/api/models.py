@@ -156,11 +156,12 @@ def export(
     from model.exchange import formats
 
     loaded = runtime.load(path, stored.card.kind if stored else "steering")
-    samples = [*runtime.made_up_images(loaded.input_shape)]
+    camera = (loaded.card.driven_rig if for_ else loaded.rig).camera
+    samples = [*runtime.made_up_images(camera.shape if for_ else loaded.input_shape)]
     if check_on is not None:
         if loaded.card.kind != "steering":
             raise InputError(f"{path} takes no frames, so it cannot be checked on a recording.")
-        samples += _some_frames(one_path(check_on), loaded.rig.camera)
+        samples += _some_frames(one_path(check_on), camera)
     if for_:
         from copycar.wording.pilots import usage
         from drive.control import onboard

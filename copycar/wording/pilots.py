@@ -6,7 +6,7 @@ from model.runtime import Network
 
 
 def usage(network: Network, pilot: Path) -> str:
-    camera, driving = network.rig.camera, network.card.driving
+    camera, driving = network.card.driven_rig.camera, network.card.driving
     if driving and driving.throttle:
         where = "before" if network.sees_path else "in"
         throttle = (

@@ -68,6 +68,23 @@ def as_seen_by(
     return out
 
 
+def taps(view: View, taken_by: Camera, lower: float) -> tuple[int, np.ndarray, np.ndarray]:
+    """That view of `as_seen_by`, as a sum of the frame's pixels, for a program without OpenCV.
+
+    It gives how many pixels each way to average first. Then, for each of four neighbours and each
+    pixel of the view, which of those averages to take, counted along the rows, and its weight.
+    """
+    shrink = max(int(taken_by.focal_px / view.camera.focal_px * view.camera.width / view.width), 1)
+    source_from_ray = stretch(1 / shrink, 1 / shrink) @ image_from_ray(taken_by) * (1, lower, 1)
+    rows, columns = np.indices((view.height, view.width))
+    rays = np.tensordot(source_from_ray @ _rays(view)[0], [columns, rows, np.ones_like(rows)], 1)
+    width, height = taken_by.width // shrink, taken_by.bonnet_row // shrink
+    x, y = (rays[0] / rays[2]).clip(0, width - 1), (rays[1] / rays[2]).clip(0, height - 1)
+    across, down = (((np.floor(at), 1 - at % 1), (np.ceil(at), at % 1)) for at in (x, y))
+    corners = np.array([(j * width + i, v * u) for j, v in down for i, u in across])
+    return shrink, corners[:, 0].astype(int), corners[:, 1]
+
+
 def with_bonnet(frame: np.ndarray, centre: np.ndarray, camera: Camera) -> np.ndarray:
     """`frame` over the centre camera's bonnet, as any other bonnet gives the offset away."""
     return np.concatenate([frame[: camera.bonnet_row], centre[camera.bonnet_row :]])

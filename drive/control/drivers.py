@@ -43,8 +43,7 @@ def of_network(network: Network) -> Driver:
     def as_it_takes(rig: Rig) -> tuple[Callable[[np.ndarray], np.ndarray] | None, Rig, float]:
         """What the frames need, the rig that it believes them to come from, and the lowering."""
         rig = rig.like(own)
-        lower = lowering(own, rig) if network.sees_road else 1
-        if lower > 1 or not network.suits(rig):
+        if lower := redrawing(network, rig):
             from drive.car.warp import as_seen_by  # OpenCV would slow the server's start
 
             return partial(as_seen_by, own.camera, taken_by=rig.camera, lower=lower), rig, lower
@@ -64,6 +63,12 @@ def of_network(network: Network) -> Driver:
         return Prediction(float(steering_from_curvature(curvature, rig.full_size.vehicle)))
 
     return drive
+
+
+def redrawing(network: Network, rig: Rig) -> float:
+    """0 if it takes that rig's frames as they are, and otherwise their `lowering`."""
+    lower = lowering(network.rig, rig) if network.sees_road else 1
+    return lower if lower > 1 or not network.suits(rig) else 0
 
 
 def _as_it_is(network: Network, seen: Observation) -> Prediction:

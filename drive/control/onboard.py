@@ -11,18 +11,23 @@ from ai_edge_litert.interpreter import Interpreter
 
 from copycar.host.errors import InputError
 from copycar.host.files import Output
+from drive.car.lowering import unlowered
 from drive.car.state import clamp
 from drive.car.units import MPS_PER_MPH
+from drive.car.warp import taps
 from drive.control import drivers, pursuit
 from model import donkeycar, runtime
-from model.card import DONKEYCAR, Driving
+from model.card import DONKEYCAR, Card, Driving
 from model.engines import USUAL_SPEED_MPH, Onnx
 from model.prediction import PATH, ROAD, STATIONS_M
 from model.runtime import Network
 from model.splicing import Splice, Value
+from model.view import View
 
 GENTLE = 0.25  # of the recording's sharp corners: a bend up to this costs no throttle
 SPAN = 3  # chords over which a bend is measured, as the points of a path waver
+# A pilot redraws a frame in one step, as training does, and a driver in two. Sharp detail differs.
+REDRAWN = 0.2
 
 
 def write(network: Network, out: Output, samples: np.ndarray) -> float:
@@ -37,7 +42,8 @@ def write(network: Network, out: Output, samples: np.ndarray) -> float:
     def steering(frame: np.ndarray, _: float) -> np.ndarray:
         return pilot(**{donkeycar.IMAGE: frame[None] / np.float32(255)})[donkeycar.LINEAR[0]][0, 0]
 
-    difference = runtime.check_same(steering, expected, samples)
+    tolerance = REDRAWN if drivers.redrawing(network, driving.rig) else runtime.TOLERANCE
+    difference = runtime.check_same(steering, expected, samples, tolerance)
     with out.saving() as draft:
         draft.write_bytes(content)
     return difference
@@ -48,22 +54,23 @@ def _driving(network: Network) -> Driving:
         raise InputError(f"{network.card.parent or network.path} is a Donkeycar pilot already.")
     if network.card.kind != "steering" or isinstance(network.engine, Onnx):
         raise InputError(f"{network.path} cannot be a pilot. Name a model from `copycar fit`.")
-    driving = network.card.driving or Driving(network.rig, USUAL_SPEED_MPH * network.rig.scale)
-    if not network.suits(driving.rig):
-        raise InputError(
-            f"{network.path} was fine-tuned from a model of another camera, and its frames must be "
-            "redrawn, which a pilot cannot do. Train on the tub without --init."
-        )
-    return driving
+    return network.card.driving or Driving(network.rig, USUAL_SPEED_MPH * network.rig.scale)
 
 
 def _pilot(network: Network, driving: Driving) -> bytes:
     graph, rig = Splice(network.export), driving.rig.full_size
-    if not graph.takes_floats() or graph.shape(graph.inputs[0])[1:] != rig.camera.shape:
+    if not graph.takes_floats() or graph.shape(graph.inputs[0])[1:] != network.rig.camera.shape:
         raise InputError(f"{network.path} must first go through `copycar import`.")
-    graph.scale_image(donkeycar.IMAGE, 255)
+    if lower := drivers.redrawing(network, driving.rig):
+        _redraw(graph, network.card, lower)
+    else:
+        graph.scale_image(donkeycar.IMAGE, 255)
     graph.fix_speed(driving.speed_mph * network.rig.scale / driving.rig.scale)
     numbers, own, car = Value(graph, graph.outputs[-1]), network.rig.full_size.vehicle, rig.vehicle
+    if lower > 1:
+        matrix = np.eye(len(numbers), dtype="f4")
+        matrix[1:, 1:] = [unlowered(row, lower) for row in matrix[1:, 1:]]
+        numbers = graph.product(numbers, matrix)
     if network.sees_path:
         curvature, bend = _along(numbers, network.sees_road, driving)
     else:
@@ -74,6 +81,15 @@ def _pilot(network: Network, driving: Driving) -> bytes:
     throttle = easing * (driving.corner_throttle - driving.throttle) + driving.throttle
     outputs = dict(zip(donkeycar.LINEAR, (steering.clip(-1, 1), throttle), strict=True))
     return graph.finished(replace(network.card, outputs={}, rig=driving.rig), outputs)
+
+
+def _redraw(graph: Splice, card: Card, lower: float) -> None:
+    """For a model that was fine-tuned from another camera's. To be quick, only what it looks at."""
+    view, camera = card.view, card.driven_rig.camera
+    if not view or (target := graph.image_of_size(view.height, view.width)) is None:
+        view, target = View.whole(card.rig.camera), graph.inputs[0]
+    shrink, places, weights = taps(view, camera, lower)
+    graph.resample_image(donkeycar.IMAGE, camera.shape, target, shrink, places, 255 * weights)
 
 
 def _along(numbers: Value, has_edges: bool, driving: Driving) -> tuple[Value, Value]:

@@ -13,6 +13,7 @@ SMOOTHED_S = 1.0  # many drive in pulses, of the throttle and of the wheel
 # Of the usual throttle. A small motor stalls not far below the lowest that its owner uses.
 CORNER_SHARES = 0.7, 0.85
 WIDEST_CORNER_M = 200.0
+TELLING_ROWS = 1000
 
 
 def how_driven(recordings: Sequence[Recording]) -> Driving | None:
@@ -33,6 +34,12 @@ def how_driven(recordings: Sequence[Recording]) -> Driving | None:
         round(recording.forward_sign * float(corner), 4),
         max(float(np.percentile(np.abs(bends), 90)), 1 / WIDEST_CORNER_M),
     )
+
+
+def after_tuning(old: Driving | None, new: Driving | None, rows: int) -> Driving | None:
+    """A short clip of one corner tells little of the car's trim, or of its usual throttle."""
+    brief = old and new and rows < TELLING_ROWS and new.rig.camera.resembles(old.rig.camera)
+    return old if brief else new
 
 
 def _smoothed(parts: Sequence[Recording], columns: Sequence[np.ndarray]) -> np.ndarray:

@@ -74,7 +74,7 @@ class Models:
         stamp = stamp_of_model(choice)  # first, so that a change while it loads is noticed
         network = runtime.load(choice, "steering")
         driver = drivers.of_network(network)
-        rig = network.card.driving.rig if network.card.driving else network.rig
+        rig = network.card.driven_rig
         own = None if rig.is_unity else rig
         return ServedModel(name_of(choice), driver, choice, stamp, network.card.origin, own)
 

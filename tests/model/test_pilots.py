@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
@@ -11,13 +12,15 @@ from copycar.host.errors import InputError
 from copycar.host.files import Output
 from drive.car.units import MPS_PER_MPH
 from drive.control import drivers
-from drive.log.pace import how_driven
+from drive.log.pace import after_tuning, how_driven
 from drive.log.reader import as_logged, open_recordings
 from model import runtime
-from model.card import Card, Driving
+from model.card import VIEW, Card, Driving
 from model.nets import export, keras, tf
+from model.nets.preprocessing import reduce
 from model.prediction import PATH, PATH_OUTPUTS, ROAD, ROAD_OUTPUTS, STATIONS_M, as_numbers
-from model.rig import UNITY_AUTONOMOUS, Rig
+from model.rig import Rig
+from model.view import View
 from tests.drive.test_tubs import record, tub
 
 TOY = Rig.from_json({"width": 64, "height": 48, "camera_height_m": 0.15, "pitch_deg": 20})
@@ -26,15 +29,17 @@ DRIVING = Driving(CAR, speed_mph=2.5, throttle=-0.4, corner_throttle=-0.3, corne
 FRAMES = runtime.made_up_images(TOY.camera.shape, 40)
 
 
-def saved(path, usual, spread, outputs, driving=DRIVING):
+def saved(path, usual, spread, outputs, driving=DRIVING, view=None):
     """A network whose numbers scatter about `usual`, by what it sees."""
     frame = keras.Input(TOY.camera.shape)
-    x = keras.layers.Flatten()(keras.layers.AveragePooling2D(16)(frame / 50 - 2.5))
+    x = reduce(frame, replace(view, camera=TOY.camera)) if view else frame
+    x = keras.layers.Flatten()(keras.layers.AveragePooling2D(8 if view else 16)(x / 50 - 2.5))
     dense = keras.layers.Dense(len(usual))
     model = keras.Model(frame, dense(x))
     scatter = np.random.default_rng(0).normal(size=(x.shape[1], len(usual))) * spread / 2
     dense.set_weights([scatter, np.array(usual)])
-    card = Card("steering", "path", outputs=outputs, rig=TOY, driving=driving)
+    settings = {"view": {name: getattr(view, name) for name in VIEW}} if view else {}
+    card = Card("steering", "path", [], settings, outputs=outputs, rig=TOY, driving=driving)
     export.save(model, card, Output(path), FRAMES[:2])
     return path
 
@@ -47,7 +52,7 @@ def straight_then(kind, curvature):
     return [0, *as_numbers(line)[0]]
 
 
-def on_the_car(pilot):
+def on_the_car(pilot, frames=FRAMES):
     """Steering and throttle for each frame. Donkeycar's versions order outputs in three ways."""
     interpreter = Interpreter(str(pilot))
     signed = {"inputs": ["img_in"], "outputs": ["n_outputs0", "n_outputs1"]}
@@ -57,7 +62,7 @@ def on_the_car(pilot):
         "index"
     ]
     run = interpreter.get_signature_runner()
-    said = [run(img_in=(frame[None] / 255).astype("f4")) for frame in FRAMES]
+    said = [run(img_in=(frame[None] / 255).astype("f4")) for frame in frames]
     return np.array([[one[name][0][0] for name in signed["outputs"]] for one in said]).T
 
 
@@ -91,14 +96,43 @@ def test_the_throttle_eases_before_the_wheel_turns(tmp_path, curvature, throttle
     assert on_the_car(pilot.path)[:, 0] == pytest.approx([CAR.vehicle.trim, throttle], abs=1e-5)
 
 
-def test_no_throttle_is_made_up_and_no_other_cameras_model_is_exported(tmp_path):
+def test_no_throttle_is_made_up(tmp_path):
     model = saved(tmp_path / "a.keras", [0], 0.4, {}, None)
     pilot = copycar.export(model, tmp_path / "a.tflite", for_="donkeycar")
     assert not on_the_car(pilot.path)[1].any() and "always 0" in str(pilot)
-    model = saved(tmp_path / "b.keras", [0], 0.4, {}, replace(DRIVING, rig=UNITY_AUTONOMOUS))
-    with pytest.raises(InputError, match="another camera"):
-        copycar.export(model, tmp_path / "b.tflite", for_="donkeycar")
-    assert not (tmp_path / "b.tflite").exists()
+
+
+@pytest.mark.parametrize(
+    ("camera", "view"),
+    [
+        ({"width": 48, "height": 40, "pitch_deg": 30, "bonnet_row": 30}, View(16, 48, 16, 32, 2)),
+        ({"width": 250, "height": 131, "camera_height_m": 2}, View(16, 48, 16, 48, 2)),
+        ({"width": 64, "height": 48, "pitch_deg": 10}, None),
+    ],
+    ids=["coarser", "finer and higher", "pitched, with no view on its card"],
+)
+def test_a_pilot_redraws_frames_for_a_model_of_another_camera(tmp_path, camera, view):
+    rig, usual = Rig.from_json(camera), straight_then(ROAD, 0.03)
+    driving = replace(DRIVING, rig=rig, speed_mph=20)
+    model = saved(tmp_path / "model.keras", usual, 0.6, ROAD_OUTPUTS, driving, view)
+    pilot = copycar.export(model, tmp_path / "pilot.tflite", for_="donkeycar")
+    size = rig.camera.shape[1::-1]
+    smooth = [cv2.resize(one[::16, ::16], size, interpolation=cv2.INTER_CUBIC) for one in FRAMES]
+    drive = drivers.of_network(runtime.load(model, "steering"))
+    seen = [drivers.Observation(frame, 20 * MPS_PER_MPH, rig=rig) for frame in smooth]
+    expected = np.clip([drive(one).steering for one in seen], -1, 1)
+    assert on_the_car(pilot.path, smooth)[0] == pytest.approx(expected, abs=expected.std() / 10)
+    assert f"IMAGE_W = {size[0]}, IMAGE_H = {size[1]}" in str(pilot)
+    assert runtime.load(pilot.path, "steering").rig == rig
+
+
+def test_a_short_correction_does_not_replace_the_cars_trim_and_throttle():
+    crawling = replace(DRIVING, rig=TOY, speed_mph=1, throttle=-0.2)
+    moved = replace(crawling, rig=Rig((TOY.camera.with_horizon_at(0),), TOY.vehicle))
+    assert after_tuning(DRIVING, crawling, rows=200) == DRIVING
+    assert after_tuning(DRIVING, crawling, rows=2000) == crawling
+    assert after_tuning(DRIVING, moved, rows=200) == moved
+    assert after_tuning(None, crawling, rows=200) == crawling
 
 
 def test_the_owners_throttle_is_found_in_its_own_sign_though_it_came_in_pulses(tmp_path):

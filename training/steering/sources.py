@@ -19,6 +19,7 @@ import platformdirs
 from copycar.host.console import note
 from copycar.host.errors import InputError
 from drive.audit.vetting import examine, vetted
+from drive.log.pace import after_tuning
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import ABSOLUTE, BELOW, Card, Source
@@ -113,6 +114,8 @@ class Parent:
         }
         data = self.past.followed_by(new, child.data, folder)
         start, settings = self.network.card.start, child.settings | more
+        rows = max(map(len, new.recordings))
+        child = replace(child, driving=after_tuning(self.network.card.driving, child.driving, rows))
         return replace(child, data=data, settings=settings, parent=self.name, start=start)
 
 

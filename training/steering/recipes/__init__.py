@@ -71,11 +71,9 @@ def with_settings(recipe: Recipe, settings: dict[str, Any]) -> Recipe:
 def of_card(card: Card) -> Recipe | None:
     """How a model was trained. None for an import, a road network, or a card that does not say."""
     settings = card.settings
-    if settings.get("network") in (IMPORTED, "road"):
+    if settings.get("network") in (IMPORTED, "road") or not (view := card.view):
         return None
     try:
-        rows = [settings["view"][name] for name in ("top", "bottom", "height", "width", "shrink")]
-        view = View(*rows, camera=card.rig.camera)  # type: ignore[misc]
         return _of_class(settings | {"view": view, "brightness": tuple(settings["brightness"])})
     except (KeyError, TypeError):
         return None
