@@ -29,6 +29,7 @@ from copycar.host.errors import InputError
 from copycar.host.names import short_names
 from copycar.terminal import command_line
 from drive.car.units import MPS_PER_MPH
+from drive.log import tub_files
 from drive.log.finding import find_logs
 from model import store
 
@@ -144,7 +145,7 @@ def video(
         store.read(store.resolve(model_file, "steering"))
     if not source.is_dir():
         find_logs(source)
-    named = source.resolve()
+    named = source.resolve().parent if tub_files.owns(source) else source.resolve()
     name = named.stem if named.is_file() else named.name.replace(":", "-")
     target = path_or_none(out) or named.parent / f"{name}.mp4"
     saved = files.output(target, "video.mp4", overwrite)

@@ -24,6 +24,7 @@ from copycar.host.files import check_folder
 from copycar.status_line import StatusLine
 from copycar.wording import server as wording
 from drive.car.units import TOP_SPEED_MPH
+from drive.log.tub_files import refuse_to_record_in
 from model import store
 from model.rig import read_rig
 
@@ -87,6 +88,7 @@ def drive(
     )
     if folder is not None:
         folder = one_path(folder)
+        refuse_to_record_in(folder)
         check_folder(folder)
     if speed > TOP_SPEED_MPH:
         note(f"The car's top speed is {TOP_SPEED_MPH:g} mph, so that is the target.")

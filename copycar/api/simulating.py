@@ -15,6 +15,7 @@ from copycar.host.errors import InputError
 from copycar.host.files import check_folder
 from copycar.wording.laps import Laps
 from drive.car.units import MPS_PER_MPH
+from drive.log.tub_files import refuse_to_record_in
 from drive.sim.track_options import LightName, ThemeName, TrackOptions
 
 UNITY_PORT = 4567
@@ -158,6 +159,7 @@ def collect(
     check_range("--recoveries", recoveries, 0, 1000)
     chosen = track_options_of(track_options)
     place = one_path(folder or f"recordings/{chosen.theme}-{datetime.now():%Y%m%d-%H%M%S}")
+    refuse_to_record_in(place)
     check_folder(place)
 
     import numpy as np

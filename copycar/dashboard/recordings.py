@@ -33,7 +33,7 @@ class Recordings:
 
     def logs(self) -> dict[str, Path]:
         """By name: those in recordings/, in the server's FOLDER, and one folder down from here."""
-        names = schema.LOG_NAME, tub_files.MANIFEST
+        names = schema.LOG_NAME, tub_files.MANIFEST, tub_files.OLD_META
         nearby = [log.parent for name in names for log in Path().glob(f"*/{name}")]
         found = list(Path().glob(schema.LOG_NAME))
         for top in filter(None, (RECORDINGS, self._state.folder, *nearby)):
@@ -133,4 +133,5 @@ def _stretches(mask: np.ndarray) -> list[list[int]]:
 def _stamp(log: Path) -> Stamp:
     """The folder's changes when a file is added to it, under whatever spelling."""
     beside = (log.with_name(name) for name in (schema.DRIVERS_NAME, "IMG"))
-    return stamp_of([log, log.parent, sidecars.place(log, schema.SKIP_NAME), *beside])
+    placed = (sidecars.place(log, name) for name in (schema.SKIP_NAME, schema.RIG_NAME))
+    return stamp_of([log, log.parent, *placed, *beside])

@@ -263,7 +263,7 @@ def _tips(found: Audit) -> list[str]:
             "`fit` skips missing and broken images.",
         ),
         (found.cameras == 1, "There is one camera, so views far from the line are less true."),
-        (found.duration_s is None, "The image names hold no times, so 12.5 Hz is assumed."),
+        (found.duration_s is None, "It holds no times, so 12.5 Hz is assumed, or 20 Hz in a tub."),
         (found.repeated_rows, "Rows that repeat an image are used once."),
     ]
     return [text for applies, text in points if applies] + calibration.tips(found.calibration)

@@ -85,7 +85,7 @@ def figures(state: "ServerState", now_s: float) -> str:
         parts.append(f"coach {tally.share:.1%}")
     for truth in state.truths.values():
         parts.append(f"lap {truth.laps + 1:,}")
-        parts.append(counted(truth.departures + truth.crashes, "incident"))
+        parts.append(counted((truth.departures or 0) + truth.crashes, "incident"))
     if state.recording:
         parts.append("REC")
     return ", ".join(parts)
@@ -108,7 +108,7 @@ class Reported:
 
     simulator: str
     laps: int
-    departures: int
+    departures: int | None  # None from a fork that does not tell them
     crashes: int
     mean_offset_m: float | None  # from the road's centre; None on a track that has none
     max_offset_m: float | None
@@ -120,7 +120,8 @@ class Reported:
 
     def __str__(self) -> str:
         crashes = f"{self.crashes:,} crash{'es' * (self.crashes != 1)}"
-        counts = f"{counted(self.laps, 'lap')}, {counted(self.departures, 'departure')}, {crashes}"
+        left = [] if self.departures is None else [counted(self.departures, "departure")]
+        counts = ", ".join([counted(self.laps, "lap"), *left, crashes])
         if self.mean_offset_m is not None:
             counts += f", and offsets of {self.mean_offset_m:.2f} m on average"
             counts += f" and {self.max_offset_m:.2f} m at most"

@@ -14,7 +14,7 @@ from drive.audit import flow
 from drive.car.pedals import GRAVITY_MPS2
 from drive.car.vehicle import curvature_from_steering, steering_from_curvature, undelayed
 from drive.log.path import drives, felt_steering, runs
-from drive.log.reader import USUAL_STEP_S
+from drive.log.reader import assumed_step_s
 from drive.log.recording import Recording
 
 BURST = 8  # steps in a row, which share their frames
@@ -76,7 +76,7 @@ def agreement(recording: Recording, most_steps: int, excused: np.ndarray) -> Agr
     In the `excused` rows the car need not have followed its wheels.
     """
     if not recording.timed:  # its pauses were guessed from the very columns that are in doubt
-        recording = replace(recording, time_s=np.arange(len(recording)) * USUAL_STEP_S)
+        recording = replace(recording, time_s=np.arange(len(recording)) * assumed_step_s(recording))
     found = (recording.calibration and recording.calibration.correlation) or 0.0
     finer = Agreement(found if found > ALIKE else None)
     if len(pairs := _steps(recording, most_steps, excused)) < FEWEST_STEPS:

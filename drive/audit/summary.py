@@ -12,7 +12,7 @@ from drive.calibration.result import Calibration
 from drive.car.vehicle import wheel_rad
 from drive.log.faults import MISSING, look_at
 from drive.log.path import moving, reversing, runs
-from drive.log.reader import USUAL_STEP_S, in_order
+from drive.log.reader import assumed_step_s, in_order
 from drive.log.recording import GAP_S, Recording
 
 HISTOGRAM_EDGES = np.linspace(-1.05, 1.05, 22)
@@ -90,7 +90,7 @@ def _audit(
     lost_rows["model"] += int(np.sum(recording.left_out & ~recording.skipped))
     taught = kept.steering[usable]
     usual = np.median(taught) if len(taught) else 0.0
-    step_s = min(float(np.median(steps_s)), GAP_S) if len(steps_s) else USUAL_STEP_S
+    step_s = min(float(np.median(steps_s)), GAP_S) if len(steps_s) else assumed_step_s(recording)
     wheels_rad = wheel_rad(steering, recording.rig.vehicle)
     least_rad = TRIM_ERROR_RAD if recording.rig.calibrated else 0.0
     return Audit(

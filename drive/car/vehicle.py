@@ -26,6 +26,11 @@ def steering_from_curvature(curvature: Number, vehicle: Vehicle) -> Number:
     return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad + vehicle.trim
 
 
+def from_wheel(right: float, vehicle: Vehicle) -> float:
+    """The steering for a wheel that is turned that share of the way to the right."""
+    return clamp(vehicle.trim + right * math.copysign(1, vehicle.lock_rad))
+
+
 def within_grip(curvature: float, speed_mps: float) -> float:
     """The tightest of that curve which the tyres can follow."""
     return clamp(curvature, GRIP_MPS2 / max(speed_mps**2, 1e-6))

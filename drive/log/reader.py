@@ -122,6 +122,11 @@ def _read(place: LogPart) -> Recording:
     )
 
 
+def assumed_step_s(recording: Recording) -> float:
+    """Between rows, where the log has no times."""
+    return tub.USUAL_STEP_S if recording.layout == tub.LAYOUT else USUAL_STEP_S
+
+
 def in_order(recording: Recording) -> Recording:
     """Each centre image once, sorted by its time."""
     hashes = np.fromiter(map(hash, recording.images.paths(0)), np.int64)

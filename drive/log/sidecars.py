@@ -26,7 +26,7 @@ def place(log: Path, name: str) -> Path:
     if not tub_files.owns(log):
         return log.with_name(name)
     home = log.resolve().parent
-    return home.with_name(f"{home.name}.{name}")
+    return home.parent / f"{home.name}.{name}"  # a tub at the top of a drive has no name
 
 
 def found(log: Path, name: str) -> list[Path]:
@@ -92,6 +92,8 @@ def add_skip(log: Path, rows: range, why: str = "") -> None:
         raise InputError(f"{rows.start}:{rows.stop} holds no row of {log}.")
     ours = (path for path in _skip_files(log) if not _in_tub(path, log))
     path = next(ours, place(log, schema.SKIP_NAME))
+    if _in_tub(path, log.resolve()):
+        raise InputError(f"copycar changes nothing in a tub. Move {log.parent} into a folder.")
     lines = [line.text for line in cells.lines(path)] if path.exists() else []
     _write(path, [*lines, _spelt(rows, " ".join(why.split()))])
 

@@ -23,6 +23,7 @@ LAYOUT = "tub"
 USUAL_STEP_S = 0.05
 SHORTEST_STEP_S = 0.008  # a tub with shorter ones was converted, and holds the times of that
 PAUSE_S = 2.0
+MOST_STEERING = 2.0  # a radio control overshoots its ends, where the servo stops
 _OBJECT = re.compile(r"\{[^{}]*\}")  # a power cut leaves half a record, or NULs, before a whole one
 
 
@@ -51,11 +52,12 @@ def read(log: Path) -> Log:
     gone = np.isin(numbers, deleted)
     # Many cars are wired so that negative is forwards, and nobody records laps in reverse.
     sign = -1 if throttle[~gone].sum() < 0 else 1
+    commands = steering.clip(-1, 1), *pedals(sign * throttle)
     time_s, timed = _times(numbers, clock_s)
     return Log(
         LAYOUT,
         Images(table, images),
-        np.column_stack([steering, *pedals(sign * throttle), np.full(len(images), math.nan)]),
+        np.column_stack([*commands, np.full(len(images), math.nan)]),
         time_s,
         timed,
         by_model=by_model > 0,
@@ -122,7 +124,7 @@ def _whole(found: Iterable[tuple[Path, int, int | None, str]]) -> dict[str, _Rec
         except (ValueError, LookupError, TypeError, AttributeError, OverflowError, RecursionError):
             damaged.append(_place(path, line))
             continue
-        if abs(record.steering) > 1 + 1e-6:
+        if abs(record.steering) > MOST_STEERING:
             raise InputError(
                 f"{_place(path, line)}: the steering {record.steering:g} is outside -1 to 1. "
                 "If it is in degrees, divide it by the full lock."

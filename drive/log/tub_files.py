@@ -1,8 +1,11 @@
 """Which files make a Donkeycar tub. Commands ask this before they load anything heavy."""
 
+import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+
+from copycar.host.errors import InputError
 
 MANIFEST, OLD_META, OLD_EXCLUDED = "manifest.json", "meta.json", "exclude.json"
 CATALOG = re.compile(r"catalog_(\d+)\.catalog")
@@ -23,6 +26,12 @@ def owns(path: Path) -> bool:
     return path.name in (MANIFEST, OLD_META) or any(
         pattern.fullmatch(path.name) for pattern in (CATALOG, OLD_RECORD)
     )
+
+
+def refuse_to_record_in(folder: Path) -> None:
+    """A log in a tub's folder would hide the tub."""
+    if folder.is_dir() and log_among(os.listdir(folder)):
+        raise InputError(f"{folder} is a Donkeycar tub, which is never changed. Name a new folder.")
 
 
 def numbered(names: Iterable[str], pattern: re.Pattern) -> dict[int, str]:

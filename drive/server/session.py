@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from copycar.host.errors import InputError
 from drive.car.state import BadTelemetry, Control, Telemetry, clamp
 from drive.car.units import MPS_PER_MPH, mph
+from drive.car.vehicle import from_wheel
 from drive.control.coach import Advice, Coach
 from drive.control.drivers import Driver, Observation
 from drive.control.pilot import Decision, Pilot
@@ -100,8 +101,8 @@ class Session:
             telemetry = fault
         target_mps = self._state.wanted_mph * MPS_PER_MPH
         takeover = self._state.takeover_of(self.number, self.heard_s)
-        human = takeover.steering if takeover else None
         driver = self._driver(telemetry)
+        human = from_wheel(takeover.steering, self.rig.vehicle) if takeover else None
         decision = self._pilot.decide(telemetry, self.heard_s, driver, target_mps, human)
         self.advice = driver.advice if isinstance(driver, Coach) and not decision.fault else None
         if isinstance(driver, Coach) and driver.lost:
@@ -148,7 +149,9 @@ class Session:
         if fork := fork_of(event, fields):
             self.dialect, self._pilot = fork, Pilot(reverse_below_mps=fork.reverse_below_mps)
             if fork.name not in self._state.truths:
-                self._state.truths[fork.name] = Truth()
+                self._state.truths[fork.name] = Truth(
+                    departures=0 if fork.tells_departures else None
+                )
                 self._state.say(f"This is {fork.name}'s simulator.")
             for greeting in fork.greeting:
                 self._send(*greeting)

@@ -20,7 +20,7 @@ class Truth:
     """What a fork has said of its cars, since they connected."""
 
     laps: int = 0
-    departures: int = 0
+    departures: int | None = 0  # None where it does not say
     crashes: int = 0
     max_offset_m: float = 0.0  # from the road's centre
     summed_offset_m: float = 0.0
@@ -40,6 +40,7 @@ class Dialect:
     mps_per_unit = MPS_PER_MPH
     reverse_below_mps = REVERSE_BELOW_MPS
     counters: tuple[tuple[str, str], ...] = ()  # fields that count up, and their names in `Truth`
+    tells_departures = True
 
     def __init__(self) -> None:
         self._counted: dict[str, float] = {}
@@ -82,7 +83,7 @@ class UdacityGym(Dialect):
 
     def witness(self, event: str, fields: dict, truth: Truth) -> None:
         if event == self.incidents:
-            truth.departures += fields.get("key") == "out_of_track"
+            truth.departures = (truth.departures or 0) + (fields.get("key") == "out_of_track")
             truth.crashes += fields.get("key") == "collision"
         elif fields.get("lap") != 0:  # as while a track loads
             super().witness(event, fields, truth)
@@ -105,7 +106,7 @@ class SelfOracle(Dialect):
 
 
 class PerturbationDrive(Dialect):
-    name, streams = "PerturbationDrive", True
+    name, streams, tells_departures = "PerturbationDrive", True, False
     mps_per_unit, reverse_below_mps = 1.0, FORKS_REVERSE_BELOW_MPS
 
     def witness(self, event: str, fields: dict, truth: Truth) -> None:

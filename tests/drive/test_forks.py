@@ -89,8 +89,9 @@ def test_a_fork_is_steered_stopped_recorded_and_believed(tmp_path, jpeg, fork, n
         server.__exit__()
         assert [event for event, _ in car_events(car) if event != "manual"] == [reply]
     assert speeds == pytest.approx([MPH] * 3)
+    departures = "" if fork is perturbation_drive else "0 departures, "  # which it never tells
     assert list(map(str, server.result.reported)) == [
-        f"{name} reports 1 lap, 0 departures, 1 crash, and offsets of 0.75 m on average and "
+        f"{name} reports 1 lap, {departures}1 crash, and offsets of 0.75 m on average and "
         "1.25 m at most."
     ]
     (run,) = as_logged([tmp_path / "run"])
@@ -113,6 +114,15 @@ def test_udacity_gym_is_started_from_its_menu_once(jpeg):
             assert event[0] in ("manual", "resume_sim")
     with pytest.raises(InputError, match="--weather takes sunny"):
         copycar.drive(weather="fog")
+
+
+def test_the_right_key_turns_right_in_a_car_whose_steering_is_reversed(tmp_path, jpeg):
+    (rig := tmp_path / "rig.json").write_text('{"steering_sign": -1, "steering_trim": 0.1}')
+    message = self_oracle(base64.b64encode(jpeg).decode())
+    with connected(lambda frame, mph: 0.25, rig=rig) as (server, car):
+        answer(car, *message)
+        api(server, "tick", steering=0.5, page="a")
+        assert car.control(answer(car, *message)[1]).steering == pytest.approx(-0.4)
 
 
 def test_no_unit_is_guessed(jpeg):

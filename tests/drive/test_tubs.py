@@ -2,13 +2,17 @@
 
 import io
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
 
+import copycar
 from copycar.host.errors import InputError
+from drive.audit.summary import audit
+from drive.car.units import MPS_PER_MPH
 from drive.log import faults, sidecars
 from drive.log.reader import as_logged, open_recordings
 from drive.log.recording import row_keys
@@ -127,6 +131,33 @@ def test_negative_throttle_may_be_forwards(tmp_path):
     (read,) = as_logged([tub(tmp_path, records)])
     assert read.forward_sign == -1
     assert (read.throttle.tolist(), read.brake.tolist()) == ([0.8, 0.8, 0.8, 0], [0, 0, 0, 0.2])
+
+
+def test_steering_just_past_full_lock_is_full_lock(tmp_path):
+    (read,) = as_logged([tub(tmp_path, [record(0, user__angle=-1.04), record(1)])])
+    assert read.steering.tolist() == [-1, 0.01]
+
+
+def test_a_tub_without_times_is_audited_at_20_hz(tmp_path):
+    (read,) = as_logged([tub(tmp_path, [record(at, _timestamp_ms=None) for at in range(40)])])
+    going = replace(read, calibration=None, speed_mph=np.full(40, 10 / MPS_PER_MPH))
+    (found,) = audit([going])
+    assert not read.timed and found.usable_m == pytest.approx(40 * 0.05 * 10, rel=0.1)
+
+
+def test_nothing_is_recorded_or_filmed_into_a_tub(tmp_path):
+    data = tub(tmp_path / "data", list(map(record, range(8))))
+    before = contents(data)
+    with pytest.raises(InputError, match="is a Donkeycar tub"):
+        copycar.drive(None, data, port=0, seconds=0)
+    with pytest.raises(InputError, match="is a Donkeycar tub"):
+        copycar.collect(data, laps=0.01)
+    copycar.video(data / "manifest.json")
+    assert contents(data) == before and (tmp_path / "data.mp4").exists()
+
+
+def test_a_tub_at_the_top_of_a_drive_has_no_files_beside_it(tmp_path):
+    assert sidecars.found(Path(tmp_path.anchor) / "manifest.json", "rig.json") == []
 
 
 def test_steering_in_degrees_is_refused(tmp_path):
