@@ -22,10 +22,10 @@ from drive.car.units import MPS_PER_MPH
 from drive.closed_loop import weather
 from drive.closed_loop.conditions import Condition
 from drive.closed_loop.loop import Run
+from drive.closed_loop.monitors import AHEAD_S, Watched, f3
 from drive.control import drivers
 from drive.control.coach import Coach
 from drive.control.drivers import Driver, Observation
-from drive.control.lane_departure import NEAR_M
 from drive.control.pursuit import steer_along
 from drive.control.tally import Tally
 from drive.sim.scene import Scene
@@ -38,8 +38,6 @@ THEMES: tuple[ThemeName, ...] = ("lake", "desert", "jungle", "lake", "forest", "
 LIGHTS: tuple[LightName, ...] = ("noon", "evening", "overcast")
 SPEEDS_MPH, DELAY_S, PLAIN_SHARE, STRONGEST = (15.0, 20.0, 25.0, 30.0), 0.1, 1 / 3, 4
 MOST_FAILURES = 5  # then a drive ends, so that the worst model does not decide the result
-RUN_UP_S = 3.0  # of driving before a failure, or there was no time to warn in
-AHEAD_S = (1, 2, 3)
 LAKE_TRACKS = (1, 2, 3)
 RECIPES = {
     "pursuit": ["--recipe", "pursuit"],
@@ -50,43 +48,18 @@ RECIPES = {
 
 
 @dataclass
-class Drive:
+class Drive(Watched):
     """What happened, and what the coach made of it."""
 
-    model: str
-    times_s: list[float] = field(default_factory=list)
-    warned: list[bool] = field(default_factory=list)
+    model: str = ""
     offset_errors_m: list[float] = field(default_factory=list)
-    failures_s: list[float] = field(default_factory=list)
-    least_room_m: float = np.inf
     km: float = 0.0
     tally: Tally = field(default_factory=Tally)
-
-    @property
-    def clean(self) -> bool:
-        return not self.failures_s and self.least_room_m >= NEAR_M
-
-    @property
-    def warned_s(self) -> np.ndarray:
-        return np.array(self.times_s)[self.warned]
-
-    def caught(self, ahead_s: int) -> list[bool]:
-        """For each failure that counts: was a warning on in the second from that long before?"""
-        run_ups_s = np.diff([0.0, *self.failures_s])
-        early_s = np.array(self.failures_s)[run_ups_s >= RUN_UP_S, None] - self.warned_s
-        return ((early_s > ahead_s - 1) & (early_s <= ahead_s)).any(axis=1).tolist()
-
-
-def f3(drives: Sequence[Drive], nominal: Sequence[Drive], ahead_s: int) -> float:
-    """Each second of nominal driving with a warning in it is a false positive."""
-    caught = [hit for one in drives for hit in one.caught(ahead_s)]
-    false = sum(len(np.unique(one.warned_s.astype(int))) for one in nominal)
-    return sum(caught) / max(0.9 * len(caught) + 0.1 * (sum(caught) + false), 0.1)
 
 
 def driven(name: str, driver: Driver, lap: Lap, condition: Condition, steers: bool) -> Drive:
     coach = Coach(driver, drivers.shipped())
-    drive = Drive(name, tally=coach.tally)
+    drive = Drive(model=name, tally=coach.tally)
 
     def coached(seen: Observation) -> Prediction:
         prediction, advice, now = coach(seen), coach.advice, run.now
@@ -114,7 +87,8 @@ def drives_of(models: dict[str, Driver], tracks: range, steers: bool) -> Iterato
         )
         for name, driver in models.items():
             kind = None if rng.random() < PLAIN_SHARE else str(rng.choice(list(weather.KINDS)))
-            condition = Condition(DELAY_S, 0.0, kind, int(rng.integers(STRONGEST)) + 1, seed)
+            strength = int(rng.integers(STRONGEST)) + 1
+            condition = Condition(DELAY_S, 0.0, ((kind, strength),) if kind else (), seed)
             lap = Lap(scene, rng.choice(SPEEDS_MPH) * MPS_PER_MPH)
             yield driven(name, driver, lap, condition, steers)
         print(f"Track {seed} is driven.", file=sys.stderr)

@@ -16,6 +16,9 @@ if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.recordings import audit as audit
     from copycar.api.reporting import report as report
     from copycar.api.reporting import video as video
+    from copycar.api.running import Scenario as Scenario
+    from copycar.api.running import judge_monitors as judge_monitors
+    from copycar.api.running import run as run
     from copycar.api.scoring import score as score
     from copycar.api.serving import demo as demo
     from copycar.api.serving import drive as drive
@@ -30,6 +33,9 @@ _HOMES = {
     "save": "fitting",
     "sweep": "sweeping",
     "score": "scoring",
+    "Scenario": "running",
+    "run": "running",
+    "judge_monitors": "running",
     "report": "reporting",
     "video": "reporting",
     "drive": "serving",

@@ -239,7 +239,7 @@ def read_values(path: Path) -> dict[str, Any]:
     with _explained(path):
         if path.stat().st_size > MOST_BYTES:
             raise ValueError(f"it is over {MOST_BYTES:,} bytes")
-        _check(values := json.loads(path.read_bytes(), object_pairs_hook=_each_once))
+        _check(values := json.loads(path.read_bytes(), object_pairs_hook=each_once))
     return values
 
 
@@ -255,7 +255,7 @@ def _explained(path: Path) -> Iterator[None]:
         raise InputError(f"{path} does not describe a rig: {error}.") from error
 
 
-def _each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     names = [name for name, _ in pairs]
     if twice := [name for name in names if names.count(name) > 1]:
         raise ValueError(f"it gives {twice[0]!r} twice")

@@ -12,12 +12,19 @@ from copycar.import_isolation import ours
 
 with ours():  # Gymnasium imports this module itself, perhaps beside a user's model.py
     from copycar.api.public import check_range, public
-    from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
+    from copycar.api.simulating import (
+        ScenarioLike,
+        TrackKeywords,
+        check_tracks,
+        one_scenario,
+        track_options_of,
+    )
     from drive.car.units import mph
     from drive.closed_loop.conditions import condition_named
     from drive.closed_loop.loop import Run
     from drive.control import drivers
     from drive.control.coach import Coach
+    from drive.sim.scenario import Scenario
     from drive.sim.scene import Scene
     from drive.sim.world import STEP_S, Lap
     from model.prediction import Prediction
@@ -41,6 +48,7 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         self,
         track: int | None = None,
         *,
+        scenario: ScenarioLike | None = None,
         laps: float = 1.0,
         condition: str = "plain",
         delay: float = 0.0,
@@ -57,8 +65,11 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
         self._track = None if track is None else _one_track(track)
         self._laps, self.render_mode = laps, render_mode
         self._track_options = track_options_of(track_options)
+        beside = self._track_options, track is not None
+        self._scenario = None if scenario is None else one_scenario(scenario, *beside)
         self._guide, self._action = drivers.shipped() if coach else None, Prediction(0.0)
-        self._begin(Scene(self._track or 0, self._track_options), 0)  # refuses a bad road now
+        first = self._scenario or self._on_track(self._track or 0, 0)
+        self._begin(first, Scene(first.track, first))  # refuses a bad road now
         self.observation_space = gymnasium.spaces.Box(0, 255, self._lap.rig.camera.shape, np.uint8)
         self.action_space = gymnasium.spaces.Box(-1, 1, (2,), np.float32)
 
@@ -66,15 +77,22 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
     def reset(
         self, *, seed: int | None = None, options: Info | None = None
     ) -> tuple[np.ndarray, Info]:
-        """`options={"track": 7}` chooses this episode's track."""
+        """`options={"track": 7}` or `options={"scenario": ...}` chooses this episode's."""
         super().reset(seed=seed)
         drawn, weather_seed = self.np_random.integers(2**31, size=2).tolist()
         options = dict(options or {})
-        track = _one_track(options.pop("track", drawn if self._track is None else self._track))
-        if options:
-            raise InputError(f"reset has no option {next(iter(options))!r}. It takes 'track'.")
-        same = self._lap.scene.seed == track
-        self._begin(self._lap.scene if same else Scene(track, self._track_options), weather_seed)
+        if unknown := [name for name in options if name not in ("track", "scenario")]:
+            raise InputError(f"reset has no option {unknown[0]!r}. It takes 'track' or 'scenario'.")
+        if (given := options.get("scenario", self._scenario)) is not None:
+            scenario = one_scenario(given, None, "track" in options)
+        else:
+            track = options.get("track", drawn if self._track is None else self._track)
+            scenario = self._on_track(_one_track(track), weather_seed)
+        same = replace(scenario, seed=0) == replace(self._driven, seed=0)
+        scene = self._lap.scene if same else Scene(scenario.track, scenario)
+        if scene.rig.camera.shape != self.observation_space.shape:
+            raise InputError("this scenario's frames have another size. Give it to `make`.")
+        self._begin(scenario, scene)
         return self._loop.frame().copy(), self._info()
 
     def step(self, action: np.ndarray) -> tuple[np.ndarray, float, bool, bool, Info]:
@@ -89,11 +107,14 @@ class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
     def render(self) -> Any:
         return self._loop.frame().copy() if self.render_mode else None
 
-    def _begin(self, scene: Scene, weather_seed: int) -> None:
-        self._lap = Lap(scene, laps=self._laps)
+    def _on_track(self, track: int, weather_seed: int) -> Scenario:
+        return Scenario(track=track, seed=weather_seed, **vars(self._track_options))
+
+    def _begin(self, scenario: Scenario, scene: Scene) -> None:
+        self._driven, self._lap = scenario, Lap(scene, laps=self._laps)
         # A departure ends the episode, so the car is never put back.
         driver = Coach(self._act, self._guide) if self._guide else self._act
-        self._loop = Run(self._lap, driver, replace(self._condition, seed=weather_seed), -math.inf)
+        self._loop = Run(self._lap, driver, scenario.condition.plus(self._condition), -math.inf)
 
     def _act(self, _: drivers.Observation) -> Prediction:
         return self._action

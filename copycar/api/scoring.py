@@ -16,7 +16,13 @@ from copycar.api.public import (
     paths,
     public,
 )
-from copycar.api.simulating import TrackKeywords, check_tracks, track_options_of
+from copycar.api.simulating import (
+    ScenarioLike,
+    TrackKeywords,
+    check_tracks,
+    scenarios_of,
+    track_options_of,
+)
 from copycar.host import files
 from copycar.host.console import note
 from copycar.host.errors import InputError
@@ -66,6 +72,7 @@ def score(
     replay: PathLike | Iterable[PathLike] = (),
     tracks: int | Iterable[int] = (),
     *,
+    scenarios: ScenarioLike | Iterable[ScenarioLike] = (),
     against: Against = "road",
     conditions: str | Iterable[str] | None = None,
     sweep: bool | str | Iterable[str] = False,
@@ -93,8 +100,9 @@ def score(
         models: Model files, or folders of them. Without any, the shipped model.
         replay: Recordings to steer through. RECORDING@FIRST:END takes those rows.
         tracks: Seeds of generated tracks to drive a lap of.
+        scenarios: Scenarios to drive, each in its own conditions: files, or folders of them.
         against: Count departures from the road, or strays of 2 m from the recorded line.
-        conditions: To drive under, such as plain fog:4. Without this, the usual five.
+        conditions: To drive under, such as plain fog:4+night. Without this, the usual five.
         sweep: Find the strength of these conditions that breaks each model. True means them all.
         delay: Seconds of control delay, added to every condition.
         pitch: Rows by which the scene moves up, added to every condition.
@@ -105,16 +113,25 @@ def score(
         trace: Save every run, frame by frame, in this folder.
     """
     look = track_options_of(track_options)
+    given = scenarios_of(scenarios, look)
     replays, seeds = paths(replay), _seeds(tracks, look)
-    if not (replays or seeds):
-        raise InputError("give --replay RECORDING or --track SEED.")
-    if speed is not None and against == "line" and not seeds:
+    if not (replays or seeds or given):
+        raise InputError("give --replay RECORDING or --track SEED, or --scenario FILE.")
+    if conditions is None and not (replays or seeds):
+        conditions = "plain"
+    if speed is not None and against == "line" and not (seeds or given):
         raise InputError("--against line replays at the recorded speed, so leave out --speed.")
     check_range("--delay", delay, 0, 2)
     check_range("--pitch", pitch, -25, 25)
     check_range("--speed", speed, 5, 30)
     check_limits(time_limit, memory_limit)
     named = _named(models)
+    apart = any(isinstance(one, Path) and one != Path(store.SHIPPED) for one in named.values())
+    if apart and any(one.condition.filters for one in given):
+        raise InputError(
+            "a file is scored in another process, where a condition's function cannot follow it. "
+            "Use copycar.run."
+        )
     for path in replays:
         find_logs(path)
     film = files.output(one_path(video), "run.mp4", overwrite) if video else None
@@ -125,7 +142,7 @@ def score(
 
     try:
         with contextlib.ExitStack() as stack:
-            limited = examining(named.values(), time_limit, memory_limit, bool(seeds))
+            limited = examining(named.values(), time_limit, memory_limit, bool(seeds or given))
             examiner = stack.enter_context(limited)
 
             from copycar.wording.vetting import for_replay
@@ -141,7 +158,7 @@ def score(
             recordings = for_replay(open_recordings(replays))
             watchers = [tracing(folder, overwrite)] if folder else []
             watchers += [stack.enter_context(filming(film))] if film else []
-            board = judge(entrants, recordings, rules, seeds, look, watchers)
+            board = judge(entrants, recordings, rules, seeds, look, watchers, given)
     except Stopped as stopped:
         raise Stopped(_announced(_unfinished(stopped.board, named), sheet, folder)) from None
     return _announced(board, sheet, film.path if film else None, folder)

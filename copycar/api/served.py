@@ -164,7 +164,8 @@ def _after_laps(
         return [(PURPOSES["coach"], rescue)]
     if not laps.clean or state.helped or state.models.previous:
         return [(PURPOSES["alone"], again)]
-    hills = TrackOptions("mountain" if options.theme == "jungle" else "jungle", rig=options.rig)
+    rig = options.rig if isinstance(options.rig, Path) else None  # a scenario's is in no file
+    hills = TrackOptions("mountain" if options.theme == "jungle" else "jungle", rig=rig)
     return [
         *([] if options.rig else [(PURPOSES["unity"], ("drive", *model))]),
         (PURPOSES["hills"], ("demo", *model, *_flags(0, hills))),

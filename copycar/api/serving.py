@@ -14,8 +14,10 @@ from copycar.api.public import PathLike, check_range, one_path, public
 from copycar.api.served import Demo, Served, farewell, of_demo, of_drive
 from copycar.api.simulating import (
     UNITY_PORT,
+    ScenarioLike,
     TrackKeywords,
     check_tracks,
+    one_scenario,
     track_options_of,
 )
 from copycar.host.console import note
@@ -113,6 +115,7 @@ def demo(
     model: ModelOrDriver = None,
     *,
     track: int = 0,
+    scenario: ScenarioLike | None = None,
     speed: float = TOP_SPEED_MPH,
     coach: bool = False,
     keep_driving: bool = False,
@@ -128,6 +131,7 @@ def demo(
     Args:
         model: Any that `drive` takes. Without one, the shipped model.
         track: The generated track's seed.
+        scenario: Drive this scenario's file instead.
         speed: The most to drive at, in mph.
         coach: Take over when the car is about to leave the road, and record each rescue.
         keep_driving: Go on until Ctrl-C, to try the dashboard.
@@ -140,11 +144,15 @@ def demo(
     check_tracks([track])
     check_range("--speed", speed, 1, TOP_SPEED_MPH)
     setting, finished = track_options_of(track_options), _ending(seconds, stop)
+    chosen = None if scenario is None else one_scenario(scenario, setting, bool(track))
+    if chosen:
+        setting, track, speed = chosen, chosen.track, min(speed, chosen.speed)
     line = StatusLine()
     state = _state(model, port, speed, BUDGET_MS, coach, line)
 
     from copycar.dashboard.app import Dashboard
     from copycar.dashboard.laps import LapWatch
+    from drive.closed_loop.loop import PLAIN
     from drive.server.app import Server
     from drive.sim.player import Player
     from drive.sim.scene import Scene
@@ -158,6 +166,7 @@ def demo(
         scene,
         lambda: Client(dashboard.server.port),
         fast=not watched,
+        condition=chosen.condition if chosen else PLAIN,
         on_departure=lambda along_m: laps.note_departure(along_m),
     )
     dashboard, laps = Dashboard(Server(state, LOOPBACK, port)), LapWatch(state, player)
@@ -167,7 +176,7 @@ def demo(
 
         threading.Thread(target=webbrowser.open, args=(dashboard.url,), daemon=True).start()
 
-    result = partial(of_demo, dashboard, laps, track, setting)
+    result = partial(of_demo, dashboard, laps, 0 if chosen else track, setting)
     _play(dashboard, line, player, finished, result)
     return result()
 

@@ -1,15 +1,16 @@
 """The built-in simulator: drive it from a server, or record its expert."""
 
 import contextlib
+import os
 import socket
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from numbers import Integral
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-from copycar.api.public import PathLike, Printable, check_range, check_seed, one_path, public
+from copycar.api.public import PathLike, Printable, check_range, check_seed, one_path, paths, public
 from copycar.host.console import note, progress
 from copycar.host.errors import InputError
 from copycar.host.files import check_folder
@@ -18,7 +19,13 @@ from drive.car.units import MPS_PER_MPH
 from drive.log.tub_files import refuse_to_record_in
 from drive.sim.track_options import LightName, ThemeName, TrackOptions
 
+if TYPE_CHECKING:
+    from drive.sim.scenario import Scenario
+
 UNITY_PORT = 4567
+USUAL_TRACKS = (1, 2, 3)
+FAILURES = "failures"  # the folder in which a search keeps its scenarios
+ScenarioLike = PathLike | TrackOptions | Mapping[str, Any]  # a `Scenario` is the second
 
 
 class TrackKeywords(TypedDict, total=False):
@@ -86,7 +93,7 @@ def simulate(
         host: The server's.
         fast: Go as fast as the server answers, instead of in real time.
         delay: Seconds before each command takes hold.
-        condition: Weather, with a strength from 1 to 5 if you like, such as rain or fog:5.
+        condition: Weather, with a strength from 1 to 5 if you like, such as rain or fog:5+night.
         locale: Write and read numbers as a PC in that language does.
         on_departure: Is told the metres along the track each time that the car leaves the road.
     """
@@ -131,7 +138,8 @@ def simulate(
 def collect(
     folder: PathLike | None = None,
     *,
-    tracks: int | Iterable[int] = (1, 2, 3),
+    tracks: int | Iterable[int] = USUAL_TRACKS,
+    scenarios: ScenarioLike | Iterable[ScenarioLike] = (),
     laps: float = 1.0,
     speed: float = 30.0,
     weave: float = 0.0,
@@ -145,6 +153,7 @@ def collect(
     Args:
         folder: Where to record. Without one, a new folder in recordings/.
         tracks: The generated tracks' seeds.
+        scenarios: Record these instead, each in its weather: files, or folders such as a search's.
         laps: On each track.
         speed: In mph. The expert slows for corners that need it.
         weave: Disturb the expert's line by up to this many metres, as a person's wanders.
@@ -158,7 +167,11 @@ def collect(
     check_range("--weave", weave, 0, 2.5)
     check_range("--recoveries", recoveries, 0, 1000)
     chosen = track_options_of(track_options)
-    place = one_path(folder or f"recordings/{chosen.theme}-{datetime.now():%Y%m%d-%H%M%S}")
+    given = scenarios_of(scenarios, chosen, numbers != [*USUAL_TRACKS])
+    if len({one.car for one in given}) > 1:
+        raise InputError("a recording has one rig, and these scenarios have several.")
+    kind = "scenarios" if given else chosen.theme
+    place = one_path(folder or f"recordings/{kind}-{datetime.now():%Y%m%d-%H%M%S}")
     refuse_to_record_in(place)
     check_folder(place)
 
@@ -166,24 +179,66 @@ def collect(
 
     from drive.log.udacity.writer import LogWriter
     from drive.sim import expert
-    from drive.sim.scene import Scene
+    from drive.sim.running import lap_of
+    from drive.sim.scenario import Scenario
     from drive.sim.world import LapStart
 
-    weathers, start, writer = _weathers(conditions, seed), LapStart.of(chosen), None
-    mps = speed * MPS_PER_MPH
-    for number in numbers:
-        scene = Scene(number, chosen)  # first, so that a bad centre line leaves no empty recording
+    weathers, writer = _weathers(conditions, seed), None
+    for one in given or [Scenario(track=number, **vars(chosen)) for number in numbers]:
+        lap = lap_of(one)  # first, so that a bad centre line leaves no empty recording
+        scene, start, mps = lap.scene, LapStart.of(one), min(speed, one.speed) * MPS_PER_MPH
         writer = writer or LogWriter(place, scene.rig)
-        writer.track = chosen.name(number)
-        to_m = start.along_m + laps * scene.track.length_m
-        to_m = to_m if scene.track.closed else min(to_m, scene.track.length_m)
+        writer.track = one.name(one.track)
+        to_m = start.along_m + (laps if lap.loops else min(laps, 1)) * lap.lap_m
         clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
-        clips += expert.recoveries(scene, int(recoveries), np.random.default_rng([seed, number]))
-        for name, weather in weathers.items():
-            with progress(f"Track {number}, {name}", sum(c.to_m - c.from_m for c in clips)) as show:
+        clips += expert.recoveries(scene, int(recoveries), np.random.default_rng([seed, one.track]))
+        title = f"{one.title}, {one.condition_name}" if given else f"Track {one.track}"
+        for name, added in weathers.items():
+            weather = one.condition.plus(added)
+            with progress(f"{title}, {name}", sum(c.to_m - c.from_m for c in clips)) as show:
                 expert.record(scene, clips, writer, mps, weave, advanced=show, condition=weather)
     assert writer
     return Collected(writer.folder, writer.rows)
+
+
+def scenarios_of(
+    given: ScenarioLike | Iterable[ScenarioLike] | None,
+    beside: TrackOptions | None = None,
+    numbered: bool = False,
+) -> "list[Scenario]":
+    """Values, files, and folders of files. No track's option or number may be `beside` them."""
+    is_one = isinstance(given, str | Mapping) or not isinstance(given, Iterable)
+    several: Any = [given] if is_one else given
+    if given is None or not (several := list(several)):
+        return []
+    if numbered or beside not in (None, TrackOptions()):
+        raise InputError("a scenario has its own road, so leave out --track, --theme and the like.")
+
+    from drive.sim.scenario import Scenario
+
+    found = []
+    for one in several:
+        if isinstance(one, str | os.PathLike):
+            found += [Scenario.load(file) for path in paths(one) for file in _scenario_files(path)]
+        else:
+            found.append(one if isinstance(one, Scenario) else Scenario.from_json(one))
+    return found
+
+
+def one_scenario(given: ScenarioLike, *beside: Any) -> "Scenario":
+    found = scenarios_of([given], *beside)
+    if len(found) != 1:
+        raise InputError(f"{given} means {len(found)} scenarios. Name one.")
+    return found[0]
+
+
+def _scenario_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    folder = path / FAILURES if (path / FAILURES).is_dir() else path
+    if not (files := sorted(folder.glob("[!.]*.json"))):
+        raise InputError(f"{folder} holds no scenario's .json file.")
+    return files
 
 
 def track_options_of(options: TrackKeywords) -> TrackOptions:
@@ -206,6 +261,8 @@ def track_options_of(options: TrackKeywords) -> TrackOptions:
 
 def track_flags(track_options: TrackOptions) -> list[object]:
     """The words that choose them again on a command line."""
+    if hasattr(track_options, "file"):
+        return ["--scenario", track_options.file or "SCENARIO.json"]
     words: list[object] = []
     for name, value in vars(track_options).items():
         if value != getattr(TrackOptions, name):

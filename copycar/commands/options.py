@@ -17,7 +17,14 @@ from training.loop.tunables import flag, given
 
 Command = Callable[..., int | None]
 JSON_HELP = "Print the result as JSON."
-SINGULAR = {"tracks": "track", "axes": "axis", "layers": "layer", "for_": "for"}  # as flags
+# As flags.
+SINGULAR = {
+    "tracks": "track",
+    "scenarios": "scenario",
+    "axes": "axis",
+    "layers": "layer",
+    "for_": "for",
+}
 AS_VALUE = tyro.conf.FlagConversionOff  # --cosine False: a recipe may default to either
 
 Overwrite = Annotated[bool, tyro.conf.arg(help=SHARED_HELP["overwrite"])]

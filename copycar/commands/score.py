@@ -42,6 +42,8 @@ def main(
     best, step = board.best, remedy(board.best).step
     if step in ("drive", "coach") and best not in failed:
         suggest("drive", *[best.file] * bool(models), *["--coach"] * bool(best.rescues))
+    elif step == "collect" and options["scenarios"]:
+        suggest("collect", "--scenario", *options["scenarios"])
     elif step == "collect":
         suggest(*_more_laps(options["tracks"], track_options))
     elif step in ("report", "audit") and (replays := [w for w in best.worlds if w.recording]):

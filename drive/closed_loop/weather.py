@@ -1,6 +1,6 @@
 """Bad weather and bad cameras, laid over a frame or over a network's reduced view of one.
 
-Each kind has five strengths: a person could still drive in 3, and 5 is severe. A recorded frame
+A strength is from 1 to 5: a person could still drive in 3, and 5 is severe. A recorded frame
 has no depth, so fog and headlights take the ground to be level. Nothing here keeps state.
 """
 
@@ -59,59 +59,68 @@ class Exposure:
         return mixed % 997 / 498 - 1, mixed % 991 / 495 - 1
 
 
-def fog(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
-    return _overlaid(image, _mist, (170, 90, 52, 32, 18)[strength - 1], shot, shot.drifting)
+def graded(values: tuple[float, ...], strength: float) -> float:
+    """One of five values, or what lies between two."""
+    low = min(int(strength), len(values)) - 1
+    share = strength - 1 - low
+    return values[low] + share * (values[low + 1] - values[low]) if share else values[low]
 
 
-def rain(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def fog(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
+    return _overlaid(image, _mist, graded((170, 90, 52, 32, 18), strength), shot, shot.drifting)
+
+
+def rain(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     image = cv2.convertScaleAbs(image, alpha=1 - 0.09 * strength)
     image = _overlaid(image, _mist, 900 // strength, shot, shot.drifting)
     image = _overlaid(image, _streaks, strength, shot, shot.scattered)
     return _blurred(image, 0.35 + 0.17 * strength, shot)
 
 
-def snow(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def snow(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     lying = cv2.transform(image, np.tile([0.36, 0.7, 0.14, 110], (3, 1)))
     image = cv2.addWeighted(image, 1 - 0.11 * strength, lying, 0.11 * strength, 0)
     image = _overlaid(image, _mist, 900 // strength, shot, shot.drifting)
     return _overlaid(image, _flakes, strength, shot, shot.scattered)
 
 
-def night(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def night(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     image = _overlaid(image, _headlights, strength, shot, (0, shot.level))
     return _grainy(image, 0.6 * strength, shot)
 
 
-def glare(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def glare(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     return _overlaid(image, _low_sun, strength, shot, shot.drifting)
 
 
-def noise(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
-    return _grainy(image, (10, 18, 28, 42, 64)[strength - 1], shot)
+def noise(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
+    return _grainy(image, graded((10, 18, 28, 42, 64), strength), shot)
 
 
-def blur(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
-    return _blurred(image, (1.0, 1.7, 2.5, 3.5, 5.0)[strength - 1], shot)
+def blur(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
+    return _blurred(image, graded((1.0, 1.7, 2.5, 3.5, 5.0), strength), shot)
 
 
-def compression(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def compression(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     """JPEG's blocks are the frame's, so a reduced picture is enlarged first."""
     whole = cv2.resize(image, shot.view.crop_size[::-1])
-    jpeg = simplejpeg.encode_jpeg(whole, (25, 15, 10, 6, 3)[strength - 1], colorsubsampling="420")
+    jpeg = simplejpeg.encode_jpeg(
+        whole, round(graded((25, 15, 10, 6, 3), strength)), colorsubsampling="420"
+    )
     return cv2.resize(
         simplejpeg.decode_jpeg(jpeg), image.shape[1::-1], interpolation=cv2.INTER_AREA
     )
 
 
-def colour(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def colour(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     """The hues turn round the axis of the greys, and the greys take on a cast."""
-    turn_rad = math.radians((15, 30, 55, 90, 150)[strength - 1]) * (-1) ** shot.seed
+    turn_rad = math.radians(graded((15, 30, 55, 90, 150), strength)) * (-1) ** shot.seed
     hues, _ = cv2.Rodrigues(np.full(3, turn_rad / math.sqrt(3)))
     cast = 1 + 0.08 * strength * np.cos(2.4 * shot.seed + np.arange(3) * math.tau / 3)
     return cv2.transform(image, cast[:, None] * hues)
 
 
-def shadows(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
+def shadows(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
     """Patches of shade, as under trees, that lie on the ground and pass under the car."""
     view, (across, down) = shot.view, shot.scale
     horizon = (view.camera.horizon_row + 3 * view.camera.zoom - view.top) * down
@@ -132,7 +141,7 @@ def shadows(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
     by = view.camera.scale
     ground_from_image = np.linalg.inv(image_from_ground(view.camera) @ np.diag([by, by, 1]))
     sun = cv2.warpPerspective(
-        _canopy((190, 150, 115, 70, 35)[strength - 1]),
+        _canopy(round(graded((190, 150, 115, 70, 35), strength))),
         canopy_from_ground @ ground_from_image @ image_from_part,
         (view.width, view.height - top),
         flags=cv2.INTER_NEAREST | cv2.WARP_INVERSE_MAP,
@@ -141,8 +150,8 @@ def shadows(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
     return np.concatenate([image[:top], cv2.multiply(image[top:], sun, scale=1 / 255)])
 
 
-def dark(image: np.ndarray, strength: int, shot: Exposure) -> np.ndarray:
-    return cv2.convertScaleAbs(image, alpha=(0.6, 0.45, 0.3, 0.18, 0.1)[strength - 1])
+def dark(image: np.ndarray, strength: float, shot: Exposure) -> np.ndarray:
+    return cv2.convertScaleAbs(image, alpha=graded((0.6, 0.45, 0.3, 0.18, 0.1), strength))
 
 
 KINDS = {
@@ -166,8 +175,8 @@ def at_random(
 
 def _overlaid(
     image: np.ndarray,
-    make: Callable[[int, Camera], Sheet],
-    amount: int,
+    make: Callable[[float, Camera], Sheet],
+    amount: float,
     shot: Exposure,
     place: tuple[float, float],
 ) -> np.ndarray:
@@ -188,7 +197,7 @@ def _cut(sheet: np.ndarray, shot: Exposure, place: tuple[float, float]) -> np.nd
 
 @functools.lru_cache(maxsize=64)
 def _reduced(
-    make: Callable[[int, Camera], Sheet], amount: int, lens: Camera, scale: tuple[float, float]
+    make: Callable[[float, Camera], Sheet], amount: float, lens: Camera, scale: tuple[float, float]
 ) -> Sheet:
     gain, added = make(amount, lens)
     return _as_bytes(255 * gain, _size(lens), scale), _as_bytes(added, _size(lens), scale)
@@ -201,10 +210,10 @@ def _lens(camera: Camera) -> Camera:
     return Camera(width, height, UNITY_TRAINING.camera.focal_px, 0.0, (0, FULL_SIZE_M, 0), height)
 
 
-def _drops(count: int, lens: Camera, seed: int) -> list[list[float]]:
+def _drops(count: float, lens: Camera, seed: int) -> list[list[float]]:
     """(x, y, nearness, lean) of each, as dense as `count` are on Unity's sheet."""
     rows, columns = _size(lens)
-    count = count * rows * columns // math.prod(_size(UNITY_TRAINING.camera))
+    count = int(count * rows * columns // math.prod(_size(UNITY_TRAINING.camera)))
     return (np.random.default_rng(seed).random((count, 4)) * (columns, rows, 1, 1)).tolist()
 
 
@@ -259,7 +268,7 @@ def _distances_m(lens: Camera) -> np.ndarray:
     return 1 / np.hypot(1 / level_m, 1 / FARTHEST_M)
 
 
-def _mist(visibility_m: int, lens: Camera) -> Sheet:
+def _mist(visibility_m: float, lens: Camera) -> Sheet:
     """Visibility is the distance at which 5% of the contrast is left."""
     banks = np.random.default_rng(1).uniform(0.75, 1.25, (10, 9)).astype(np.float32)
     density = cv2.resize(banks, _size(lens)[::-1], interpolation=cv2.INTER_CUBIC)[..., None]
@@ -267,7 +276,7 @@ def _mist(visibility_m: int, lens: Camera) -> Sheet:
     return clear, (1 - clear) * (190, 194, 200)
 
 
-def _streaks(strength: int, lens: Camera) -> Sheet:
+def _streaks(strength: float, lens: Camera) -> Sheet:
     cover = np.zeros(_size(lens), np.uint8)
     for x, y, near, lean in _drops(900 * strength, lens, seed=2):
         start, length = (int(x), int(y)), 5 + (8 + 3 * strength) * near**2
@@ -276,7 +285,7 @@ def _streaks(strength: int, lens: Camera) -> Sheet:
     return _veil(cover, (205, 210, 220))
 
 
-def _flakes(strength: int, lens: Camera) -> Sheet:
+def _flakes(strength: float, lens: Camera) -> Sheet:
     cover = np.zeros(_size(lens), np.uint8)
     for x, y, near, lean in _drops(1100 * strength, lens, seed=3):
         size = 1 + (2 + 0.7 * strength) * near**8
@@ -290,15 +299,15 @@ def _veil(cover: np.ndarray, tint: tuple[int, int, int]) -> Sheet:
     return 1 - share, share * tint
 
 
-def _headlights(strength: int, lens: Camera) -> Sheet:
+def _headlights(strength: float, lens: Camera) -> Sheet:
     down, right = _from_vanishing_point(lens)
-    moon = (0.4, 0.24, 0.13, 0.07, 0.03)[strength - 1] * np.array([0.8, 0.95, 1.35])
+    moon = graded((0.4, 0.24, 0.13, 0.07, 0.03), strength) * np.array([0.8, 0.95, 1.35])
     beam = np.exp(-((right / (70 + 1.2 * np.abs(down))) ** 2) - (np.minimum(down, 0) / 30) ** 2)
     beam = beam / (1 + (_distances_m(lens) / (26 - 3.6 * strength)) ** 2)
     return moon + beam * (0.68 - 0.05 * strength) * np.array([1, 0.95, 0.78]), np.zeros(3)
 
 
-def _low_sun(strength: int, lens: Camera) -> Sheet:
+def _low_sun(strength: float, lens: Camera) -> Sheet:
     """A bright core, a veil over the lens, and a streak of reflection down the road."""
     down, right = _from_vanishing_point(lens)
     away = np.hypot(down + 22, right)

@@ -21,6 +21,7 @@ class Moment:
     room_m: float  # how much further out it may go; negative once it has strayed
     pose: Pose
     stretch: int = 0  # changes where a recording was cut, and the car starts afresh
+    departs: bool = False  # the step from here strayed; only watchers are told, after that step
 
 
 class World(Protocol):

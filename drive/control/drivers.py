@@ -1,5 +1,6 @@
 """Whatever turns a frame into steering: a network, a user's function, or the coach around one."""
 
+import inspect
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -30,7 +31,34 @@ class Observation:
     human: float | None = None  # a person's steering, while it overrules the driver's
 
 
+@dataclass(frozen=True)
+class RunLabel:
+    """Which run begins, as a user's `reset` is told."""
+
+    world: str
+    condition: str = "plain"
+    purpose: str = "drive"  # or push, near miss, open loop, timing, sweep or search
+
+
 Driver = Callable[[Observation], Prediction]
+
+
+def given_what_it_takes(function: Callable[..., Any], *names: str) -> Callable[..., Any]:
+    """A user's function gets as many of those arguments as it requires, or has by their names."""
+    try:
+        has = list(inspect.signature(function).parameters.values())
+    except ValueError:  # built in, and silent about it
+        return lambda *arguments: function(*arguments[: len(names) > 1])
+    count = sum(
+        one.kind <= one.POSITIONAL_OR_KEYWORD and (one.default is one.empty or one.name == name)
+        for one, name in zip(has, names, strict=False)
+    )
+    count = count or len(names) > 1  # with several on offer, the first is not optional
+    return lambda *arguments: function(*arguments[:count])
+
+
+def reset_of(function: object) -> Callable[[RunLabel], object]:
+    return given_what_it_takes(getattr(function, "reset", lambda: None), "run")
 
 
 def of_network(network: Network) -> Driver:

@@ -12,7 +12,8 @@ from copycar.host.names import short_names
 from drive.car.state import Control
 from drive.car.units import MPS_PER_MPH, SERVER_MPS, TOP_SPEED_MPS
 from drive.car.vehicle import curvature_from_steering
-from drive.closed_loop.loop import Loop
+from drive.closed_loop.conditions import Condition
+from drive.closed_loop.loop import PLAIN, Loop
 from drive.closed_loop.world import World
 from drive.labelling import road_labels
 from drive.log.path import driven_m, drives
@@ -21,7 +22,9 @@ from drive.log.udacity.schema import RIG_NAME
 from drive.replay.replayable import Replayable
 from drive.replay.world import LIMIT_M, Replay
 from drive.scoring.manner import Bends
+from drive.scoring.results import unused
 from drive.scoring.rules import Rules
+from drive.sim.scenario import Scenario
 from drive.sim.track_options import TrackOptions, track_named
 from model.card import Card
 
@@ -48,6 +51,7 @@ class Course:
     ceiling_mps: float | None = None  # None at the recorded speed
     usual_mps: float = 0.0  # the mean speed of a driver who wastes no time
     bends: Bends = field(default=(np.zeros(1), np.zeros(1)), repr=False, compare=False)
+    condition: Condition = PLAIN  # a scenario's own, beneath each that it is driven under
 
     def share_seen_by(self, card: Card) -> float:
         """How much of it a model was trained on. Another lap of the same track counts as none."""
@@ -197,17 +201,29 @@ def of_track(seed: int, track_options: TrackOptions, rules: Rules, name: str = "
     scene, ceiling_mps = Scene(seed, track_options), rules.speed_mps or TOP_SPEED_MPS
     limit_m = LIMIT_M * scene.rig.scale if rules.against == "line" else None
     track, along_m = scene.track, np.arange(scene.track.length_m)
-    lap_m = track.length_m - (0 if track.closed else track_options.start[0])
+    lap = Lap(scene)
     return Course(
         name or f"track {seed}",
         partial(Lap, scene, ceiling_mps, limit_m=limit_m),
-        track.length_m,
+        lap.lap_m,
         track=track_options.name(seed),
-        whole_lap=track.closed,
+        whole_lap=lap.loops,
         ceiling_mps=ceiling_mps,
-        usual_mps=lap_m / max(reference_lap_s(scene, ceiling_mps), 1.0),
+        usual_mps=lap.lap_m / max(reference_lap_s(scene, ceiling_mps), 1.0),
         bends=(along_m, track.sample(track.curvatures, along_m).real),
     )
+
+
+def of_scenarios(scenarios: Iterable[Scenario], rules: Rules) -> list[Course]:
+    courses: list[Course] = []
+    for one in scenarios:
+        name = f"{one.title} (in {one.condition_name})" if one.conditions else one.title
+        limited = replace(
+            rules, speed_mps=min(rules.speed_mps or math.inf, one.speed * MPS_PER_MPH)
+        )
+        course = of_track(one.track, one, limited, unused(name, (c.name for c in courses)))
+        courses.append(replace(course, condition=one.condition))
+    return courses
 
 
 def of_named_track(seed: int, track_options: TrackOptions, rules: Rules) -> Course:

@@ -8,7 +8,7 @@ import numpy as np
 
 from drive.control import drivers
 from drive.control.coach import Coach
-from drive.control.drivers import Driver
+from drive.control.drivers import Driver, RunLabel
 from model.runtime import Network
 
 if TYPE_CHECKING:
@@ -23,7 +23,7 @@ class Entrant:
     name: str
     driver: Driver
     network: Network | None = None
-    restart: Callable[[], object] = lambda: None  # called before each run
+    restart: Callable[[RunLabel], object] = lambda label: None  # called before each run
     file: str = ""  # as a command would name it
     guide: Driver | None = None  # with it, each run has a coach
 
@@ -39,7 +39,7 @@ class Entrant:
         """If it has a `reset` method, that is called before each run."""
         # It gets a copy, so that what it does to the frame is neither filmed nor seen again.
         driver = drivers.of_function(lambda frame, speed_mph: function(frame.copy(), speed_mph))
-        return Entrant(name, driver, None, getattr(function, "reset", lambda: None))
+        return Entrant(name, driver, None, drivers.reset_of(function))
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from drive.scoring.courses import (
     Course,
     of_named_track,
     of_recordings,
+    of_scenarios,
     of_track,
     recorded_mps,
     tracks_in,
@@ -23,6 +24,7 @@ from drive.scoring.results import ModelScore
 from drive.scoring.rules import QUICK, Rules
 from drive.scoring.runs import Exam, Watcher, score_model
 from drive.scoring.scoreboard import Scoreboard, Stopped
+from drive.sim.scenario import Scenario
 from drive.sim.track_options import TrackOptions
 from model.runtime import NetworkFails
 
@@ -37,6 +39,7 @@ def judge(
     tracks: Sequence[int] = (),
     track_options: TrackOptions = LAKE,
     watchers: Sequence[Watcher] = (),
+    scenarios: Sequence[Scenario] = (),
 ) -> Scoreboard:
     """Each entrant in every world."""
     if (on_line := with_reference(recordings, rules)) is not rules:
@@ -47,6 +50,7 @@ def judge(
     courses = replays.courses + [
         of_track(seed, track_options, rules) for seed in dict.fromkeys(tracks)
     ]
+    courses += of_scenarios(scenarios, rules)
     if not courses:
         raise NothingToDrive([*replays.refusals, "there is no recording or track to drive."][0])
     laps = _laps_of(recordings, rules, beside=courses) if rules.real_laps else []

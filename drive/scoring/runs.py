@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from drive.closed_loop.loop import Run, Watch
 from drive.closed_loop.world import Moment
 from drive.control import drivers
 from drive.control.coach import Coach
+from drive.control.drivers import RunLabel
 from drive.control.pilot import Decision
 from drive.replay.open_loop import OpenLoop
 from drive.scoring.courses import Course
@@ -50,7 +52,9 @@ class ScoredRun:
     """A run, and what is kept of it."""
 
     def __init__(self, entrant: Entrant, course: Course, rules: Rules, condition: str) -> None:
-        self.run = Run(course.new_world(), entrant.for_a_run(), rules.condition(condition))
+        combined = course.condition.plus(rules.condition(condition))
+        self.run = Run(course.new_world(), entrant.for_a_run(), combined)
+        self.label = RunLabel(course.name, condition)
         self.watches: list[Watch] = []
         self._restart, self._pictured = entrant.restart, rules.pictured
         self._course, self._manner = course, Manner()
@@ -61,11 +65,18 @@ class ScoredRun:
         self._traced = rules.pictured and condition == rules.conditions[0]
         self.run.watch = self._watch
 
-    def steps(self) -> Steps:
-        self._restart()
+    def restart(self, purpose: str) -> None:
+        self._restart(replace(self.label, purpose=purpose))
+
+    def steps(self, purpose: str = "drive") -> Steps:
+        self.restart(purpose)
         for _ in self.run.steps():
+            frame, decision, now = self._last
             if len(self.run.interventions) > len(self._departures):
                 self._depart(self.run.interventions[-1])
+                now = replace(now, departs=True)
+            for watch in self.watches:
+                watch(frame, decision, now)
             yield
         if self.run.world.stalled:
             self._depart(self.run.now)
@@ -91,8 +102,7 @@ class ScoredRun:
         )
 
     def _watch(self, frame: np.ndarray, decision: Decision, now: Moment) -> None:
-        for watch in self.watches:
-            watch(frame, decision, now)
+        self._last: tuple[np.ndarray, Decision, Moment] = frame, decision, now
         self._manner.notice(decision.control, now)
         wanted_mps = decision.control.wanted_mps or math.inf
         self._unhurried_s += self.run.world.step_s * max(1.0, now.speed_mps / wanted_mps)
@@ -161,13 +171,16 @@ def score_world(
 ) -> WorldScore:
     runs = {name: ScoredRun(entrant, course, rules, name) for name in rules.conditions}
     first, *others = runs.values()
-    pushes, near = Pushes(first.run, entrant.restart), NearMisses(first.run, entrant.restart)
+    pushes = Pushes(first.run, partial(first.restart, "push"))
+    near = NearMisses(first.run, partial(first.restart, "near miss"))
     jobs = [_with_twins(entrant, first, pushes, near) if rules.details else first.steps()]
     jobs += [run.steps() for run in others]
     open_loop = None
     if rules.details and course.replayable:
         open_loop = OpenLoop(entrant.driver, course.replayable)
-        jobs.insert(1, open_loop.steps() if entrant.network else _afresh(entrant, open_loop))
+        jobs.insert(
+            1, open_loop.steps() if entrant.network else _afresh(entrant, course, open_loop)
+        )
     with contextlib.ExitStack() as stack:
         for name, run in runs.items():
             opened = (watcher(entrant.name, course.name, name, run.run.rig) for watcher in watchers)
@@ -228,7 +241,7 @@ def _frame_ms(entrant: Entrant, course: Course) -> float:
     """Timed on its own, because the runs share the cores."""
     world, times_s = course.new_world(), []
     seen = drivers.Observation(world.frame(world.rig.camera), SERVER_MPS, rig=world.rig)
-    entrant.restart()
+    entrant.restart(RunLabel(course.name, purpose="timing"))
     for _ in range(TIMED_FRAMES):
         began_s = time.perf_counter()
         entrant.driver(seen)
@@ -256,8 +269,8 @@ def _with_twins(entrant: Entrant, first: ScoredRun, *twins: Pushes | NearMisses)
         yield from twin.catch_up()
 
 
-def _afresh(entrant: Entrant, open_loop: OpenLoop) -> Steps:
-    entrant.restart()
+def _afresh(entrant: Entrant, course: Course, open_loop: OpenLoop) -> Steps:
+    entrant.restart(RunLabel(course.name, purpose="open loop"))
     yield from open_loop.steps_by_camera()
 
 
@@ -268,14 +281,14 @@ def _sweep(
     rules = replace(rules, pictured=0)
     if plain is None:
         run = ScoredRun(entrant, course, rules, "plain")
-        _drive(entrant, [run.steps()], lambda: None)
+        _drive(entrant, [run.steps("sweep")], lambda: None)
         plain = run.score()
     most = plain.interventions + 2 * math.sqrt(plain.interventions)
     breaks_at: dict[str, int | None] = dict.fromkeys(rules.sweep)
 
     def until_broken(name: str, strength: int) -> Steps:
         run = ScoredRun(entrant, course, rules, f"{name}:{strength}")
-        for _ in run.steps():
+        for _ in run.steps("sweep"):
             if len(run.run.interventions) > most or (run.run.world.stalled and not plain.stalled):
                 breaks_at[name] = strength
                 return

@@ -2,7 +2,6 @@
 
 import contextlib
 import csv
-import math
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from copycar.host.names import short_names
 from copycar.host.video import encoding
 from drive.car.annotation import annotated
 from drive.car.units import mph
+from drive.closed_loop import trace
 from drive.closed_loop.loop import Watch
 from drive.closed_loop.world import Moment
 from drive.control.pilot import Decision
@@ -22,7 +22,6 @@ from drive.scoring.runs import Watcher
 from model.rig import Rig
 
 BETWEEN_S = 0.5  # one model's last frame stays this long before the next model's first
-TRACE_HEADER = "time_s place x_m y_m yaw_deg offset_m room_m speed_mph steering throttle"
 LONGEST_NAME = 50  # of each part of a trace's name, as Windows allows 260 for the whole path
 
 
@@ -65,8 +64,10 @@ def tracing(folder: Path, overwrite: bool) -> Watcher:
         out = Output(folder / f"{name}.csv", overwrite)
         with out.saving() as draft, draft.open("w", encoding="utf-8", newline="") as file:
             writer = csv.writer(file)
-            writer.writerow(TRACE_HEADER.split())
-            yield lambda frame, decision, now: writer.writerow(_trace_row(decision, now))
+            writer.writerow(trace.COLUMNS)
+            yield lambda frame, decision, now: writer.writerow(
+                round(figure, 4) for figure in trace.row(decision, now)
+            )
 
     return watcher
 
@@ -75,10 +76,3 @@ def _short(model: str) -> str:
     """Its file and folder: everybody calls the file model.h5, and the rest may name the user."""
     path = Path(model)
     return short_names([path], [min(len(path.parts), 2)])[0]
-
-
-def _trace_row(decision: Decision, now: Moment) -> list[float]:
-    pose, control = now.pose, decision.control
-    figures = [now.time_s, now.place, pose.x_m, pose.y_m, math.degrees(pose.yaw_rad), now.offset_m]
-    figures += [now.room_m, mph(now.speed_mps), control.steering, control.throttle]
-    return [round(figure, 4) for figure in figures]

@@ -5,7 +5,7 @@ import functools
 import math
 import re
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +38,12 @@ FORM = "Give columns x and y in metres, and optionally z, width and bank, with a
 
 Warn = Callable[[str], None]
 Row = tuple[int, list[str]]  # a line's number and its cells
+
+
+def of_points(points: Sequence[Sequence[float]], half_width_m: float) -> Track:
+    """Each has the first two or more of COLUMNS."""
+    columns = dict(zip(COLUMNS, np.array(points).T, strict=False))
+    return _track(columns, half_width_m, functools.partial(_warn_once, "centre_line"))
 
 
 def read(path: str | Path, half_width_m: float) -> Track:

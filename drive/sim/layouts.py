@@ -22,7 +22,9 @@ def make_track(seed: int, track_options: TrackOptions) -> Track:
         raise InputError(f"a track's number is 0 or more, not {seed}.")
     rng = np.random.default_rng([seed, track_options.hard])
     half_width_m = HALF_WIDTHS_M.get(track_options.theme, HALF_WIDTH_M)
-    if track_options.centre_line is not None:
+    if isinstance(track_options.centre_line, tuple):
+        track = centre_line.of_points(track_options.centre_line, half_width_m)
+    elif track_options.centre_line is not None:
         track = centre_line.read(track_options.centre_line, half_width_m)
     elif track_options.theme == "jungle":
         line = _grid_loop(rng, 2 * TIGHT_CORNERS if track_options.hard else TIGHT_CORNERS)

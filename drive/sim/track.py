@@ -93,6 +93,9 @@ class Track:
         point += tangent * complex(beyond_m, -across_m)
         return Pose(point.real, point.imag, math.atan2(tangent.real, tangent.imag))
 
+    def curvature_at(self, along_m: float) -> float:
+        return self._plan[self._split(along_m)[0]][2]
+
     def ground_at(self, along_m: float, across_m: float = 0.0) -> Ground:
         """The road's surface, which continues beyond its edges."""
         near, beyond_m = self._split(along_m)

@@ -29,6 +29,9 @@ class TrackOptions:
     """Where the car starts: metres along the road, metres right of its centre, degrees right."""
     rig: Path | None = None
     """A JSON file that describes another car and camera than Unity's."""
+    # No flag sets these. A `Scenario` does.
+    start_speed = 0.0
+    metres = math.inf
 
     @property
     def car(self) -> Rig:

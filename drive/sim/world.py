@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from drive.car.state import Control
-from drive.car.units import TOP_SPEED_MPS
+from drive.car.units import MPS_PER_MPH, TOP_SPEED_MPS
 from drive.closed_loop.world import Moment
 from drive.sim.car import Car
 from drive.sim.scene import Scene
@@ -28,11 +28,14 @@ class LapStart:
     @staticmethod
     def of(track_options: TrackOptions) -> "LapStart":
         along_m, across_m, degrees = track_options.start
-        return LapStart(along_m, across_m, math.radians(degrees))
+        speed_mps = track_options.start_speed * MPS_PER_MPH
+        return LapStart(along_m, across_m, math.radians(degrees), speed_mps)
 
 
 class Lap:
     """A drive of some `laps`, or as far as `to_m` along the track. An open road is one lap.
+
+    So are a scenario's `metres`.
 
     The car strays when a wheel is over the edge, or else at `limit_m` from the centre.
     """
@@ -52,9 +55,11 @@ class Lap:
         self.scene, self.target_mps, self.step_s = scene, target_mps, step_s
         self._start, self._limit_m = start or LapStart.of(scene.track_options), limit_m
         track, from_m = scene.track, self._start.along_m
-        self._lap_m = track.length_m if track.closed else track.length_m - from_m
-        laps = laps if to_m is None else (to_m - from_m) / self._lap_m
-        self.laps = laps if track.closed else min(laps, 1)
+        whole_m = track.length_m if track.closed else track.length_m - from_m
+        self.lap_m = min(whole_m, scene.track_options.metres if to_m is None else math.inf)
+        self.loops = track.closed and self.lap_m == whole_m
+        laps = laps if to_m is None else (to_m - from_m) / self.lap_m
+        self.laps = laps if self.loops else min(laps, 1)
         self.rig = scene.rig.driving
         self.car = Car(track, self.rig)
         self.car.place(self._start.along_m, self._start.across_m, self._start.yaw_rad)
@@ -80,7 +85,7 @@ class Lap:
     @property
     def progress(self) -> float:
         """In laps, since the start."""
-        return (self.car.along_m - self._start.along_m) / self._lap_m
+        return (self.car.along_m - self._start.along_m) / self.lap_m
 
     @property
     def stalled(self) -> bool:

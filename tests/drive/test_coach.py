@@ -195,7 +195,7 @@ def test_it_leaves_good_drivers_alone_in_the_jungle(network):
 def test_the_benchmark_counts_as_the_manual_says():
     times_s = np.arange(0.05, 30, 0.1)
     warned = ((times_s > 8.5) & (times_s < 9.5)) | ((times_s > 19.5) & (times_s < 22))
-    failing = Drive("", list(times_s), list(warned), failures_s=[2.0, 10.0, 20.0, 22.0, 29.0])
+    failing = Drive(list(times_s), list(warned), failures_s=[2.0, 10.0, 20.0, 22.0, 29.0])
     assert failing.caught(1) == [True, True, False]  # those at 2 s and 22 s had no run-up
     assert failing.caught(2) == [True, False, False]
     nominal = replace(failing, failures_s=[])  # five of its seconds hold a warning

@@ -83,10 +83,12 @@ def test_a_batch_gets_weather_on_its_share(frame, view):
 
 def test_names_are_read_kindly():
     assert len({condition_named(f"{name}:{one}") for name in GRADED for one in STRENGTHS}) == 65
-    assert condition_named(" Color:5") == Condition(weather="colour", strength=5)
+    assert condition_named(" Color:5") == Condition(weather=(("colour", 5),))
 
 
-@pytest.mark.parametrize("name", ["hail", "", "fog:0", "fog:6", "fog:2.5", "fog:", "plain:2"])
+@pytest.mark.parametrize(
+    "name", ["hail", "", "fog:0", "fog:6", "fog:nan", "fog+", "fog:", "plain:2"]
+)
 def test_a_bad_name_says_what_is_allowed(name):
-    with pytest.raises(InputError, match=r"Use plain, or one of delay|must be 1, 2"):
+    with pytest.raises(InputError, match=r"Use plain, or one of delay|must be 1 to 5"):
         condition_named(name)
