@@ -138,12 +138,12 @@ def fit(
     from training.steering.starts import FitOptions
 
     options = FitOptions(recipe, network is not None, start, framing, given(settings), own_process)
-    if start:
-        store.read(store.resolve(start, "steering"))
+    parent = store.read(store.resolve(start, "steering")) if start else None
+    spare = parent.card.driven_rig if parent else None
     typed = checked_recordings(recordings)
     with random_states_kept():
         own = None if network is None else network_file.resolved(network, seed)
-        found, mend_first = for_training(typed, model_rows, experiment, tuning=bool(start))
+        found, mend_first = for_training(typed, model_rows, experiment, bool(start), spare)
         job = replace(job, describe=partial(describe, mend_first=mend_first))
         return _fitted(fitting.fit(found, options, own, job))
 

@@ -16,6 +16,7 @@ from drive.audit.vetting import Findings
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from drive.log.rigs import refuse_uncalibrated
+from model.rig import Rig
 from training.steering.data.split import to_learn_from
 
 ON_PURPOSE = "To train on these labels on purpose, add --experiment."
@@ -23,10 +24,14 @@ SAID_ANYWAY = ("mismatch", "images", "model")  # faults for which training has i
 
 
 def for_training(
-    typed: Sequence[Path], model_rows: bool = False, experiment: bool = False, tuning: bool = False
+    typed: Sequence[Path],
+    model_rows: bool = False,
+    experiment: bool = False,
+    tuning: bool = False,
+    spare: Rig | None = None,
 ) -> tuple[list[Recording], Advice | None]:
     """Every recording that a user names for learning is opened here."""
-    kept, mend_first = vetted_aloud(open_recordings(typed), model_rows, experiment, tuning)
+    kept, mend_first = vetted_aloud(open_recordings(typed, spare), model_rows, experiment, tuning)
     return to_learn_from(kept, model_rows), mend_first
 
 

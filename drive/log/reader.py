@@ -14,14 +14,15 @@ from drive.log.finding import LogPart, find_logs
 from drive.log.images import NONE
 from drive.log.recording import Recording, row_keys
 from drive.log.udacity import schema
+from model.rig import Rig
 
 USUAL_STEP_S = 0.08  # for a log without times
 JUMP_MPH = 4.0  # no car changes speed this much in one step
 
 
-def open_recordings(typed: Sequence[Path]) -> list[Recording]:
+def open_recordings(typed: Sequence[Path], spare: Rig | None = None) -> list[Recording]:
     """Ready to learn from or replay: in order, each frame once, without the rows to skip."""
-    return usable(as_logged(typed))
+    return usable(as_logged(typed, spare))
 
 
 def usable(logged: Sequence[Recording]) -> list[Recording]:
@@ -59,16 +60,11 @@ def _skipped_in_copies(logged: Sequence[Recording]) -> Sequence[Recording]:
     return marked
 
 
-def as_logged(typed: Sequence[Path]) -> list[Recording]:
-    """Every row, in the file's order."""
+def as_logged(typed: Sequence[Path], spare: Rig | None = None) -> list[Recording]:
+    """Every row, in the file's order. A clip too short to calibrate may take the `spare` rig."""
     places = [place for one in typed for place in find_logs(one)]
     distinct = {(place.log.resolve(), str(place.rows)): place for place in places}
-    whole = [rigs.with_rig(_read(place), in_order) for place in distinct.values()]
-    for at, one in enumerate(whole):
-        if like := rigs.lender(one, whole):
-            whole[at] = min(
-                one, rigs.with_rig(one, in_order, like), key=lambda one: one.uncalibrated
-            )
+    whole = rigs.with_rigs(list(map(_read, distinct.values())), in_order, spare)
     recordings = [one.take(place.rows) for one, place in zip(whole, distinct.values(), strict=True)]
     for recording in recordings:
         if not len(recording):

@@ -9,12 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import note
 from copycar.host.errors import InputError
 from drive.calibration import body
 from drive.calibration.footage import CannotCalibrate, Footage, grey
 from drive.calibration.result import Calibration
 from drive.car.units import MPS_PER_MPH
-from drive.log import sidecars
+from drive.log import sidecars, tub
 from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
@@ -23,10 +24,29 @@ METHOD = 1  # count it up when the same recording would get another calibration
 GLANCES, STAMPS = 12, 32  # images that tell Unity's bonnet, and that stand for all in the cache
 LENS = {"field_of_view_deg", "horizon_row", "pitch_deg"}
 NEEDED = "horizon_row", "field_of_view_deg", "camera_height_m", "wheelbase_m", "lock_deg"
-SAME_TURN = 0.08
+SAME_TURN, SAME_SIZE = 0.08, 0.15
+CLIP_ROWS = 1000
 
 Values = dict[str, Any]
 InOrder = Callable[[Recording], Recording]
+
+
+def with_rigs(
+    recordings: Sequence[Recording], in_order: InOrder, spare: Rig | None = None
+) -> list[Recording]:
+    """A clip too short to calibrate takes the longest other's rig of its size, or the `spare`."""
+    found = [with_rig(one, in_order) for one in recordings]
+    known = [one.rig for one in sorted(found, key=len, reverse=True) if not one.uncalibrated]
+    for at, one in enumerate(found):
+        alike = [rig for rig in (*known, spare) if rig and rig.camera.shape == one.rig.camera.shape]
+        if alike and one.uncalibrated and len(one) < CLIP_ROWS:
+            borrowed = with_rig(one, in_order, alike[0])
+            if not borrowed.uncalibrated:
+                note(
+                    f"{one.name} is too short to calibrate, so it borrows a rig of its frame size."
+                )
+                found[at] = borrowed
+    return found
 
 
 def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -> Recording:
@@ -37,15 +57,14 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
     stated = stated and {"width": size[0], "height": size[1], **stated}
     size = int(stated.get("width", size[0])), int(stated.get("height", size[1]))
     could_be_unity = size == unity.camera.shape[1::-1] and not stated.keys() & LENS
-    if could_be_unity and _shows_unity(recording):
+    if could_be_unity and recording.layout != tub.LAYOUT and _shows_unity(recording):
         like = unity
     if like:
         stated = _overlaid(like.to_json(), stated)
     rig = _rig(file if stated else recording.path, stated or {"width": size[0], "height": size[1]})
-    if recording.speed_logged and "format" in stated:  # we wrote it, so it is whole
+    if not len(recording) or (recording.speed_logged and "format" in stated):  # so it is whole
+        rig = _true_to_speed(recording, in_order, rig) if rig.calibrated else rig
         return replace(recording, rig=rig, calibration=None)
-    if not len(recording):
-        return recording
     found, speed_mph = _calibrated(recording, in_order, stated, size)
     if found.fault and recording.skipped.any():  # the user may have cut what spoils it
         cut = replace(recording, deleted=recording.skipped)
@@ -58,13 +77,18 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
     return replace(recording, rig=found.rig, speed_mph=speed_mph, calibration=found)
 
 
-def lender(recording: Recording, others: Sequence[Recording]) -> Rig | None:
-    """For a clip that is too short to calibrate: the longest other's with frames of its size."""
-    if not recording.uncalibrated:
-        return None
-    shape = recording.rig.camera.shape
-    alike = [one for one in others if not one.uncalibrated and one.rig.camera.shape == shape]
-    return max(alike, key=len).rig if alike else None
+def _true_to_speed(recording: Recording, in_order: InOrder, rig: Rig) -> Rig:
+    """A rig from a log with no speed has only an assumed size, which a log with one can mend."""
+    if not len(recording):
+        return rig
+    values = rig.to_json()
+    stated = {name: value for name, value in values.items() if name != "camera_height_m"}
+    found, _ = _calibrated(recording, in_order, stated, rig.camera.shape[1::-1])
+    by = found.rig.scale / rig.scale
+    if found.correlation is None or abs(by - 1) < SAME_SIZE:
+        return rig
+    lengths = {name: np.multiply(values[name], by).tolist() for name in values if name[-2:] == "_m"}
+    return _rig(recording.path, values | lengths)
 
 
 def refuse_uncalibrated(recordings: Sequence[Recording]) -> None:
@@ -158,7 +182,7 @@ def _near(rig: Rig, unity: Rig) -> bool:
     """Unity's frames may have been retouched. Its steering may be negated, which is a fault."""
     turns = [one.vehicle.lock_rad / one.vehicle.wheelbase_m for one in (rig, unity)]
     same_car = turns[0] < 0 or abs(turns[0] / turns[1] - 1) < SAME_TURN
-    return same_car and rig.camera.resembles(unity.camera) and abs(rig.scale - 1) < 0.15
+    return same_car and rig.camera.resembles(unity.camera) and abs(rig.scale - 1) < SAME_SIZE
 
 
 def _overlaid(values: Values, stated: Values) -> Values:

@@ -44,7 +44,8 @@ def judge(
     """Each entrant in every world."""
     if (on_line := with_reference(recordings, rules)) is not rules:
         coach = " The coach cannot help there." if rules.coach else ""
-        note(f"The road network does not make out this scene, so the recorded line is used.{coach}")
+        if rules.details:
+            note(f"The road network does not know this scene, so the recorded line is used.{coach}")
         rules = replace(on_line, coach=False)
     replays = of_recordings(recordings, rules)
     courses = replays.courses + [

@@ -208,9 +208,17 @@ def test_a_clip_borrows_a_rig_or_is_told_one(lap, copy):
     assert open_recordings([copy])[0].uncalibrated
     clip, whole = open_recordings([copy, lap[0]])
     assert clip.rig == whole.rig and not clip.uncalibrated
+    assert open_recordings([copy], spare=TRUE)[0].rig == TRUE
     (copy / "rig.json").write_text(json.dumps(CAR | {"wheelbase_m": 2.87}))
     (told,) = open_recordings([copy])
     assert told.rig == TRUE and "could not be checked" in told.calibration.doubts[0]
+
+
+def test_a_run_served_by_a_tubs_model_finds_the_cars_true_size(lap, data, copy):
+    (copy / "rig.json").write_text(json.dumps(open_recordings([data])[0].rig.to_json()))
+    (found,) = open_recordings([copy])
+    assert found.rig.camera.height_m == pytest.approx(1.6, rel=0.1)
+    assert turn_miss(found, lap[1]) < 0.1
 
 
 def test_two_calibrations_of_one_camera_see_and_steer_alike():

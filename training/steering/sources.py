@@ -23,6 +23,7 @@ from drive.log.pace import after_tuning
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
 from model.card import ABSOLUTE, BELOW, Card, Source
+from model.rig import Rig
 from model.runtime import Network
 from training.steering.data.split import Split, distinct, row_keys
 
@@ -57,7 +58,7 @@ class Past:
 
     @staticmethod
     def of(card: Card, folder: Path) -> "Past":
-        return Past(card.data, [_locate(source, folder) for source in card.data])
+        return Past(card.data, [_locate(source, folder, card.driven_rig) for source in card.data])
 
     @property
     def gone(self) -> list[Source]:
@@ -157,13 +158,13 @@ def _remember(source: Source, origin: str) -> None:
         )
 
 
-def _locate(source: Source, folder: Path) -> list[Recording]:
+def _locate(source: Source, folder: Path, rig: Rig) -> list[Recording]:
     for place in _places(source, folder):
         try:
             # Always a log or a zip: somebody else's card must not set us searching a disk.
             if not Path(ROWS.sub("", str(place))).expanduser().is_file():
                 continue
-            whole = open_recordings([place])
+            whole = [one for one in open_recordings([place], rig) if not one.uncalibrated]
             recordings = [_as_learnt(one, source) for one in whole]
             # A lag or a crash may have cost it some rows.
             if source.experiment or sum(map(len, recordings)) > source.rows:

@@ -30,6 +30,8 @@ class Dataset:
 
     @staticmethod
     def of(split: Split, recipe: Recipe, rig: Rig) -> "Dataset":
+        alike = [replace(one, rig=one.rig.like(rig)) for one in split.recordings]
+        split = replace(split, recordings=alike)
         where = Samples.of(decoded(split.recordings, recipe.view), recipe, rig).where
         dataset = Dataset(split, where(split.training), where(split.validation), where(split.test))
         check_enough(len(dataset.training), split)
@@ -37,7 +39,6 @@ class Dataset:
 
 
 def prepare(recordings: Sequence[Recording], recipe: Recipe, rig: Rig = UNITY_TRAINING) -> Dataset:
-    recordings = [replace(one, rig=one.rig.like(rig)) for one in recordings]
     split = Split.afresh(recordings, recipe.validation_share, recipe.test_share)
     return Dataset.of(split, recipe, rig)
 
