@@ -99,14 +99,12 @@ def answers(run: Inference, samples: np.ndarray) -> np.ndarray:
     return np.array(list(map(run, samples, made_up_speeds(samples).tolist())))
 
 
-def check_same(
-    copy: Inference, expected: np.ndarray, samples: np.ndarray, tolerance: float = TOLERANCE
-) -> float:
+def check_same(copy: Inference, expected: np.ndarray, samples: np.ndarray) -> float:
     """The most by which an export differs from the original's rows. Too much is an error."""
     if not np.isfinite(expected).all():
         raise InputError("the model's output is not a finite number, so it was not saved.")
     gap = float(np.abs(answers(copy, samples) - expected).max())
-    if not gap <= tolerance * max(1.0, np.abs(expected).max()):
+    if not gap <= TOLERANCE * max(1.0, np.abs(expected).max()):
         raise InputError(f"the export differs from the original by {gap:.2g}, so it was not saved.")
     return gap
 

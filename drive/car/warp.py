@@ -60,7 +60,7 @@ def as_seen_by(
 ) -> np.ndarray:
     """The frame through another lens at another pitch, from a place that many times `lower`."""
     out = np.empty(camera.shape, np.uint8)
-    if (shrink := int(taken_by.focal_px / camera.focal_px)) > 1:  # or fine detail would alias
+    if (shrink := _shrink(camera, taken_by)) > 1:
         size = taken_by.width // shrink, taken_by.height // shrink
         frame = cv2.resize(frame, size, interpolation=cv2.INTER_AREA)
     source_from_ray, rows = _source(taken_by, len(frame))
@@ -74,7 +74,7 @@ def taps(view: View, taken_by: Camera, lower: float) -> tuple[int, np.ndarray, n
     It gives how many pixels each way to average first. Then, for each of four neighbours and each
     pixel of the view, which of those averages to take, counted along the rows, and its weight.
     """
-    shrink = max(int(taken_by.focal_px / view.camera.focal_px * view.camera.width / view.width), 1)
+    shrink = _shrink(view.camera, taken_by)
     source_from_ray = stretch(1 / shrink, 1 / shrink) @ image_from_ray(taken_by) * (1, lower, 1)
     rows, columns = np.indices((view.height, view.width))
     rays = np.tensordot(source_from_ray @ _rays(view)[0], [columns, rows, np.ones_like(rows)], 1)
@@ -88,6 +88,11 @@ def taps(view: View, taken_by: Camera, lower: float) -> tuple[int, np.ndarray, n
 def with_bonnet(frame: np.ndarray, centre: np.ndarray, camera: Camera) -> np.ndarray:
     """`frame` over the centre camera's bonnet, as any other bonnet gives the offset away."""
     return np.concatenate([frame[: camera.bonnet_row], centre[camera.bonnet_row :]])
+
+
+def _shrink(camera: Camera, taken_by: Camera) -> int:
+    """How many pixels each way are averaged first, or fine detail would alias."""
+    return max(int(taken_by.focal_px / camera.focal_px), 1)
 
 
 @lru_cache(maxsize=64)

@@ -6,6 +6,7 @@ Donkeycar gives a pilot no speed, so it aims as for the usual speed of its recor
 from dataclasses import replace
 from typing import Any
 
+import cv2
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
@@ -20,14 +21,13 @@ from model import donkeycar, runtime
 from model.card import DONKEYCAR, Card, Driving
 from model.engines import USUAL_SPEED_MPH, Onnx
 from model.prediction import PATH, ROAD, STATIONS_M
-from model.runtime import Network
+from model.runtime import Inference, Network
 from model.splicing import Splice, Value
 from model.view import View
 
 GENTLE = 0.25  # of the recording's sharp corners: a bend up to this costs no throttle
 SPAN = 3  # chords over which a bend is measured, as the points of a path waver
-# A pilot redraws a frame in one step, as training does, and a driver in two. Sharp detail differs.
-REDRAWN = 0.2
+ALIKE = 0.05  # of full lock
 
 
 def write(network: Network, out: Output, samples: np.ndarray) -> float:
@@ -35,18 +35,37 @@ def write(network: Network, out: Output, samples: np.ndarray) -> float:
     driving = _driving(network)
     content = _pilot(network, driving)
     drive, speed_mps = drivers.of_network(network), driving.speed_mph * MPS_PER_MPH
-    seen = (drivers.Observation(one, speed_mps, rig=driving.rig) for one in samples)
-    expected = np.array([clamp(drive(one).steering) for one in seen])
     pilot = Interpreter(model_content=content).get_signature_runner()
+
+    def own(frame: np.ndarray, _: float) -> np.ndarray:
+        seen = drivers.Observation(frame, speed_mps, rig=driving.rig)
+        return np.array(clamp(drive(seen).steering))
 
     def steering(frame: np.ndarray, _: float) -> np.ndarray:
         return pilot(**{donkeycar.IMAGE: frame[None] / np.float32(255)})[donkeycar.LINEAR[0]][0, 0]
 
-    tolerance = REDRAWN if drivers.redrawing(network, driving.rig) else runtime.TOLERANCE
-    difference = runtime.check_same(steering, expected, samples, tolerance)
+    if drivers.redrawing(network, driving.rig):
+        difference = _check_alike(steering, own, samples)
+    else:
+        difference = runtime.check_same(steering, runtime.answers(own, samples), samples)
     with out.saving() as draft:
         draft.write_bytes(content)
     return difference
+
+
+def _check_alike(pilot: Inference, own: Inference, samples: np.ndarray) -> float:
+    """A pilot redraws in one step, as training does, and a driver in two. Sharp detail differs."""
+    blurred = np.array([cv2.GaussianBlur(one, (0, 0), one.shape[1] / 80) for one in samples])
+    sharp_gaps, gaps = (
+        np.abs(runtime.answers(pilot, one) - runtime.answers(own, one))
+        for one in (samples, blurred)
+    )
+    if not (usual := np.median(gaps)) <= ALIKE:
+        raise InputError(
+            f"the pilot usually differs from the model by {usual:.2g}, as it redraws the frames. "
+            "It was not saved. Train on the tub without --init."
+        )
+    return float(sharp_gaps.max())
 
 
 def _driving(network: Network) -> Driving:

@@ -106,7 +106,7 @@ def test_no_throttle_is_made_up(tmp_path):
     ("camera", "view"),
     [
         ({"width": 48, "height": 40, "pitch_deg": 30, "bonnet_row": 30}, View(16, 48, 16, 32, 2)),
-        ({"width": 250, "height": 131, "camera_height_m": 2}, View(16, 48, 16, 48, 2)),
+        ({"width": 252, "height": 132, "camera_height_m": 2}, View(16, 48, 16, 48, 2)),
         ({"width": 64, "height": 48, "pitch_deg": 10}, None),
     ],
     ids=["coarser", "finer and higher", "pitched, with no view on its card"],
