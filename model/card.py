@@ -24,6 +24,7 @@ STARTS = {
     "unknown": "another model, whose training is not on record",
 }
 DONKEYCAR = "donkeycar"  # the recipe of its pilots. Of their rig, only the frame's size is true.
+SCRIPT = "script_checksum"  # in the settings: of the file that defined a user's network
 BELOW = "./"  # starts a path from the model's folder
 ABSOLUTE = re.compile(r"[/~]|[A-Za-z]:/")  # starts a path that may hold its owner's name
 VIEW = "top", "bottom", "height", "width", "shrink"

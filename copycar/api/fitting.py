@@ -144,6 +144,7 @@ def fit(
     with random_states_kept():
         own = None if network is None else network_file.resolved(network, seed)
         found, mend_first = for_training(typed, model_rows, experiment, bool(start), spare)
+        options = replace(options, script=network_file.checksum(network_file.file_of(network)))
         job = replace(job, describe=partial(describe, mend_first=mend_first))
         return _fitted(fitting.fit(found, options, own, job))
 

@@ -4,24 +4,26 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from copycar.api import reporting
+from copycar.api import network_file, reporting
 from copycar.hand_in import source
 from copycar.hand_in.film import film
 from copycar.host.console import listed
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from copycar.host.names import shareable
+from copycar.wording.advice import remedy
 from copycar.wording.vetting import for_replay
 from drive.log.reader import open_recordings
+from drive.log.recording import Recording
 from model import runtime, store
-from model.card import Card
-from training.steering.sources import ROWS, Past
+from model.card import SCRIPT, Card
+from training.steering.sources import ROWS, TUNED_ON, Past
 
 if TYPE_CHECKING:
     from copycar.api.models import Exported
@@ -51,8 +53,8 @@ def write(
     network = runtime.load(path, "steering")
     if not network.rig.is_unity:
         raise InputError(f"{path} is for another car than Unity's. Export it without --hand-in.")
-    learnt = _learnt_from(network.card, path)
-    typed = [recording] if recording else learnt
+    past = Past.of(network.card, path.resolve().parent)
+    typed = [recording] if recording else _origins(past.found)
     if not typed:
         raise InputError(
             f"the report and the video need a recording, and none that {path.name} learnt from can "
@@ -61,17 +63,19 @@ def write(
     texts = {
         name: resources.files("copycar.hand_in").joinpath(name).read_bytes() for name in COPIED
     }
-    code, whose = _code(network, script, folder, learnt)
+    code, whose = _code(network, script, folder, past)
     _check_room(folder, texts | code, path, overwrite)
     recordings = for_replay(open_recordings(typed))
     with tempfile.TemporaryDirectory() as temporary:
         made = Path(temporary)
         for name, content in (texts | code).items():
+            (made / name).parent.mkdir(parents=True, exist_ok=True)
             (made / name).write_bytes(content)
         exported = export(made / MODEL, typed[0])
         shown = film(network, recordings, Output(made / VIDEO))
         report = reporting.report(typed, path, out=made / REPORT, **OWN_MODEL)
-        kept = [old.name for file in sorted(made.iterdir()) if (old := _place(file, folder))]
+        names = sorted([MODEL, VIDEO, REPORT, *texts, *code])
+        kept = [old.name for name in names if (old := _place(made / name, folder / name))]
     pilot = f"It judges {path.name} with copycar's own pilot. " if network.sees_path else ""
     lines = [
         "Beside it are:",
@@ -80,32 +84,55 @@ def write(
         f"  {VIDEO}: {shown}. That is not Unity.",
         f"  {REPORT}: for the write-up. {pilot}{report.verdict}",
         *([f"What was there before is kept as {listed(kept, len(kept))}."] if kept else []),
-        f"To film it in Unity, run these in {folder}:",
+        *_before_handing_in(report, bool(recording)),
+        f"To film it in Unity as run1.mp4, run these in {folder}:",
         *(f"  {command}" for command in IN_UNITY),
     ]
     return replace(exported, path=folder / MODEL, usage="\n".join(lines))
 
 
-def _learnt_from(card: Card, path: Path) -> list[Path]:
-    found = Past.of(card, path.resolve().parent).found
+def _before_handing_in(report: reporting.Report, named_a_lap: bool) -> list[str]:
+    best = report.scores.best if report.scores and report.scores.ranked else None
+    said = [remedy(best).action] if best and best.reason not in ("clean", "conditions") else []
+    if not named_a_lap:
+        said.append("It learnt from the laps that are shown. For a fair test, add --check-on LAP.")
+    return said
+
+
+def _origins(found: Iterable[list[Recording]]) -> list[Path]:
     return list(dict.fromkeys(Path(one.origin) for some in found for one in some))
 
 
 def _code(
-    network: runtime.Network, script: Path | None, folder: Path, learnt: list[Path]
+    network: runtime.Network, script: Path | None, folder: Path, past: Past
 ) -> tuple[dict[str, bytes], str]:
     """The Python that made the model, by its names in the folder, and where it is from."""
-    if script:
-        return source.of_student(script, COPIED), f"yours, from {script}."
-    if source.can_be_written(network.card):
-        places = [_nameless(one) for one in learnt] or ["recordings"]
-        return {source.NAME: source.written(network, places)}, "the settings that trained it."
-    if (theirs := folder / source.NAME).is_file():
-        return {source.NAME: theirs.read_bytes()}, "yours, as it was."
-    raise InputError(
-        "the hand-in needs the Python file that defines this network, and a model holds no code. "
-        "Name it, as in --network model.py."
-    )
+    card, there = network.card, folder / source.NAME
+    if not script and source.can_be_written(card):
+        written = source.written(network, _last_trained_on(card, past))
+        return {source.NAME: written}, "the settings that trained it."
+    if not (script or there.is_file()):
+        raise InputError(
+            "the hand-in needs the Python file that defines this network, and a model holds no "
+            "code. Name it, as in --network model.py."
+        )
+    whose = f"yours, from {script}." if script else "yours, as it was."
+    if source.can_be_written(card):
+        whose += " Whatever network it defines, this model's is one of copycar's."
+        whose += " For a script that trains that, leave --network out."
+    elif card.settings.get(SCRIPT) not in (None, network_file.checksum(script or there)):
+        whose += " That is NOT the code as it was when this model was trained."
+        whose += " Check that it defines the same network, or train again with it."
+    return source.of_student(network_file.with_imports(script or there), COPIED), whose
+
+
+def _last_trained_on(card: Card, past: Past) -> list[str]:
+    """A fine-tune's card lists its parent's recordings too."""
+    tuned_on, places = card.settings.get(TUNED_ON), []
+    for at, (one, found) in enumerate(zip(past.sources, past.found, strict=True)):
+        if not one.is_credit and (not isinstance(tuned_on, list) or at in tuned_on):
+            places += [*map(_nameless, _origins([found]))] or [f"the recording of {one.rows} rows"]
+    return list(dict.fromkeys(places))
 
 
 def _nameless(origin: Path) -> str:
@@ -116,18 +143,16 @@ def _nameless(origin: Path) -> str:
 
 
 def _check_room(folder: Path, known: dict[str, bytes], model: Path, overwrite: bool) -> None:
-    there = [folder / name for name in (MODEL, VIDEO, REPORT, *known)]
-    there = [one for one in there if os.path.lexists(one)]
-    for one in there:
+    there = {name: folder / name for name in (MODEL, VIDEO, REPORT, *known)}
+    there = {name: one for name, one in there.items() if os.path.lexists(one)}
+    for one in there.values():
         if not one.is_file():
             raise InputError(f"{one} is in the way, and is not a file. Choose another folder.")
         if any(map(one.samefile, store.parts(model))):
             raise InputError(
                 f"{one} is the model itself, which is never changed. Choose another folder."
             )
-    others = [
-        one.name for one in there if one.name not in known or one.read_bytes() != known[one.name]
-    ]
+    others = [name for name, one in there.items() if one.read_bytes() != known.get(name)]
     if others and not overwrite:
         raise InputError(
             f"{folder} already holds {listed(others, len(others))}. Choose another folder, or add "
@@ -135,13 +160,13 @@ def _check_room(folder: Path, known: dict[str, bytes], model: Path, overwrite: b
         )
 
 
-def _place(file: Path, folder: Path) -> Path | None:
+def _place(file: Path, target: Path) -> Path | None:
     """Returns where the file that had its name is now."""
-    target, old = folder / file.name, None
+    old = None
     if target.exists():
         if filecmp.cmp(file, target, shallow=False):
             return None
-        old = Output(folder / f"{file.name}.old")  # it takes a free name
+        old = Output(target.with_name(f"{file.name}.old"))  # it takes a free name
         with old.saving() as draft:
             shutil.copyfile(target, draft)
     with Output(target, overwrite=old is not None).saving() as draft:

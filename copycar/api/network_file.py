@@ -1,11 +1,13 @@
 """A user's network, as a function or as FILE[:NAME], which is run as Python would import it."""
 
+import ast
 import contextlib
 import functools
 import importlib.util
 import io
 import os
 import sys
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -62,6 +64,47 @@ def for_each_seed(network: Any) -> Callable[[int], Callable[..., Any]]:
 
 def file_of(network: Any) -> Path | None:
     return _parts(os.fspath(network))[0] if isinstance(network, str | os.PathLike) else None
+
+
+def with_imports(script: Path) -> list[Path]:
+    """The script, and then the files in its folder that it needs. None of them is run."""
+    found = [script]
+    for file in found:  # it grows
+        for place in _imported(file, script.parent):
+            for one in (place.with_name(f"{place.name}.py"), place / "__init__.py"):
+                if one.is_file() and one not in found:
+                    found.append(one)
+    return found
+
+
+def checksum(script: Path | None) -> int:
+    """Of the code in those files. Comments, docstrings and layout do not count."""
+    files = with_imports(script) if script else []
+    return zlib.crc32(ascii([ast.unparse(_code(file)) for file in files]).encode()) if files else 0
+
+
+def _imported(file: Path, top: Path) -> Iterator[Path]:
+    """Where each module that it names would lie, and each package above that."""
+    for node in ast.walk(_code(file)):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            dots, above = getattr(node, "level", 0), getattr(node, "module", None) or ""
+            for one in node.names:
+                place = file.parents[dots - 1] if 0 < dots <= len(file.parents) else top
+                for name in filter(str.isidentifier, f"{above}.{one.name}".split(".")):
+                    if (place := place / name).is_relative_to(top):
+                        yield place
+
+
+def _code(file: Path) -> ast.AST:
+    try:
+        return _WithoutDocstrings().visit(ast.parse(file.read_bytes()))
+    except (SyntaxError, ValueError):  # it is not Python 3, so nothing has run it
+        return ast.Constant(file.read_bytes())
+
+
+class _WithoutDocstrings(ast.NodeTransformer):
+    def visit_Expr(self, node: ast.Expr) -> ast.Expr | None:
+        return None if isinstance(node.value, ast.Constant) else node
 
 
 def _parts(typed: str) -> tuple[Path, str]:

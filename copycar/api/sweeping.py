@@ -106,8 +106,8 @@ def sweep(
         own = None if network is None else network_file.for_each_seed(network)
         runs = SteeringSweep(learnt, replayed, against, options, own)
         variants = {axis.partition("=")[0]: runs.variants(axis) for axis in _axes(axes, runs)}
-        file = network_file.file_of(network)  # a network's checksum cannot see into a Lambda
-        results = run(variants, numbers, storage, runs.data + (file.read_bytes() if file else b""))
+        code = network_file.checksum(network_file.file_of(network))  # layers hide a Lambda's
+        results = run(variants, numbers, storage, runs.data + (b"%d" % code if code else b""))
     study = _study(results, runs, numbers)
     trained = "Your own network" if network is not None else f"The recipe {runs.base.name}"
     flags = {"recipe": recipe, "crop": crop, "size": size, "raw": raw or None} | settings

@@ -101,11 +101,13 @@ def main() -> None:
     parser.add_argument("--host", default="127.0.0.1", help="0.0.0.0 inside Docker")
     parser.add_argument("--port", type=int, default=4567)
     options = parser.parse_args()
+    if options.model.suffix not in (".h5", ".keras") or not options.model.is_file():
+        parser.error(f"there is no model file {options.model}. Name it first, as in: model.h5 run1")
     try:
         if options.folder:
             options.folder.mkdir(parents=True, exist_ok=True)
         asyncio.run(run(keras.models.load_model(options.model, compile=False), options))
-    except OSError as error:  # no such file, or another server has the port
+    except OSError as error:  # a damaged file, or another server has the port
         parser.error(str(error))
     except KeyboardInterrupt:
         print("Stopped.")

@@ -1,13 +1,12 @@
 """The hand-in's model.py: the student's own file, or else a script that repeats the training."""
 
-import ast
 import textwrap
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from copycar.host.console import note, table
-from copycar.host.errors import InputError
+from model import store
 from model.card import Card
 from model.introspection import Introspection
 from model.runtime import Network
@@ -36,29 +35,16 @@ SHIPPED = (
 )
 
 
-def of_student(script: Path, taken: list[str]) -> dict[str, bytes]:
-    """By name: the script, and the files beside it that it imports. None of them is run."""
-    found, waiting = {NAME: script}, [script]
-    while waiting:
-        for name in _imported(waiting.pop()):
-            if not (file := script.with_name(f"{name}.py")).is_file() or file in found.values():
-                continue
-            if file.name.lower() in (NAME, *taken):
-                note(f"warning: {script} needs {file}, whose name the hand-in has a use for.")
-            else:
-                found[file.name] = file
-                waiting.append(file)
-    return {name: file.read_bytes() for name, file in found.items()}
-
-
-def _imported(file: Path) -> list[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(file.read_bytes())))
-    except (SyntaxError, ValueError) as error:
-        raise InputError(f"{file} is not valid Python: {error}.") from error
-    names = [one.name for node in nodes if isinstance(node, ast.Import) for one in node.names]
-    names += [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
-    return [name.partition(".")[0] for name in names]
+def of_student(files: list[Path], taken: list[str]) -> dict[str, bytes]:
+    """A script and then the files that it imports, by their places in the hand-in."""
+    script, *others = files
+    found = {NAME: script.read_bytes()}
+    for file in others:
+        if (name := file.relative_to(script.parent).as_posix()).lower() in (NAME, *taken):
+            note(f"warning: {script} needs {file}, whose name the hand-in has a use for.")
+        else:
+            found[name] = file.read_bytes()
+    return found
 
 
 def can_be_written(card: Card) -> bool:
@@ -69,7 +55,8 @@ def can_be_written(card: Card) -> bool:
 def written(network: Network, recordings: list[str]) -> bytes:
     """A card is a user's file, so its text appears only in comments and as literals."""
     card = network.card
-    origin = textwrap.indent(f"{textwrap.fill(card.origin, 98)}{_layers(network)}", "# ", bool)
+    about = f"{textwrap.fill(card.origin, 98)}{_layers(network)}"
+    origin = "\n".join(f"# {line}".rstrip() for line in about.splitlines())
     if card.start == "shipped" and not card.parent:
         return SCRIPT.format(origin=origin, body=SHIPPED).encode()
     lines = [f"{recordings!r},  # change this to where the recordings lie"]
@@ -91,7 +78,8 @@ def _arguments(card: Card) -> list[tuple[str, Any, str]]:
     """Each with its value, and a comment."""
     recipe = recipes.of_card(card)
     start = ("init", card.parent) if card.parent else ("recipe", card.recipe)
-    found: list[tuple[str, Any, str]] = [(*start, "")]
+    lies = "  # and this to where that model lies" if card.parent not in ("", store.SHIPPED) else ""
+    found: list[tuple[str, Any, str]] = [(*start, lies)]
     usual = recipes.RECIPES.get(card.recipe)
     if recipe and usual and not card.parent and (view := recipe.view) != usual.view:
         found += [("crop", (view.top, view.bottom), ""), ("size", (view.height, view.width), "")]

@@ -35,7 +35,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 """
 STUDENT = """
 from keras import layers
-from shapes import UNITS
+from parts.shapes import UNITS
 
 def network(image):
     x = layers.Conv2D(4, 8, 8, name="look")(layers.Rescaling(1 / 255)(image))
@@ -121,10 +121,18 @@ def test_drive_py_takes_the_sharpest_bend_of_a_track_and_adds_its_frames(port, s
     assert len(saved) > 250
 
 
+def test_drive_py_says_when_the_model_is_not_named_first(folder):
+    words = [sys.executable, "drive.py", "run2", "--port", "0"]
+    done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
+    assert done.returncode == 2 and "there is no model file run2" in done.stderr
+
+
 def test_a_students_files_are_handed_in_and_none_is_lost(recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("net.py").write_text(STUDENT)
-    Path("shapes.py").write_text("UNITS = 5")
+    Path("parts").mkdir()
+    Path("parts/shapes.py").write_text("from .sizes import UNITS")
+    Path("parts/sizes.py").write_text("UNITS = 5")
     mine = copycar.fit(f"{recording}@0:80", network="net.py", out="mine.keras", **BRIEF)
     with pytest.raises(copycar.Error, match=r"--network model\.py"):
         copycar.export(mine, hand_in="out")
@@ -138,15 +146,23 @@ def test_a_students_files_are_handed_in_and_none_is_lost(recording, tmp_path, mo
         copycar.export(mine, hand_in="out", network="net.py")
     assert {one.name: one.read_text() for one in Path("out").iterdir()} == before
 
+    Path("net.py").write_text(f'"""For the marker."""  # and a comment\n{STUDENT}')
     done = copycar.export(mine, hand_in="out", network="net.py", overwrite=True)
+    assert "NOT" not in str(done) and "add --check-on" in str(done)
     assert "kept as drive.py-2.old and model.py.old." in str(done)
-    after = {one.name: one.read_bytes() for one in Path("out").iterdir()}
+    after = {one.name: one.read_bytes() for one in Path("out").rglob("*.*")}
     assert {text.encode() for text in before.values()} <= {*after.values()}
-    assert (after["model.py"], after["shapes.py"]) == (Path("net.py").read_bytes(), b"UNITS = 5")
+    assert after["model.py"] == Path("net.py").read_bytes()
+    assert (Path("out/parts/sizes.py").read_text(), "shapes.py" in after) == ("UNITS = 5", True)
     assert after.keys() >= FILES
     assert b'"Dropout"' in after["model.h5"]
     with pytest.raises(copycar.Error, match="is the model itself"):
         copycar.export("out/model.h5", hand_in="out", check_on=recording, overwrite=True)
+
+    Path("parts/sizes.py").write_text("UNITS = 6")
+    tuned = copycar.fit(f"{recording}@0:80", init=mine, **BRIEF)
+    edited = copycar.export(tuned, hand_in="later", network="net.py")
+    assert "NOT the code as it was when this model was trained" in str(edited)
 
 
 def test_the_written_model_py_trains_the_same_model(own_recording, tmp_path, monkeypatch):
@@ -156,6 +172,11 @@ def test_the_written_model_py_trains_the_same_model(own_recording, tmp_path, mon
     again = {"__name__": "__main__"}
     exec(Path("out/model.py").read_text("utf-8"), again)
     assert again["trained"].history == first.history
+
+    tuned = copycar.fit("copy@100:180", init=first, out="tuned.keras", **BRIEF)
+    copycar.export(tuned, hand_in="tuned")
+    exec(Path("tuned/model.py").read_text("utf-8"), again)
+    assert again["trained"].history == tuned.history
 
 
 def test_a_cards_text_stays_text_in_model_py():

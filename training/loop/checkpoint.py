@@ -15,7 +15,7 @@ import numpy as np
 from copycar.host.console import note
 from copycar.host.errors import CannotSave, InputError
 from copycar.host.files import Output
-from model.card import Card
+from model.card import SCRIPT, Card
 from training.loop.job import Job
 
 
@@ -40,7 +40,9 @@ class Checkpoint:
 
     @staticmethod
     def of(card: Card, job: Job) -> "Checkpoint":
-        run = [card.recipe, card.settings, card.parent, [(s.rows, s.marks) for s in card.data]]
+        # A script that trains its own network is edited to say `resume=True`.
+        settings = {name: value for name, value in card.settings.items() if name != SCRIPT}
+        run = [card.recipe, settings, card.parent, [(s.rows, s.marks) for s in card.data]]
         return Checkpoint(job.out.path, json.dumps(run), job.resume, job.out.named)
 
     @property

@@ -8,7 +8,7 @@ import numpy as np
 
 from copycar.host.console import counted, note
 from drive.log.pace import how_driven
-from model.card import Card
+from model.card import SCRIPT, Card
 from model.nets import keras
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, MakeBatch, Ready, mixed
@@ -117,6 +117,8 @@ def _card(start: Start, dataset: Dataset, job: Job) -> Card:
     settings = recipe.for_card() | {"seed": job.seed, "tracks": sources.tracks(split.recordings)}
     if start.checksum:
         settings["network_checksum"] = start.checksum
+    if start.script:
+        settings[SCRIPT] = start.script
     data = sources.described(split, folder)
     card = Card("steering", start.name, data, settings, outputs=recipe.outputs, rig=start.rig)
     card = replace(card, driving=how_driven(split.recordings))

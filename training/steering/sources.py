@@ -22,7 +22,7 @@ from drive.audit.vetting import examine, vetted
 from drive.log.pace import after_tuning
 from drive.log.reader import open_recordings
 from drive.log.recording import Recording
-from model.card import ABSOLUTE, BELOW, Card, Source
+from model.card import ABSOLUTE, BELOW, SCRIPT, Card, Source
 from model.rig import Rig
 from model.runtime import Network
 from training.steering.data.split import Split, distinct, row_keys
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from model.nets import keras
 
 HOMES = {"home", "users"}  # what comes after one of these is somebody's name
+TUNED_ON = "tuned_on"  # in a card's settings: the places in its data of the newest recordings
 ROWS = re.compile(r"@\d*:\d*$")
 
 
@@ -114,6 +115,9 @@ class Parent:
             "parent_checksum": zlib.crc32(self.network.path.read_bytes()),
         }
         data = self.past.followed_by(new, child.data, folder)
+        more[TUNED_ON] = [list(map(_name, data)).index(_name(one)) for one in child.data]
+        if script := self.network.card.settings.get(SCRIPT):
+            more[SCRIPT] = script
         start, settings = self.network.card.start, child.settings | more
         rows = max(map(len, new.recordings))
         child = replace(child, driving=after_tuning(self.network.card.driving, child.driving, rows))

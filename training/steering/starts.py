@@ -41,6 +41,7 @@ class FitOptions:
     framing: Framing = field(default_factory=Framing)
     settings: dict[str, Any] = field(default_factory=dict)
     own_process: bool = False  # TensorFlow's threads may be set to suit our small networks
+    script: int = 0  # a checksum of the file that defines a user's network
 
     def __post_init__(self) -> None:
         adjusted(Settings(), self.settings)  # checks their names and ranges
@@ -71,6 +72,7 @@ class Start:
     build: Callable[[], "keras.Model"]  # the network, with the weights that it starts from
     parent: Parent | None = None
     checksum: int = 0  # of a user's network, so that --resume notices another
+    script: int = 0  # of its file, so that a hand-in notices another
 
 
 def from_nothing(options: FitOptions, rig: Rig) -> Start:
@@ -100,7 +102,8 @@ def from_network(options: FitOptions, rig: Rig, network: Callable[..., Any]) -> 
     if not options.recipe:
         recipe = within_budget(recipe, own.multiplications(operations), own.depth(model))
         recipe = with_settings(recipe, options.settings)
-    return Start(OWN, recipe, rig, build, checksum=own.checksum(model, operations, steps))
+    checksum = own.checksum(model, operations, steps)
+    return Start(OWN, recipe, rig, build, checksum=checksum, script=options.script)
 
 
 def for_own_network(
