@@ -148,6 +148,7 @@ class Swept(Written):
 
     # For `fit`: those that were given, and the one change that gained most, if any beat luck.
     settings: dict[str, Any] = field(default_factory=dict)
+    worth_training: bool = True  # false where those settings were seen to fail
 
 
 @dataclass(frozen=True, repr=False)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -115,7 +116,8 @@ def sweep(
     about = f"{trained} on {listed(short_names(typed), 3)}, with {counted(seeds, 'seed')}"
     about += "".join(f", {name}={value}" for name, value in flags.items())
     study_page(study, about, _method(runs, others), MEANINGS).save(saved)
-    return Swept(saved.path, str(study), _scores(study), flags | dict(study.flags_to_try))
+    drives = bool(study.flags_to_try or (study.default.means and not study.doubt))
+    return Swept(saved.path, str(study), _scores(study), flags | dict(study.flags_to_try), drives)
 
 
 def _axes(axes: str | Iterable[str], runs: "SteeringSweep") -> list[str]:
@@ -139,13 +141,28 @@ def _study(results: Mapping, runs: "SteeringSweep", seeds: list[int]) -> "Study"
     measure = Measure(title, " cm", "cm", -1, "stretch of road", "stretches of road")
     columns = {PER_KM: ("Interventions a km", "{:.1f}".format), SPEED: ("mph", "{:.0f}".format)}
     details = {name: (name, measure.show) for name in runs.road.rules.conditions}
-    return Study(results, runs.road.sizes, seeds, measure, columns, details)
+    study = Study(results, runs.road.sizes, seeds, measure, columns, details)
+    return replace(study, doubt=doubt_of(study))
+
+
+def doubt_of(study: "Study") -> str:
+    """Among models that all fail, no ingredient seems to matter."""
+    from drive.scoring.grading import OFTEN_PER_KM
+    from training.steering.sweep import PER_KM
+
+    if not study.default.means or (per_km := study.default.figure(PER_KM)) < OFTEN_PER_KM:
+        return ""
+    rows = (row for axis in study.results for row in study.rows(axis))
+    said = f"The default itself often strays, {per_km:.1f} times a km"
+    if any(row.value == "shuffled" and row.verdict != "worse" for row in rows):
+        said += ", and is not clearly better than the control, which has learnt nothing"
+    return f"{said}. Train for longer or on more laps, and sweep again."
 
 
 def _method(runs: "SteeringSweep", others: list[Path]) -> str:
     from training.steering.sweep import STRAYED_M
 
-    where = listed(short_names(others), 3) if others else "held-out rows"
+    where = listed(short_names(others), 3) if others else "rows"
     line = "the recorded driver's line" if runs.road.against == "line" else CENTRE
     return (
         f"Each run changes one thing. It trains on {counted(runs.rows, 'row')}, and then steers "

@@ -60,6 +60,7 @@ class Study:
     measure: Measure
     columns: Mapping[str, Column]  # by the name of an outcome's figure
     details: Mapping[str, Column] = field(default_factory=dict)  # that only the page has
+    doubt: str = ""  # of the default itself, and what to do about it
 
     def rows(self, axis: str) -> list[Row]:
         tried, found = self.results[axis], []
@@ -74,6 +75,11 @@ class Study:
                 row = Row(one, row.means, gap, luck, verdict)
             found.append(row)
         return found
+
+    @property
+    def default(self) -> Row:
+        """Every axis has the same."""
+        return next(r for r in self.rows(next(iter(self.results))) if r.tried.variant.is_default)
 
     def winner(self, axis: str) -> Row | None:
         """The best of those that beat the default by more than luck."""
@@ -97,8 +103,10 @@ class Study:
 
     @property
     def advice(self) -> str:
+        if not self.default.means:
+            return "The default diverged, so nothing is compared. Try a lower learning rate."
         if not (flags := self.flags_to_try):
-            return "No setting beats the default by more than luck."
+            return f"No setting beats the default by more than luck. {self.doubt or 'Keep it.'}"
         words = (f"{flag(name)} {value}" for name, value in flags.items())
         typed = re.sub(r"[(),]", "", " ".join(words))
         return f"The largest gain beyond luck comes from training with `{typed}`."

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import copycar
+from copycar.api.sweeping import doubt_of
 from copycar.wording.sweep import Measure, Study
 from drive.control import drivers
 from drive.control.pursuit import steer_along
@@ -85,6 +86,28 @@ def test_one_lucky_seed_is_no_lead_and_a_run_that_diverged_is_not_averaged_away(
     assert [(row.verdict, len(row.means)) for row in rows] == [("", 3), ("may be luck", 3), ("", 0)]
 
 
+def test_a_default_that_fails_is_not_recommended():
+    assert "The default diverged" in study_of([[1] * 9, None], wide=[[1] * 9] * 2).advice
+
+    def advice(per_km, control_m):
+        tried = [
+            Tried(Variant(name, name, None, name == "real"), [Outcome(metres, {"per_km": per_km})])
+            for name, metres in {"real": [2, 1] * 20, "shuffled": control_m * 20}.items()
+        ]
+        off_centre = replace(ACCURACY, sign=-1)
+        study = Study({"shuffled-labels": tried}, np.ones(40), [0], off_centre, {})
+        return replace(study, doubt=doubt_of(study)).advice
+
+    assert advice(0.5, [3, 3]).endswith("Keep it.")
+    assert "often strays, 18.0 times a km. Train for longer" in advice(18, [3, 3])
+    assert "not clearly better than the control" in advice(18, [1, 2])
+
+
+def test_a_recording_that_comes_after_the_axes_is_asked_for_first(recording, tmp_path):
+    done = command("sweep", "--axis", "mirror", recording, cwd=tmp_path, code=2)
+    assert "name the recordings before --axis" in done.stderr
+
+
 @pytest.mark.parametrize(("by_piece", "by_seed", "by_both"), [(1, 0, 0), (0, 1, 0.1), (1, 1, 1)])
 def test_equals_seldom_seem_to_differ_and_a_large_gap_shows(by_piece, by_seed, by_both):
     rng, gaps, margins = np.random.default_rng(0), [], []
@@ -160,8 +183,8 @@ def test_the_control_learns_nothing_and_the_page_says_so(recording, tmp_path):
     words = ["--axis", "shuffled-labels", "--seeds", 1, "--epochs", 1, "--json"]
     done = command("sweep", recording, *words, "--validation-share", 0.5, cwd=tmp_path)
     found = json.loads(done.stdout)["shuffled-labels"]
-    assert found["shuffled"]["offset_m"][0] > 1.5 * found["true"]["offset_m"][0]
-    assert found["shuffled"]["runs"][0]["per_km"] > found["true"]["runs"][0]["per_km"]
+    assert found["shuffled"]["offset_m"][0] > 1.5 * found["real"]["offset_m"][0]
+    assert found["shuffled"]["runs"][0]["per_km"] > found["real"]["runs"][0]["per_km"]
     assert "--epochs 1" in done.stderr.splitlines()[-1]
     assert str(recording.parent) not in (tmp_path / "sweep.html").read_text("utf-8")
     check_readable(tmp_path / "sweep.html")
@@ -182,6 +205,8 @@ def test_a_ready_made_network_starts_each_run_afresh_and_is_left_as_it_was(recor
     ("options", "message"),
     [
         ({"axes": "colour"}, "no axis 'colour'"),
+        ({"axes": "learning-rate"}, "lacks its values, as in learning-rate="),
+        ({"axes": "data,mirror"}, "as in --axis data mirror"),
         ({"axes": "data=0"}, "from 1 to 100"),
         ({"axes": "data=100"}, "no value but the default"),
         ({"axes": "mirror=2"}, "--mirror must be from 0 to 1"),

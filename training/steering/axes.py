@@ -51,9 +51,13 @@ def changes(axis: str, base: Recipe, has_sides: bool) -> dict[str, Change]:
     if words and setting in {one.name for one in fields(Settings)} - {*FIXED}:
         return {word: Change({setting: _value(word)}) for word in words}
     if axis == "shuffled-labels":
-        return {"true": Change(), "shuffled": Change(shuffled=True)}
+        return {"real": Change(), "shuffled": Change(shuffled=True)}
     if axis in WITHOUT:
         return _with_and_without(axis, base)
+    if setting in {one.name for one in fields(Settings)} - {*FIXED}:
+        raise InputError(f"--axis {axis} lacks its values, as in {axis}=VALUE,VALUE.")
+    if "," in name:
+        raise InputError(f"put spaces between axes, as in --axis {name.replace(',', ' ')}.")
     raise InputError(
         f"there is no axis {axis!r}. There are: {', '.join(AXES)}. A setting of `fit` that is one "
         "number or word serves too, with its values, as in learning-rate=0.001,0.004."
