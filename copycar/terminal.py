@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from copycar.host.console import Advanced, Listener, plain
+from copycar.host.console import Advanced, Listener, on_one_line, plain
 
 
 class Terminal(Listener):
@@ -63,7 +63,7 @@ def command_line(*words: object) -> str:
 def _spelt(word: object) -> str:
     is_flag_like = isinstance(word, os.PathLike) and str(word).startswith("-")
     text = os.path.join(".", str(word)) if is_flag_like else str(word)
-    return plain(text).replace("\n", "\\n")  # a pasted line break would run what comes before it
+    return on_one_line(text)  # a pasted line break would run what comes before it
 
 
 def _quoted(word: str) -> str:

@@ -27,6 +27,8 @@ KINDS = {
 
 Inference = Callable[[np.ndarray, float], np.ndarray]  # from an image and the speed in mph
 
+MEND = "The fault is in its network: mend that, and save it again."
+
 
 class NetworkFails(InputError):
     """Its engine could not answer for an image."""
@@ -47,7 +49,7 @@ class Network:
         try:
             numbers = self.engine(ramp)
         except Exception as error:  # ONNX Runtime's errors have no base class of their own
-            raise InputError(f"{path} fails on its first image: {error}") from error
+            raise InputError(f"{path} fails on its first image ({error}). {MEND}") from error
         if not np.isfinite(numbers).all():
             raise InputError(f"the output of {path} is not a finite number. Train it again.")
 
@@ -56,7 +58,7 @@ class Network:
             return self.engine(image, speed_mph)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0][:300]
-            raise NetworkFails(f"{self.path} fails on some images: {cause}") from error
+            raise NetworkFails(f"{self.path} fails on some images ({cause}). {MEND}") from error
 
     def suits(self, rig: Rig) -> bool:
         """Whether that rig's frames are near enough to those that it learnt from."""

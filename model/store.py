@@ -40,7 +40,7 @@ def resolve(path: Path | None, kind: Kind) -> Path:
 def format_of(path: Path) -> Format:
     """By its content where that tells. Anything that we cannot run is refused by name."""
     if not path.is_file():
-        raise InputError(wrong_files.absent(path))
+        raise InputError(wrong_files.absent(path, path.is_dir() and bool(models_in(path))))
     with path.open("rb") as file:
         start = file.read(200)
     if not start:
@@ -130,6 +130,19 @@ def models_in(folder: Path) -> list[Path]:
             elif ending in (*ENDINGS, *wrong_files.BY_ENDING) and name not in _SAVED_MODEL_EXTRAS:
                 found.append(place / name)
     return found
+
+
+def passed_over(folder: Path, models: list[Path]) -> list[str]:
+    """What may be somebody's hand-in, and holds none of the `models` that were found in it."""
+    places = [one.relative_to(folder).parts for one in models]
+    owners, names = {first for first, *below in places if below}, []
+    for place, files in walk(folder, depth=1):
+        if place == folder:
+            archives = (one for one in files if one.lower().endswith(wrong_files.ARCHIVES))
+            names += [one for one in archives if Path(one).stem.removesuffix(".tar") not in owners]
+        elif owners and place.name not in owners:
+            names.append(place.name)
+    return names
 
 
 _SAVED_MODEL_EXTRAS = ("keras_metadata.pb", "fingerprint.pb")

@@ -27,13 +27,15 @@ BY_ENDING = {
     **dict.fromkeys((".ckpt", ".index", ".meta"), _CHECKPOINT),
     ".pb": _SAVED_MODEL,
 }
+ARCHIVES = (".zip", ".7z", ".rar", ".tar", ".gz", ".tgz")
+UNPACK = "If a model is in a zip or the like, unpack it first."
 _OTHERS = {
     ".py": "is a script. Train its network with `copycar fit --network`, or run it to get a model.",
     ".resume": "is an unfinished run. Repeat its `copycar fit` command with --resume.",
 }
 
 
-def absent(path: Path) -> str:
+def absent(path: Path, holds_models: bool) -> str:
     """Why a path that is not a file is no model."""
     if (path / "saved_model.pb").exists():
         return f"{path} {_SAVED_MODEL}"
@@ -41,8 +43,12 @@ def absent(path: Path) -> str:
         return f"{path} {_CHECKPOINT}"
     if (path / "config.json").exists() and (path / "model.weights.h5").exists():
         return f"{path} is an unpacked .keras file. Use that file as it was, without unzipping it."
-    if path.is_dir():
+    if holds_models:
         return f"{path} is a folder. Name a model file in it."
+    if path.is_dir():
+        return f"{path} is a folder with no .keras, .h5, .tflite or .onnx file. {UNPACK}"
+    if path.is_symlink():
+        return f"{path} is a link to a file that is not there. Copy the file itself."
     return f"there is no model file {path}. Train one with `copycar fit`."
 
 

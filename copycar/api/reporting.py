@@ -145,6 +145,8 @@ def video(
         store.read(store.resolve(model_file, "steering"))
     if not source.is_dir():
         find_logs(source)
+    elif not any(source.iterdir()):
+        raise InputError(f"{source} is empty. Frames are saved only while the simulator drives.")
     named = source.resolve().parent if tub_files.owns(source) else source.resolve()
     name = named.stem if named.is_file() else named.name.replace(":", "-")
     target = path_or_none(out) or named.parent / f"{name}.mp4"

@@ -56,7 +56,13 @@ def with_progress(title: str, items: Collection[Item]) -> Iterator[Item]:
 
 def plain(text: str) -> str:
     """A user's text with its control characters spelt out, so that no terminal obeys them."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", _spelt, text)
+    return re.sub(
+        r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]", _spelt, text
+    )
+
+
+def on_one_line(text: str) -> str:
+    return plain(text).replace("\n", "\\n")
 
 
 def _spelt(found: re.Match[str]) -> str:
@@ -76,10 +82,16 @@ def listed(names: list[str], most: int) -> str:
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Plain aligned columns, never cut to the terminal's width: the first left, the rest right."""
-    lines = [[plain(cell).replace("\n", "\\n") for cell in line] for line in (header, *rows)]
-    first, *widths = (max(map(len, column)) for column in zip(*lines, strict=True))
+    from rich.cells import cell_len  # a Chinese letter is two wide, and an accent may be none
+
+    lines = [list(map(on_one_line, line)) for line in (header, *rows)]
+    first, *widths = (max(map(cell_len, column)) for column in zip(*lines, strict=True))
+
+    def right(cell: str, width: int) -> str:
+        return " " * (width - cell_len(cell)) + cell
+
     return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        "  ".join([name + " " * (first - cell_len(name)), *map(right, cells, widths)]).rstrip()
         for name, *cells in lines
     )
 

@@ -65,7 +65,7 @@ def output(given: Path | None, usual: str, overwrite: bool, source: Path | None 
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a file.")
     if path.exists() and not overwrite:
-        raise InputError(f"{path} exists. Choose another --out, or add --overwrite.")
+        raise InputError(f"{path} exists. Choose another name, or add --overwrite.")
     check_folder(path.parent)
     # A name that we chose is never ours to overwrite.
     return Output(path, overwrite and given is not None, named=given is not None)

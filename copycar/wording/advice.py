@@ -35,7 +35,8 @@ def _trying(where: str) -> Advice:
 
 
 _FASTER = Advice(
-    "Give it more throttle, or none of its own.",
+    "If it sets its own throttle, give it more. If not, it is slowed for steering sharply or "
+    "being unsure of the road, so train it on more laps.",
     in_terminal="If it is meant to be slow, judge it at that --speed.",
 )
 _STEADIER = Advice("Record smoother laps, with a mouse or more slowly, and train it on those.")

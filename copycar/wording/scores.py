@@ -1,6 +1,7 @@
 """What a model's score means, how models compare, and what makes a score less than it seems."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain, combinations, pairwise
 
@@ -14,6 +15,7 @@ from drive.scoring.scoreboard import Scoreboard
 MOST_NAMED, MOST_PLACES = 6, 3
 STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
 MOST_FLIPS = 3
+MOST_IN_DETAIL = 4  # models that each get their own lines; a class has its figures in the tables
 SAME_PLACE_M, CORNER_M = 12.0, 50.0
 BY_SPEED = ("often", "swerves", "strays", "weaves", "conditions")  # what going slower may mend
 
@@ -163,7 +165,21 @@ def findings(board: Scoreboard) -> list[str]:
 def advice(board: Scoreboard) -> list[str]:
     """The verdict on each model, the best first. The best one's says how to go about it."""
     best, *others = (f"{m.name} is {m.grade}: {summary(m)}. {verdict(m)}" for m in board.ranked)
+    if len(board.ranked) > MOST_IN_DETAIL:
+        alike = by_text((m.name, f"{m.grade}. {verdict(m)}") for m in board.ranked[1:])
+        others = [
+            f"{'Each of ' * (len(names) > 1)}{listed(names, len(names))} is {said}"
+            for said, names in alike.items()
+        ]
     return [*at_speed(board), f"{best} {remedy(board.best).in_terminal}".strip(), *others]
+
+
+def by_text(said: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
+    """From names, each with what is said of it, to the names of which each thing is said."""
+    names: dict[str, list[str]] = {}
+    for name, text in said:
+        names.setdefault(text, []).append(name)
+    return names
 
 
 def at_speed(board: Scoreboard) -> list[str]:

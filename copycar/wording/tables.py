@@ -3,18 +3,25 @@
 import csv
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from copycar.host.console import listed, plain, table
+from copycar.host.console import listed, on_one_line, plain, table
 from copycar.host.files import Output
-from copycar.wording.scores import STRAYED, advice, findings, located, verdict
+from copycar.wording.scores import (
+    MOST_IN_DETAIL,
+    STRAYED,
+    advice,
+    by_text,
+    findings,
+    located,
+    verdict,
+)
 from drive.scoring.results import NOT_REACHED, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
 from model.store import SHIPPED
 
 Table = tuple[list[str], list[list[str]]]  # the header and the rows
 MOST_PLACES = 10
-MOST_IN_DETAIL = 4  # models whose every failure is listed; a class gets the tables only
 
 MEANINGS = {
     "interventions": "Times that the car left the road, or its line, and was put back.",
@@ -68,7 +75,7 @@ def ranking(board: Scoreboard) -> Table:
     ]
     blanks = ["-"] * (len(header) - 2)
     return header, rows + [
-        [one.name, *blanks, "not reached" if one.problem == NOT_REACHED else "unreadable"]
+        [one.name, *blanks, "not reached" if one.problem == NOT_REACHED else "failed"]
         for one in board.models
         if one.problem
     ]
@@ -136,13 +143,24 @@ def in_words(board: Scoreboard) -> str:
     if board.best.worlds[0].breaks_at:
         parts.append(table(*strengths(board)))
     if len(board.ranked) <= MOST_IN_DETAIL:
-        parts.append("\n".join(_failures(board)))
-    parts.append("\n".join(origins(board)))
+        parts.append(_lines(_failures(board)))
+    parts.append(_lines(origins(board) if len(board.ranked) <= MOST_IN_DETAIL else _claims(board)))
     parts.append(table(*ranking(board)))
     failed = (one for one in board.models if one.problem not in ("", NOT_REACHED))
-    parts += ["\n".join(map(_problem, failed)), "\n".join(lineage(board))]
-    parts.append("\n".join([*findings(board), *advice(board)]))
+    parts.append("\n".join(_problem(one).replace("\n", "\n  ") for one in failed))
+    parts += [_lines(lineage(board)), _lines([*findings(board), *advice(board)])]
     return "\n\n".join(filter(None, parts))
+
+
+def _lines(said: Iterable[str]) -> str:
+    """A file's name may hold a line break, and must not add a verdict of its own."""
+    return "\n".join(map(on_one_line, said))
+
+
+def _claims(board: Scoreboard) -> list[str]:
+    alike = by_text((model.name, model.origin) for model in board.ranked if model.origin)
+    said = [f"  {listed(names, len(names))}: {origin}" for origin, names in alike.items()]
+    return ["What the files say of themselves, which anyone can edit:", *said] if said else []
 
 
 def write_csv(board: Scoreboard, out: Output) -> None:
@@ -183,7 +201,6 @@ def _as_text(value: object) -> object:
         return value
     # Where the list separator is a semicolon, what follows one starts a cell of its own.
     text = re.sub(r"([;\t\n][\s\"]*)([=+@-])", r"\1'\2", plain(value))
-    text = text.encode(errors="backslashreplace").decode()  # a file name need not be Unicode
     risky = re.match(r"\s*[=+@-]|[\d\s.,:/%eE+-]+$", text)
     return f"'{text}" if risky else text
 

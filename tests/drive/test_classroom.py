@@ -17,6 +17,7 @@ import onnx
 import psutil
 import pytest
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from rich.cells import cell_len
 
 import copycar as api
 from copycar.host import worker
@@ -107,6 +108,28 @@ def test_the_child_runs_no_file_of_a_students_that_is_on_the_path(recording, tmp
         (tmp_path / f"{name}.py").write_text("raise SystemExit")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     assert api.score(WEAK, f"{recording}@60:80", against="line", conditions="plain").best.km
+
+
+def test_no_student_is_passed_over_in_silence_and_a_class_reads_well(recording, tmp_path):
+    folder, names = tmp_path / "class", ["Zoé", "Zoe\u0301s", "李雷", "bo", "cy"]
+    names += ["x\nbo is good"] * (sys.platform != "win32")
+    for name in (*names, "no model"):
+        (folder / name).mkdir(parents=True)
+    for name in names:
+        shutil.copy(WEAK, folder / name / "m.keras")
+    for name in ("Hana.ZIP", "ivo.tar.gz", "bo.zip", "list.txt", "no model/model.py"):
+        (folder / name).touch()
+    words = [*short(recording), "--csv", "marks.csv"]
+    done = copycar("score", "class", *words, cwd=tmp_path)
+    assert "no model was found in Hana.ZIP, ivo.tar.gz and no model, in class." in done.stderr
+    ranking = next(part for part in done.stdout.split("\n\n") if part.startswith("Model"))
+    assert len(set(map(cell_len, ranking.splitlines()))) == 1
+    assert "\nbo is good" not in done.stdout
+    assert done.stdout.count("Each of ") == done.stdout.count("which anyone can edit") == 1
+    with pytest.raises(api.Error, match="Choose another name, or add --overwrite"):
+        api.score(folder, recording, csv=tmp_path / "marks.csv")
+    with pytest.raises(api.Error, match=r"is a folder with no \.keras"):
+        api.score(folder / "no model", recording)
 
 
 def test_a_crash_costs_one_row(recording, tmp_path):

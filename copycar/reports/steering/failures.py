@@ -10,8 +10,15 @@ from copycar.reports.page import Page, Picture
 from copycar.reports.steering.shared import MOST_RECORDINGS, TONES, cuts, label_row, rows_of
 from copycar.reports.steering.study import MOST_STRIPS, Study, driven
 from copycar.wording.advice import remedy
-from copycar.wording.scores import STRAYED, Failure, at_speed, failures_of, to_record, verdict
-from copycar.wording.tables import MOST_IN_DETAIL
+from copycar.wording.scores import (
+    MOST_IN_DETAIL,
+    STRAYED,
+    Failure,
+    at_speed,
+    failures_of,
+    to_record,
+    verdict,
+)
 from drive.car.annotation import annotated
 from drive.control import drivers
 from drive.control.drivers import Driver, Observation

@@ -10,7 +10,7 @@ import numpy as np
 from copycar.host.errors import InputError
 from copycar.host.names import short_names, without_folders
 from copycar.wording.recordings import Graded, graded
-from copycar.wording.tables import MOST_IN_DETAIL
+from copycar.wording.scores import MOST_IN_DETAIL
 from copycar.wording.vetting import for_replay
 from drive.audit.summary import audit
 from drive.closed_loop.weather import KINDS
