@@ -47,8 +47,15 @@ def _plot_runs(page: Page, study: Study, axis: str, rows: Sequence[Row]) -> None
             means = [100 * mean for mean in row.means]
             axes.plot(means, [at] * len(means), "o", color=COLOURS[4], alpha=0.55, clip_on=False)
             axes.plot(100 * row.mean, at, "|", color=INK, markersize=16)
+        axes.update_datalim([(100 * edge, 0) for edge in _reach_of_luck(rows)])
         better = "more" if measure.sign > 0 else "less"
         _label(axes, rows, f"{measure.title}, {measure.unit.strip()} ({better} is better)")
+
+
+def _reach_of_luck(rows: Sequence[Row]) -> list[float]:
+    """A plot spans it, or a gap of a hair would fill the whole width."""
+    compared = (row for row in rows if row.gap is not None and math.isfinite(row.margin))
+    return [row.mean + side * row.margin for row in compared for side in (-1, 1)]
 
 
 def _plot_gaps(page: Page, study: Study, axis: str, rows: Sequence[Row]) -> None:

@@ -130,6 +130,10 @@ def test_no_student_is_passed_over_in_silence_and_a_class_reads_well(recording, 
         api.score(folder, recording, csv=tmp_path / "marks.csv")
     with pytest.raises(api.Error, match=r"is a folder with no \.keras"):
         api.score(folder / "no model", recording)
+    if sys.platform != "win32":
+        (folder / "link.h5").symlink_to("nowhere")
+        with pytest.raises(api.Error, match="is a link to a file that is not there"):
+            api.score(folder / "link.h5", recording)
 
 
 def test_a_crash_costs_one_row(recording, tmp_path):

@@ -127,6 +127,11 @@ def test_drive_py_says_when_the_model_is_not_named_first(folder):
     assert done.returncode == 2 and "there is no model file run2" in done.stderr
 
 
+def test_a_video_of_a_run_that_never_began_says_so(tmp_path):
+    with pytest.raises(copycar.Error, match="Frames are saved only while"):
+        copycar.video(tmp_path)
+
+
 def test_a_students_files_are_handed_in_and_none_is_lost(recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("net.py").write_text(STUDENT)

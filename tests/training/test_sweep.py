@@ -8,6 +8,8 @@ import pytest
 
 import copycar
 from copycar.api.sweeping import doubt_of
+from copycar.reports import figures
+from copycar.reports import sweep as sweep_page
 from copycar.wording.sweep import Measure, Study
 from drive.control import drivers
 from drive.control.pursuit import steer_along
@@ -84,6 +86,14 @@ def test_one_lucky_seed_is_no_lead_and_a_run_that_diverged_is_not_averaged_away(
     usual, lucky = [[0.5] * 50] * 3, [[0.9] * 50, [0.5] * 50, [0.5] * 50]
     rows = study_of(usual, lucky=lucky, wild=[[1] * 50, None, [1] * 50]).rows("width")
     assert [(row.verdict, len(row.means)) for row in rows] == [("", 3), ("may be luck", 3), ("", 0)]
+
+
+def test_a_gap_of_a_hair_does_not_fill_its_plot(monkeypatch):
+    made, new_axes = [], figures.new_axes
+    monkeypatch.setattr(figures, "new_axes", lambda: made.append(new_axes()) or made[-1])
+    sweep_page.study_page(study_of([[0.4, 0.6] * 5], wide=[[0.601, 0.4] * 5]), "", "", {})
+    low, high = made[0].get_xlim()
+    assert low < 40 and high > 60
 
 
 def test_a_default_that_fails_is_not_recommended():
