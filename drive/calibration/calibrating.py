@@ -21,10 +21,11 @@ STEPS, STEPS_FOR_SPEED = 300, 600  # that are followed, where the log has the sp
 STILLS = 40
 # What errs alike all through a recording, so that its parts cannot show it:
 HORIZON_SHARE, FOCAL_SHARE = 0.01, 0.1
+SKYLESS_SHARE = 0.4  # of the focal length, which only far things show well
 LEAST_CORRELATION, SURE_CORRELATION = 0.6, 0.85
 WORST_TURN, SURE_TURN = 0.5, 0.25
 WORST_HORIZON, SURE_HORIZON = 0.1, 0.035  # of the frame's height
-ASKEW_RAD, LARGE_TRIM, WIDE = math.radians(4), 0.3, -0.08
+ASKEW_RAD, LARGE_TRIM, WIDE, NARROW_DEG = math.radians(4), 0.3, -0.08, 45
 
 Values = dict[str, Any]
 
@@ -143,6 +144,7 @@ def _errors(footage: Footage, sight: Sight, car: Handling, stated: Values) -> di
         )
     if "field_of_view_deg" not in stated:
         zoom, zoom_error = sight.camera[ZOOM], 2 * sight.errors[ZOOM] + FOCAL_SHARE
+        zoom_error = zoom_error if _sees_far(footage, sight) else max(zoom_error, SKYLESS_SHARE)
         errors["field_of_view_deg"] = _across_deg(zoom - zoom_error) - _across_deg(zoom)
     if not _gain_stated(stated):
         errors["turn"] = math.hypot(2 * car.gain_error, zoom_error)
@@ -171,8 +173,12 @@ def _doubts(
 ) -> Iterator[str]:
     if errors.get("horizon_row", 0) > SURE_HORIZON * footage.height:
         yield "The horizon is unsure. Check it in the report, and state horizon_row if it is wrong."
-    if car.correlation < SURE_CORRELATION or errors.get("turn", 0) > SURE_TURN:
+    if "field_of_view_deg" in errors and not _sees_far(footage, sight):
+        yield "The field of view is unsure, as nothing far away shows. Raise the camera's aim."
+    elif car.correlation < SURE_CORRELATION or errors.get("turn", 0) > SURE_TURN:
         yield "How far the steering turns the car is unsure. Drive smoothly, with bends both ways."
+    if "field_of_view_deg" in errors and _across_deg(sight.camera[ZOOM]) < NARROW_DEG:
+        yield "Few cameras see so narrow a field. If yours sees more, state field_of_view_deg."
     if abs(car.trim) > LARGE_TRIM and "steering_trim" not in stated:
         side = "right" if car.trim * car.gain < 0 else "left"
         yield f"The car seems to pull far to the {side}. Trim it, and record laps both ways."
@@ -184,6 +190,10 @@ def _doubts(
             yield f"The camera seems {name} {by_deg:.0f} degrees to one side. Straighten it."
     if sight.camera[BEND] * math.exp(2 * sight.camera[ZOOM]) < WIDE:
         yield "The lens bends straight lines, so training views are less true at their edges."
+
+
+def _sees_far(footage: Footage, sight: Sight) -> bool:
+    return bool(sight.camera[HORIZON] * footage.width > -0.9 * footage.height)
 
 
 def _gain_stated(stated: Values) -> bool:

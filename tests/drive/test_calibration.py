@@ -156,6 +156,15 @@ def test_a_fisheye_and_a_slow_servo(lap, tmp_path):
     assert turn_miss(found, lap[1]) < 0.2
 
 
+def test_with_nothing_far_in_view_the_lens_is_called_unsure(lap, tmp_path):
+    def cropped(path):
+        return frames.encode(frames.read(path, TRUE.camera)[48:])
+
+    (found,) = open_recordings([as_tub(tmp_path / "data", lap[1], picture=cropped)])
+    assert "nothing far away shows" in " ".join(found.calibration.doubts)
+    assert turn_miss(found, lap[1]) < found.calibration.errors["turn"]
+
+
 def test_what_is_stated_is_kept_and_the_rest_follows(lap, data, tmp_path):
     folder = shutil.copytree(data, tmp_path / "data")
     said = {"horizon_row": 46, "field_of_view_deg": 85, "lock_deg": 33, "camera_height_m": 1.6}
