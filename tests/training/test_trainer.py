@@ -8,9 +8,12 @@ import numpy as np
 import pytest
 
 from copycar.host.errors import InputError
+from copycar.host.files import Output
+from model.card import Card
 from model.nets import keras
 from training.loop.batches import Batches, mixed
 from training.loop.checkpoint import Checkpoint, Progress
+from training.loop.job import Job
 from training.loop.plan import Plan
 from training.loop.trainer import train
 
@@ -87,6 +90,14 @@ def test_each_run_resumes_from_its_own_furthest_state(tmp_path):
     assert (resumed("m-2.keras", "first"), resumed("m-2-wide-1.keras", "first")) == (3, 5)
     assert resumed("m-2.keras", "third") == resumed("m-wide-2.keras", "first") == 0
     assert resumed("other.keras", "first") == 0
+
+
+def test_a_script_may_be_edited_to_resume_but_its_settings_may_not(tmp_path):
+    def run(**settings):
+        card = Card("steering", "own", settings=settings)
+        return Checkpoint.of(card, Job(Output(tmp_path / "m.keras"))).run
+
+    assert run(seed=0, script_checksum=1) == run(seed=0, script_checksum=2) != run(seed=1)
 
 
 def test_a_run_that_diverges_leaves_nothing_to_resume(tmp_path):
