@@ -20,6 +20,7 @@ if TYPE_CHECKING:  # for editors and type checkers
     from copycar.api.running import judge_monitors as judge_monitors
     from copycar.api.running import run as run
     from copycar.api.scoring import score as score
+    from copycar.api.searching import search as search
     from copycar.api.serving import demo as demo
     from copycar.api.serving import drive as drive
     from copycar.api.simulating import collect as collect
@@ -36,6 +37,7 @@ _HOMES = {
     "Scenario": "running",
     "run": "running",
     "judge_monitors": "running",
+    "search": "searching",
     "report": "reporting",
     "video": "reporting",
     "drive": "serving",

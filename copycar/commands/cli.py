@@ -19,6 +19,7 @@ COMMANDS = {  # each one's module and function, and its job
     "fit": ("fit.main", "train or fine-tune a steering model"),
     "drive": ("serving.drive", "steer the Udacity simulator"),
     "score": ("score.main", "find out whether a model drives"),
+    "search": ("search.main", "hunt for the roads and weather that break a model"),
     "simulate": ("simulating.simulate", "connect the built-in simulator to a drive server"),
     "collect": ("simulating.collect", "record the built-in simulator's expert"),
     "audit": ("recordings.audit", "say what a recording holds"),
@@ -70,7 +71,7 @@ def run(command: Command, name: str, words: Sequence[str]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a Windows code page lacks most characters
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.unraisablehook = _keep_ctrl_c
-    terminal = Terminal()
+    terminal, resumes = Terminal(), "fit" in name or name == "search"
     try:
         with listening(terminal), explained():
             sys.exit(_with_flags(command, name, words)())
@@ -78,11 +79,11 @@ def run(command: Command, name: str, words: Sequence[str]) -> None:
         os._exit(1)
     except InputError as error:
         terminal.note(f"error: {error}")
-        if isinstance(error, CannotSave) and "fit" in name:
+        if isinstance(error, CannotSave) and resumes:
             terminal.note(RESUME)
         sys.exit(2)
     except KeyboardInterrupt:
-        terminal.note(f"\nStopped. {RESUME}" if "fit" in name else "\nStopped.")
+        terminal.note(f"\nStopped. {RESUME}" if resumes else "\nStopped.")
         sys.exit(130)
 
 

@@ -39,7 +39,7 @@ Rows = Sequence[Sequence[str | Cell]]
 
 @dataclass(frozen=True)
 class Picture:
-    image: np.ndarray
+    image: np.ndarray | bytes  # or a clip, as an animated WebP file
     caption: str = ""  # it may have several lines
     title: str = ""  # above the caption, in bold and in the tone's colour
     tone: Tone = ""
@@ -152,14 +152,15 @@ class Page:
         """Images keep their shapes. Their files take `name`, or else the section's heading."""
         shown = [one if isinstance(one, Picture) else Picture(*one) for one in pictures]
         for one in shown:
-            self._offer(name or self._heading, png=partial(figures.encoded, one.image, "png"))
+            if isinstance(one.image, np.ndarray):
+                self._offer(name or self._heading, png=partial(figures.encoded, one.image, "png"))
         if shown:
             self._add("gallery", pictures=shown, size=size, caption=caption)
 
     def html(self) -> str:
         loader = jinja2.PackageLoader("copycar.reports", ".")
         templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True)
-        templates.filters.update(jpeg=_jpeg, svg=partial(_address, "svg+xml"), parts=_parts)
+        templates.filters.update(image=_image, svg=partial(_address, "svg+xml"), parts=_parts)
         page = templates.get_template("page.html")
         html = page.render(title=self._title, subtitle=self._subtitle, blocks=self._blocks)
         return plain(html)
@@ -197,7 +198,9 @@ def _parts(text: str) -> list[str]:
     return re.split(r"(?<!\S)`([^`]+)`(?!\w)", text)
 
 
-def _jpeg(image: np.ndarray) -> str:
+def _image(image: np.ndarray | bytes) -> str:
+    if isinstance(image, bytes):
+        return _address("webp", image)
     return _address("jpeg", figures.encoded(image))
 
 

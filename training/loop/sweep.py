@@ -3,11 +3,9 @@
 Runs are kept in an Optuna database, so that a sweep resumes and several processes can share it.
 """
 
-import hashlib
 import math
 import random
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -17,13 +15,11 @@ from typing import Any
 import numpy as np
 import optuna
 from optuna.trial import TrialState
-from sqlalchemy.exc import SQLAlchemyError
 
 from copycar.host.console import Listener, counted, listening, note, progress
-from copycar.host.errors import InputError
+from copycar.host.studies import digest, open_study
 from training.loop.job import History
 
-HEARTBEAT_S = 5
 FEWEST_PIECES = 5  # on fewer, luck could explain any gap
 CHANCE = 0.05  # that luck alone sets any value of an axis apart from its default
 
@@ -68,7 +64,7 @@ def sweep(
     axes: Mapping[str, Sequence[Variant]], seeds: Sequence[int], url: str, data: bytes
 ) -> dict[str, list[Tried]]:
     """Results count only for the same `data`, on whichever machine they were trained."""
-    study = _study(url, _digest(version("copycar").encode() + data))
+    study = open_study(url, digest(version("copycar").encode() + data), heartbeat=True)
     runs: dict[str, tuple[str, Callable[[], Outcome]]] = {}
     for axis, variants in axes.items():
         for one, seed in ((one, seed) for one in variants for seed in seeds):
@@ -82,26 +78,7 @@ def sweep(
 
 
 def _key(variant: Variant, seed: int) -> str:
-    return f"{_digest(variant.key.encode())}-{seed}"
-
-
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
-
-
-def _study(url: str, name: str) -> optuna.Study:
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-    try:
-        storage = optuna.storages.RDBStorage(
-            url, heartbeat_interval=HEARTBEAT_S, grace_period=4 * HEARTBEAT_S
-        )
-    except (SQLAlchemyError, ImportError, ValueError) as error:
-        raise InputError(
-            f"cannot open --storage: {str(error).splitlines()[0]}. Give a URL such as "
-            "sqlite:///another.db."
-        ) from error
-    return optuna.create_study(storage=storage, study_name=name, load_if_exists=True)
+    return f"{digest(variant.key.encode())}-{seed}"
 
 
 def _finish(

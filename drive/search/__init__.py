@@ -1,0 +1,1 @@
+"""The search for scenarios that a model fails in."""
