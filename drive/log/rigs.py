@@ -128,7 +128,8 @@ def _calibrated(
 
     columns = footage.time_s, footage.steering, footage.throttle, ordered.speed_mph, footage.usable
     images = [cache.stamp(path) for path in ordered.images[:: len(ordered) // STAMPS + 1, 0]]
-    made_from = METHOD, stated, size, hashlib.sha256(np.stack(columns).data).hexdigest(), images
+    known = stated, size, recording.speed_logged
+    made_from = METHOD, known, hashlib.sha256(np.stack(columns).data).hexdigest(), images
     entry = cache.shared().get("calibrations", made_from, make)
     found = Calibration(**json.loads((entry / RIG_NAME).read_bytes()))
     if recording.speed_logged:
