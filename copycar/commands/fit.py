@@ -59,7 +59,8 @@ def main(
 def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> list[object]:
     """The command of the verdict's action, if it has one."""
     verdict, old = fitted.scores["verdict"], [init] if init else []
-    failed_in = (one for one in recordings if verdict["failed_in"] in one.resolve().parts[-2:])
+    ends = {one: [part.split("@")[0] for part in one.resolve().parts[-2:]] for one in recordings}
+    failed_in = (one for one in recordings if verdict["failed_in"] in ends[one])
     steps: dict[str, list[object]] = {
         "drive": ["drive", fitted.path],
         "audit": ["audit", *recordings],

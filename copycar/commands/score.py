@@ -10,7 +10,8 @@ from copycar.api.simulating import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.advice import remedy
-from drive.scoring.results import WorldScore
+from copycar.wording.scores import failed_in
+from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Stopped
 from drive.sim.track_options import TrackOptions
 
@@ -46,21 +47,18 @@ def main(
         suggest("collect", "--scenario", *options["scenarios"])
     elif step == "collect":
         suggest(*_more_laps(options["tracks"], track_options))
-    elif step in ("report", "audit") and (replays := [w for w in best.worlds if w.recording]):
-        suggest(*_look_closer(step, best.file, replays, options))
+    elif step == "audit" and options["replay"]:
+        suggest("audit", *options["replay"])
+    elif step == "report" and (words := _report(best, options["speed"])):
+        suggest(*words)
     return 1 if failed else 0
 
 
-def _look_closer(
-    step: str, file: str, replays: list[WorldScore], options: dict[str, Any]
-) -> list[object]:
-    if step == "audit":
-        return ["audit", *options["replay"]]
-    worst = max(replays, key=lambda world: world.interventions)
-    assert worst.recording
-    alike = ["--speed", f"{options['speed']:g}"] if options["speed"] else []
-    alike = ["--against", "line"] if worst.against == "line" else alike
-    return ["report", worst.recording.origin, file, *alike]
+def _report(model: ModelScore, speed: float | None) -> list[object]:
+    worst = failed_in(model, [world.recording for world in model.worlds if world.recording])
+    alike = ["--speed", f"{speed:g}"] if speed else []
+    alike = ["--against", "line"] if model.worlds[0].against == "line" else alike
+    return ["report", worst.origin, model.file, *alike] if worst else []
 
 
 def _more_laps(tested: tuple[int, ...], track_options: TrackOptions) -> list[object]:

@@ -37,7 +37,7 @@ def _trying(where: str) -> Advice:
 _FASTER = Advice(
     "If it sets its own throttle, give it more. If not, it is slowed for steering sharply or "
     "being unsure of the road, so train it on more laps.",
-    in_terminal="If it is meant to be slow, judge it at that --speed.",
+    in_terminal="If it is meant to be slow, give `copycar score` that --speed.",
 )
 _STEADIER = Advice("Record smoother laps, with a mouse or more slowly, and train it on those.")
 _PICTURED: tuple[Step, str] = "report", "`copycar report` pictures where."
@@ -84,7 +84,9 @@ REMEDIES = {
 def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
     """With `own_tracks`, the generated ones that it drove are those that it is meant to learn."""
     reason, advice = model.reason, REMEDIES[model.reason]
-    on_tracks = not own_tracks and all(world.track for world in model.worlds)
+    failed = [world for world in model.everywhere if world.first.interventions]
+    tracks = [] if own_tracks else [world for world in model.worlds if world.track]
+    on_tracks = all(world in tracks for world in failed or model.worlds)
     if model.experiment and reason in MISLEARNT:
         return EXPERIMENT
     if reason == "often" and model.rescues > model.interventions:
@@ -93,7 +95,11 @@ def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
         return MORE_TRACKS
     if reason == "strays" and model.file.lower().endswith(EXPORTS):
         again = "Record each such place two or three times, and train it again with those too."
-        return replace(advice, action=again)
+        advice = replace(advice, action=again)
+    if advice.step == "report" and next(iter(model.worlds[0].conditions)) != "plain":
+        return Advice(advice.action, in_terminal="--video films where.")  # as no report would
+    if reason == "throttle" and not model.worlds[0].unity_car:  # its road may be unknown
+        return Advice("Try it with care, and be ready to stop it.", "drive")
     if reason in ("clean", "conditions") and not model.worlds[0].unity_car:
         return _trying("on that car")
     if reason in ("short", "straight"):

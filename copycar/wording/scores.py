@@ -1,9 +1,10 @@
 """What a model's score means, how models compare, and what makes a score less than it seems."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import chain, combinations, pairwise
+from typing import TYPE_CHECKING
 
 from copycar.host.console import counted, listed
 from copycar.wording.advice import remedy
@@ -11,6 +12,9 @@ from drive.car.units import SERVER_MPS, mph
 from drive.scoring import grading
 from drive.scoring.results import Departure, ModelScore, WorldScore
 from drive.scoring.scoreboard import Scoreboard
+
+if TYPE_CHECKING:
+    from drive.log.recording import Recording
 
 MOST_NAMED, MOST_PLACES = 6, 3
 STRAYED = {"road": "left the road", "line": "strayed 2 m from the line"}
@@ -71,6 +75,17 @@ def to_record(model: ModelScore) -> list[Failure]:
                 found.append(Failure(world, {condition: departure}))
                 last_m = departure.along_m
     return found
+
+
+def failed_in(model: ModelScore, recordings: "Sequence[Recording]") -> "Recording | None":
+    """Of those, the one that a report should be made of: it failed most there, or on its track."""
+
+    def failures(one: "Recording") -> int:
+        replays = [w for w in model.worlds if w.recording and w.recording.path == one.path]
+        laps = [w for w in model.everywhere if w.track and w.track in one.tracks]
+        return sum(world.first.interventions for world in replays + laps)
+
+    return max(filter(failures, recordings), key=failures, default=None)
 
 
 def mended(model: ModelScore, parent: ModelScore) -> list[str]:

@@ -26,7 +26,7 @@ def describe(outcome: "Outcome", mend_first: Advice | None = None) -> dict[str, 
     """
     model = outcome.overall()
     advice = _advice(outcome, model, mend_first)
-    failures = scores.failures_of(model) if model else []
+    failed_in = scores.failed_in(model, outcome.new) if model else None
     lines = [*_account(outcome), *_left_out(outcome), *_comparison(outcome)]
     lines.append(f"{scores.diagnosis(model)} {advice}" if model else str(advice))
     return {
@@ -34,7 +34,7 @@ def describe(outcome: "Outcome", mend_first: Advice | None = None) -> dict[str, 
         "next": str(advice),
         "next_on_page": advice.on_page,
         "step": advice.step,
-        "failed_in": failures[0].world.world if failures else "",
+        "failed_in": failed_in.name if failed_in else "",
         "reason": model.reason if model else "short",
         "pictures": _pictures(model) if model and advice not in (mend_first, EXPERIMENT) else [],
     }
@@ -142,9 +142,8 @@ def _advice(outcome: "Outcome", model: ModelScore | None, mend_first: Advice | N
         return replace(advice, action=f"{advice.action} Then train again on it all.")
     if model.reason == "clean" and model.worlds[0].track and model.worlds[0].unity_car:
         return replace(advice, action="So it is worth trying, in Unity or with `copycar demo`.")
-    failed = {part.name for part in outcome.driven if part.scores[0].interventions}
-    if advice.step == "report" and failed == {"old data"}:  # which the command does not name
-        return replace(advice, step="")
+    if advice.step == "report" and not scores.failed_in(model, outcome.new):
+        return replace(advice, step="")  # it fails on its parent's roads, which were not named
     return advice
 
 

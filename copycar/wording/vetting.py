@@ -63,7 +63,8 @@ def vetted_aloud(
     kept = vetting.vetted(recordings, findings, experiment)
     if not fault or fault in SAID_ANYWAY or (experiment and fault == "crashes"):
         return kept, None
-    note(f"warning: this recording is graded bad. {said.headline} {said.advice}")
+    which = "these recordings are" if recordings[1:] else "this recording is"
+    note(f"warning: {which} graded bad. {said.headline} {said.advice}")
     return kept, said.advice
 
 

@@ -128,6 +128,25 @@ def test_the_advice_suits_the_road_and_the_file():
     assert "give it 1 km of road" in open_road.verdict and "ecord" not in open_road.verdict
 
 
+def test_a_report_is_advised_only_of_a_recording_that_would_show_the_failure(recording):
+    other = open_recordings([recording])[0]
+    own = replace(other, path=Path("own"), track_starts=((0.0, "lake 1 noon"),))
+    clean, track = [world(recording=one) for one in (other, own)], world(7, track="lake 1 noon")
+    lapped = replace(model("m", *clean), laps=[track])
+    assert remedy(lapped).step == "report" and scores.failed_in(lapped, [other, own]) is own
+    strayed = model("m", clean[0], world(7, recording=own))
+    assert scores.failed_in(strayed, [other, own]) is own and not scores.failed_in(strayed, [other])
+    assert remedy(model("m", clean[0], track)).step == "collect"
+    in_fog = remedy(model("m", replace(clean[0], conditions={"fog": track.first})))
+    assert not in_fog.step and "report" not in str(in_fog)
+
+
+def test_nobody_is_sent_to_a_road_that_cannot_be_made_out():
+    for unity_car in True, False:
+        advice = remedy(model("m", world(run={"throttle_ignored": True}, unity_car=unity_car)))
+        assert ("--against" in str(advice)) == unity_car
+
+
 def test_a_real_laps_time_and_speed_are_not_mixed_with_a_replays():
     lap = replace(world(), conditions={"plain": RunScore([], 0.3, 0.01, 1.0, 75.0)})
     both = replace(model("m", world(km=0.4)), laps=[lap])

@@ -109,9 +109,10 @@ def test_a_deleted_recording_is_named_even_where_a_lap_judges(good, own_recordin
     assert "with commands 0.1 s late" in words["text"]
 
 
-def compared(after, before):
+def compared(after, before, new=()):
     pair = [ModelScore("", [one]) for one in (after, before)]
-    return describe(Outcome([Part("new section", Replays([], [], 0, 1), scores=pair)], [], 9))
+    parts = [Part("new section", Replays([], [], 0, 1), scores=pair)]
+    return describe(Outcome(parts, [], 9, new=new))
 
 
 def test_a_mended_corner_is_named():
@@ -125,14 +126,16 @@ def test_a_mended_corner_is_named():
         (world(), "drive", "worth trying"),
         (world(km=0.5), "drive", "Try it with care"),
         (world(9, 300, run={"steering_span": 0.001}), "audit", "Check the recording"),
-        (world(9), "report", "`copycar report`"),
+        (world(9, track="lake 1 noon"), "report", "`copycar report`"),
+        (world(9, track="lake 2 noon"), None, "Record each such place"),  # only its parent's
         (world(9, km=0.05), None, "record at least 1 km"),
         (world(run={"sway_m": 0.5}), None, "Record smoother laps"),
     ],
 )
-def test_the_next_command_is_that_of_the_verdicts_action(after, command, words):
-    said = compared(after, after)
+def test_the_next_command_is_that_of_the_verdicts_action(corner, after, command, words):
+    lap = replace(corner, path=Path("lap", "log.csv"), track_starts=((0.0, "lake 1 noon"),))
+    said = compared(after, after, [corner, lap])
     fitted = Fitted(Path("new.keras"), "path", "old.keras", "", {}, "", "", {"verdict": said})
-    typed = _next(fitted, Path("old.keras"), (Path("other"), Path("lap")))
+    typed = _next(fitted, Path("old.keras"), (Path("other"), Path("lap@0:300")))
     assert words in said["next"] and next(iter(typed), None) == command
-    assert command != "report" or typed[1] == Path("lap")
+    assert command != "report" or typed[1] == Path("lap@0:300")

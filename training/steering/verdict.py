@@ -73,6 +73,7 @@ class Outcome:
     cut_km: float = 0.0  # of the replayed recordings, left out as crashes
     experiment: bool = False  # its labels may be false
     suspect: Recording | None = None  # new rows that may have spoilt it
+    new: Sequence[Recording] = ()  # that the user named, as against its parent's
     gone: Sequence[Recording] = ()  # that were moved or deleted while it trained
     delay_s: float = RULES.delay_s
 
@@ -152,7 +153,8 @@ def scores(
 @one_opencv_thread()
 def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome:
     """Both drive as fast as the new rows were recorded."""
-    rules = replace(RULES, speed_mps=courses.recorded_mps([*rows.trained, *rows.held_out]))
+    new = [*rows.trained, *rows.held_out]
+    rules = replace(RULES, speed_mps=courses.recorded_mps(new))
     kinds = {"held-out rows": rows.held_out, "training rows": rows.trained}
     if parent:
         old = [*rows.old_held_out, *rows.old_trained]
@@ -185,7 +187,7 @@ def judged(model: Entrant, rows: Rows, parent: Entrant | None = None) -> Outcome
     cuts_m = {one.origin: one.cut_m for one in rows.trained if not courses.tracks_in(one)}
     cut_km = sum(cuts_m.values()) / 1000
     outcome = Outcome(parts, list(tracks)[MOST_LAPS:], rules.speed_mps or 0.0, cut_km, experiment)
-    outcome = replace(outcome, gone=list(gone.values()))
+    outcome = replace(outcome, new=new, gone=list(gone.values()))
     if parent and outcome.spoilt:
         return replace(outcome, suspect=_most_disputed(rows.trained, parent.driver))
     return outcome

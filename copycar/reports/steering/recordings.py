@@ -93,6 +93,8 @@ def _steering(page: Page, found: Study) -> None:
         taught, _ = np.histogram(shown.taught.clip(-1, 1), HISTOGRAM_EDGES)
         _histogram(page, "Steering as taught", taught)
         about = "This is a batch as the network sees it, with the steering that it is taught."
+        if recipe.scenery:
+            about += " Some have another's top or side, so that it cannot steer by the skyline."
         pictures = zip(shown.images, (f"{value:+.2f}" for value in shown.steering), strict=True)
         page.gallery(pictures, caption=about, name="Training batch")
 
