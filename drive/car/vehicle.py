@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from drive.car.state import Pose, clamp
-from model.rig import Vehicle
+from model.rig import Rig, Vehicle
 
 GRIP_MPS2 = 12.0  # sideways: what the frames of real Unity laps show where the log asks for more
 Number = TypeVar("Number", float, np.ndarray)
@@ -31,9 +31,12 @@ def from_wheel(right: float, vehicle: Vehicle) -> float:
     return clamp(vehicle.trim + right * math.copysign(1, vehicle.lock_rad))
 
 
-def within_grip(curvature: float, speed_mps: float) -> float:
-    """The tightest of that curve which the tyres can follow."""
-    return clamp(curvature, GRIP_MPS2 / max(speed_mps**2, 1e-6))
+def within_grip(curvature: float, speed_mps: float, rig: Rig) -> float:
+    """The tightest of that curve which the tyres can follow.
+
+    A calibrated rig has the turns that its frames showed, and its metres may be only a guess.
+    """
+    return curvature if rig.calibrated else clamp(curvature, GRIP_MPS2 / max(speed_mps**2, 1e-6))
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:

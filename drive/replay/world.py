@@ -124,7 +124,7 @@ class Replay:
         ours, self._yaw_rate = turn(
             self._pose,
             self._yaw_rate,
-            within_grip(curvature, self._speed_mps),
+            within_grip(curvature, self._speed_mps, self._log.rig),
             own_m / self.step_s,
             self.step_s,
             self.rig.vehicle,
@@ -161,7 +161,7 @@ class Replay:
         self._logged_mps = log.speed_mps.item(row)
         self._logged_s = log.time_s.item(row + 1) - log.time_s.item(row)
         curvature = float(curvature_from_steering(log.steering.item(row), log.rig.vehicle))
-        self._logged_curvature = within_grip(curvature, self._logged_mps)
+        self._logged_curvature = within_grip(curvature, self._logged_mps, log.rig)
         self._speed_mps = min(self._logged_mps, self._allowed_mps)
         self.step_s = self._logged_s * self._logged_mps / self._speed_mps
 

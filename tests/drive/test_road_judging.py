@@ -111,16 +111,18 @@ def test_the_road_that_is_found_in_haste_is_nearly_the_same(weaving):
 
 
 def test_lock_that_the_tyres_cannot_follow_does_not_bend_the_road(weaving):
-    def offset_m(tap):
+    def offset_m(tap, calibrated=False):
         """Of a car that goes straight on, just after the recorded one's tap."""
         log = weaving[0].take(slice(8))
         log = replace(log, steering=tap * (log.rows == 2), speed_mph=np.full(8, 30.0))
-        world = Replay(Replayable(log))
+        world = Replay(Replayable(replace(log, rig=replace(log.rig, calibrated=calibrated))))
         while not world.finished:
             world.step(Control(0.0))
         return world.now.offset_m
 
     assert offset_m(1.0) == pytest.approx(offset_m(0.6)) and offset_m(0.6) < offset_m(0.2) < 0
+    # A toy car that is taken for a full-size one corners at several g.
+    assert offset_m(1.0, calibrated=True) < 2 * offset_m(1.0)
 
 
 def test_rows_that_cannot_be_made_out_are_left_out_and_counted(weaving, monkeypatch):
