@@ -150,7 +150,9 @@ def diagnosis(model: ModelScore) -> str:
     so_far = f"It {strayed} only under {hard}" if model.interventions else f"It never {strayed}"
     if model.first_interventions:
         so_far = f"It {strayed} at {_failed_at(model)}"
-    often = f"{it} often {strayed}, at {_failed_at(model)}."
+    by_line = model.worlds[0].against == "line" and model.worlds[0].recording is not None
+    harsh = " That need not be off the road, as a driver's line wanders." * by_line
+    often = f"{it} often {strayed}, at {_failed_at(model)}.{harsh}"
     if model.rescues > model.interventions:
         often = f"It needed {counted(model.rescues, 'rescue')} by the coach."
     return {
@@ -159,7 +161,7 @@ def diagnosis(model: ModelScore) -> str:
         "often": often,
         "crawls": f"It crawls, at {pace}.",
         "swerves": f"It swerves: {swings}.",
-        "strays": f"{it} drives, but {strayed} at {_failed_at(model)}.",
+        "strays": f"{it} drives, but {strayed} at {_failed_at(model)}.{harsh}",
         "slow": f"It is slow, at {pace}.",
         "weaves": f"It weaves: {swings}.",
         "lost": f"{so_far}, but {model.lost_km:.2f} km could not be driven, and it may fail there.",
@@ -214,13 +216,14 @@ def _lead(board: Scoreboard) -> list[str]:
     figures = f"{counted(best.interventions, 'intervention')} against {second.interventions:,}"
     own, theirs = grading.merit(best), grading.merit(second)
     decider = next((name for name in own if own[name] != theirs[name]), "")
+    aim = "centre" if best.worlds[0].against == "road" else "line"
     why = {
         "stalls": f"{second.name} came to a stand",
         "interventions": figures,
         "rescues": f"{figures}, but fewer rescues by the coach",
         "weaves": f"{figures}, but less weaving",
         "near": f"{figures}, but fewer near misses ({own['near']} against {theirs['near']})",
-        "offset": f"{figures}, but it keeps nearer the centre",
+        "offset": f"{figures}, but it keeps nearer the {aim}",
     }.get(decider, f"{figures}, at {best.speed_mph:.0f} against {second.speed_mph:.0f} mph")
     if not decider:
         said = [f"{best.name} and {second.name} share the first place, with {figures}."]

@@ -223,7 +223,7 @@ def _details(world: WorldScore) -> dict[str, str]:
         "mph": _cell(run.speed_mph, ".1f"),
         "time s": _cell(math.inf if run.stalled else run.seconds, ".1f"),
         "offset m": _cell(run.offset_m, ".2f"),
-        "sway m": _cell(run.sway_m, ".2f"),
+        "sway m": _cell(run.sway_m or None, ".2f"),  # 0 if no stretch lasted long enough
         "jitter": _cell(run.jitter, ".4f"),
         "settle s": _cell(world.settle_s, ".1f"),
         "overshoot": _cell(world.overshoot, ".0%"),

@@ -55,7 +55,10 @@ def _cell(score: dict[str, Any]) -> str:
 
 
 def _account(outcome: "Outcome") -> Iterator[str]:
-    how = f"at up to {mph(outcome.speed_mps):.0f} mph, with commands {outcome.delay_s:g} s late"
+    speed = f"at up to {mph(outcome.speed_mps):.0f} mph"
+    if all(part.scores[0].worlds[0].against == "line" for part in outcome.driven):
+        speed = "at the recorded speed"
+    how = f"{speed}, with commands {outcome.delay_s:g} s late"
     if not outcome.driven:
         if not outcome.gone:
             yield "No stretch was long enough to steer through, so it has no score."

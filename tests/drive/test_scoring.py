@@ -108,6 +108,23 @@ def test_every_model_is_told_what_to_do_and_none_that_fails_is_called_better():
     assert said.splitlines()[-1].endswith("train a new model on them all.")
 
 
+def test_a_drivers_line_is_not_taken_for_the_road(recording):
+    def by_line(name, offset_m):
+        run = replace(world(7, 200, 400, 600).first, offset_m=offset_m)
+        return model(name, WorldScore("lap", "line", {"plain": run}, recording=log))
+
+    (log,) = open_recordings([recording])
+    board = Scored([by_line("far", 0.9), by_line("near", 0.2)])
+    assert "keeps nearer the line" in board.findings[0]
+    assert board.best.grade == "bad" and "need not be off the road" in board.best.verdict
+    assert "need not" not in model("m", world(7, 200, 400, 600)).verdict
+
+
+def test_sway_that_could_not_be_measured_is_not_shown_as_none():
+    assert tables._details(world())["sway m"] == "-"
+    assert tables._details(world(run={"sway_m": 0.001}))["sway m"] == "0.00"
+
+
 def test_one_intervention_is_no_plural():
     assert (
         "1 intervention against 2."

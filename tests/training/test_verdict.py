@@ -77,6 +77,13 @@ def test_a_change_must_be_beyond_noise_and_only_a_good_model_is_better(before, a
     assert outcome.grade == grade and words in describe(outcome)["text"]
 
 
+@pytest.mark.parametrize(("against", "speed"), [("road", "up to 20"), ("line", "the recorded")])
+def test_a_ceiling_is_named_only_where_it_held(against, speed):
+    scores = [ModelScore("", [replace(world(), against=against)])]
+    outcome = Outcome([Part("training rows", Replays([], [], 0, 1), scores=scores)], [], 9)
+    assert f"It drove at {speed}" in describe(outcome)["text"]
+
+
 def test_a_spoilt_model_is_judged_by_a_lap_and_the_rows_to_cut_are_named(good, bad, corner):
     clip = replace(corner.take(slice(60)), track_starts=((0.0, "lake 1 noon"),))
     clip = replace(clip, steering=clip.steering + (clip.rows // 20 == 4))  # a key is held
