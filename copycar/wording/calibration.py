@@ -60,6 +60,8 @@ def in_brief(name: str, found: Calibration) -> str:
         f"and turns within {radius:.1f} camera heights. The calibration is {_sureness(found)}."
     )
     size = f"Lengths and speeds are as if its camera were {camera.height_m:g} m high."
+    if found.belied:
+        said += f" But {found.belied}. Check that in {found.file}."
     return " ".join([said, *found.doubts, *[size] * (not found.size_known)])
 
 

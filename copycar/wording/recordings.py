@@ -120,6 +120,8 @@ def _fault(fault: str, judged: Quality, audits: dict[str, Audit]) -> tuple[str, 
             return _mismatch(audits)
         case "calibration":
             return _uncalibrated(audits)
+        case "stated":
+            return _belied(audits)
         case "images":
             return _images(audits, lost)
         case "crashes":
@@ -186,6 +188,14 @@ def _uncalibrated(audits: dict[str, Audit]) -> tuple[str, Advice]:
     cause, _, remedy = found.fault.partition(". ")
     return f"The camera{at} cannot be calibrated, as {cause}.", Advice(
         f"{remedy}. {what_to_state(found)}"
+    )
+
+
+def _belied(audits: dict[str, Audit]) -> tuple[str, Advice]:
+    each = ((at, one.calibration) for at, one in audits.items())
+    at, found = next((at, found) for at, found in each if found and found.belied)
+    return f"The camera{at} may be stated wrongly, as {found.belied}.", Advice(
+        f"Correct that in {found.file}, unless the report's yellow line lies on the horizon."
     )
 
 
@@ -264,6 +274,7 @@ def _tips(found: Audit) -> list[str]:
         ),
         (found.cameras == 1, "There is one camera, so views far from the line are less true."),
         (found.duration_s is None, "It holds no times, so 12.5 Hz is assumed, or 20 Hz in a tub."),
+        (found.skipped_rows, "The table counts the skipped rows too, and the grade does not."),
         (found.repeated_rows, "Rows that repeat an image are used once."),
     ]
     return [text for applies, text in points if applies] + calibration.tips(found.calibration)

@@ -22,7 +22,8 @@ FROZEN_SHARE = 0.3
 @dataclass(frozen=True)
 class Quality:
     grade: Grade
-    # The gravest first: a cause in `lost_rows`, calibration, frozen, straight, short, lag or scale.
+    # The gravest first: a cause in `lost_rows`, calibration, stated, frozen, straight, short, lag
+    # or scale.
     faults: list[str]
     rows: int  # that are neither skipped nor repeated
     usable_rows: int
@@ -63,6 +64,9 @@ def quality(audits: "Sequence[Audit]", tuning: bool = False) -> Quality:
         faults["scale"] = "fair"
     if usable_m < ENOUGH_M and "bad" not in faults.values():
         faults["short"] = "bad" if usable_m < least_m else "fair"
+    if any(one.calibration and one.calibration.belied for one in audits):
+        # It leads, as the other faults may come only of the wrong rig.
+        faults = {"stated": "bad" if "bad" in faults.values() else "fair", **faults}
     if any(one.calibration and one.calibration.fault for one in audits):
         # Without a rig and a speed, only the images can be judged.
         faults = {"images": "bad"} if faults.get("images") == "bad" else {"calibration": "bad"}

@@ -16,6 +16,7 @@ class Calibration:
     size_known: bool = True  # if not, lengths and speeds are true only in camera heights
     doubts: list[str] = field(default_factory=list)  # each with what to do
     fault: str = ""  # why there is none, and what to record. `values` are then a stand-in's.
+    belied: str = ""  # how the frames contradict what is stated
     file: str = ""  # in which values can be stated
 
     @property
@@ -24,4 +25,4 @@ class Calibration:
 
     @property
     def sure(self) -> bool:
-        return not (self.fault or self.doubts)
+        return not (self.fault or self.doubts or self.belied)

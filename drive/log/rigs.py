@@ -25,6 +25,7 @@ GLANCES, STAMPS = 12, 32  # images that tell Unity's bonnet, and that stand for 
 LENS = {"field_of_view_deg", "horizon_row", "pitch_deg"}
 NEEDED = "horizon_row", "field_of_view_deg", "camera_height_m", "wheelbase_m", "lock_deg"
 SAME_TURN, SAME_SIZE = 0.08, 0.15
+SAME_HORIZON = 0.08  # of the frame's height, beyond the calibration's own error
 CLIP_ROWS = 1000
 
 Values = dict[str, Any]
@@ -71,10 +72,25 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
         found, speed_mph = _calibrated(cut, in_order, stated, size)
     if could_be_unity and recording.speed_logged and (found.fault or _near(found.rig, unity)):
         return with_rig(recording, in_order, unity)
+    if not like and "horizon_row" in stated and "format" not in stated:
+        found = _compared(found, _calibrated(recording, in_order, {}, size)[0], file)
     if like and not found.fault:
         found = replace(found, values=rig.to_json(), stated=[], size_known=not like.calibrated)
     found = replace(found, file=str(file))
     return replace(recording, rig=found.rig, speed_mph=speed_mph, calibration=found)
+
+
+def _compared(told: Calibration, untold: Calibration, file: Path) -> Calibration:
+    """The rest is fitted to a stated horizon, and may then look sound however wrong that is."""
+    if untold.fault:
+        return told
+    stated, seen = told.values["horizon_row"], untold.values["horizon_row"]
+    if abs(stated - seen) < untold.errors["horizon_row"] + SAME_HORIZON * untold.values["height"]:
+        return told
+    belied = f"its frames put horizon_row at {seen:.0f}, far from the {stated:.0f} that is stated"
+    if told.fault:
+        return replace(told, fault=f"{belied}. Correct that in {file}")
+    return replace(told, belied=belied)
 
 
 def _true_to_speed(recording: Recording, in_order: InOrder, rig: Rig) -> Rig:

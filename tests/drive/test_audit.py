@@ -298,7 +298,9 @@ def test_the_grade_leads_with_the_fault_and_ends_with_the_next_action(bends, tmp
     assert found.verdict.startswith("BAD: The images of 427 rows (45%) are absent. Usable: 523 of")
     assert found.verdict.endswith("Copy the recording again, with all its images.")
     (holed / "skip.txt").write_text(":")
-    assert copycar.audit(holed).verdict.startswith("BAD: Every row is skipped.")
+    skipped = copycar.audit(holed)
+    assert skipped.verdict.startswith("BAD: Every row is skipped.")
+    assert "counts the skipped rows too" in str(skipped) and "rows too" not in str(found)
 
 
 def test_frames_that_never_change_are_bad(bends, tmp_path):

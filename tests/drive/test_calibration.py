@@ -12,6 +12,7 @@ import pytest
 
 import copycar
 from copycar.reports.steering.calibration import pictures
+from copycar.wording.calibration import in_brief
 from drive.calibration import calibrating
 from drive.car.annotation import YELLOW
 from drive.car.camera import image_from_ground
@@ -177,6 +178,23 @@ def test_what_is_stated_is_kept_and_the_rest_follows(lap, data, tmp_path):
     (tmp_path / "data.rig.json").write_text('{"horizon": 46}')
     with pytest.raises(copycar.Error, match=r"data\.rig\.json .* no 'horizon'"):
         copycar.audit(folder)
+
+
+def test_a_stated_horizon_is_checked_against_the_frames(data):
+    file = data.with_name("data.rig.json")
+    try:
+        file.write_text('{"horizon_row": 46}')
+        assert "stated" not in copycar.audit(data).verdict
+        file.write_text('{"horizon_row": 25}')
+        audited = copycar.audit(data)
+        assert audited.verdict.startswith("BAD: The camera may be stated wrongly")  # not "parked"
+        assert "far from the 25 that is stated" in audited.verdict and file.name in audited.verdict
+        assert "far from the 25" in in_brief("data", open_recordings([data])[0].calibration)
+        file.write_text('{"horizon_row": 420}')
+        with pytest.raises(copycar.Error, match="horizon_row 420 is too far from the frame"):
+            copycar.audit(data)
+    finally:
+        file.unlink()
 
 
 def test_unity_is_known_by_its_bonnet(recording, real_data, monkeypatch):
