@@ -265,8 +265,9 @@ def each_once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _check_view(camera: Camera) -> None:
     if not _within(round(math.degrees(camera.pitch_rad), 6), *RANGES["pitch_deg"]):
         raise ValueError(
-            f"horizon_row {camera.horizon_row:.0f} is too far from the frame, whose rows count "
-            "from 0 at the top. It must mean a pitch from {} to {}".format(*RANGES["pitch_deg"])
+            f"horizon_row {camera.horizon_row:.0f}, counted from the top, tilts this lens by "
+            f"{math.degrees(camera.pitch_rad):.0f} degrees, and it needs a pitch "
+            "from {} to {}".format(*RANGES["pitch_deg"])
         )
     if not max(camera.horizon_row, 0) + FEWEST_GROUND_ROWS <= camera.bonnet_row <= camera.height:
         raise ValueError("the frame must show some ground, below the horizon and above the bonnet")

@@ -54,7 +54,8 @@ def calibrate(footage: Footage, stated: Values) -> tuple[Calibration, np.ndarray
         rig = _rig(rig.to_json() | {"side_cameras_m": _sides_m(footage, rig.camera)})
     doubts = list(_doubts(footage, sight, car, errors, stated))
     values = replace(rig, calibrated=True).to_json()
-    return Calibration(values, [*stated], errors, car.correlation, size_known, doubts), speed_mps
+    correlation = -car.correlation if _opposed(car, stated) else car.correlation
+    return Calibration(values, [*stated], errors, correlation, size_known, doubts), speed_mps
 
 
 def _viewer(footage: Footage, stated: Values) -> tuple[Viewer, int]:
@@ -156,6 +157,8 @@ def _check(footage: Footage, car: Handling, errors: Mapping[str, float], stated:
         raise CannotCalibrate(
             "parts of it disagree about the horizon. Fix the camera firmly, and record again"
         )
+    if _opposed(car, stated) and "format" not in stated:  # beside a saved rig, the log is at fault
+        raise CannotCalibrate("its frames show the other steering_sign than is stated. Change it")
     if _gain_stated(stated):
         return  # the audit then says whether the steering is true
     if np.ptp(np.percentile(footage.steering[footage.usable], [2, 98])) < 0.01:
@@ -182,7 +185,7 @@ def _doubts(
     if abs(car.trim) > LARGE_TRIM and "steering_trim" not in stated:
         side = "right" if car.trim * car.gain < 0 else "left"
         yield f"The car seems to pull far to the {side}. Trim it, and record laps both ways."
-    if stated.get("steering_sign", 0) * car.gain < 0 and car.correlation > LEAST_CORRELATION:
+    if _opposed(car, stated):
         yield "The frames show the other steering_sign than the one stated."
     for name, part in ("tilted", ROLL), ("turned", YAW):
         if abs(sight.camera[part]) > ASKEW_RAD:
@@ -194,6 +197,12 @@ def _doubts(
 
 def _sees_far(footage: Footage, sight: Sight) -> bool:
     return bool(sight.camera[HORIZON] * footage.width > -0.9 * footage.height)
+
+
+def _opposed(car: Handling, stated: Values) -> bool:
+    return (
+        bool(stated.get("steering_sign", 0) * car.gain < 0) and car.correlation > LEAST_CORRELATION
+    )
 
 
 def _gain_stated(stated: Values) -> bool:

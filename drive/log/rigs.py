@@ -20,9 +20,10 @@ from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
-METHOD = 2  # count it up when the same recording would get another calibration
+METHOD = 3  # count it up when the same recording would get another calibration
 GLANCES, STAMPS = 12, 32  # images that tell Unity's bonnet, and that stand for all in the cache
 LENS = {"field_of_view_deg", "horizon_row", "pitch_deg"}
+CHECKED = "horizon_row", "bonnet_row", "field_of_view_deg", "steering_sign"
 NEEDED = "horizon_row", "field_of_view_deg", "camera_height_m", "wheelbase_m", "lock_deg"
 SAME_TURN, SAME_SIZE = 0.08, 0.15
 SAME_HORIZON = 0.08  # of the frame's height, beyond the calibration's own error
@@ -72,7 +73,8 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
         found, speed_mph = _calibrated(cut, in_order, stated, size)
     if could_be_unity and recording.speed_logged and (found.fault or _near(found.rig, unity)):
         return with_rig(recording, in_order, unity)
-    if not like and "horizon_row" in stated and "format" not in stated:
+    checked = CHECKED if found.fault else ["horizon_row"]
+    if not like and "format" not in stated and stated.keys() & checked:
         found = _compared(found, _calibrated(recording, in_order, {}, size)[0], file)
     if like and not found.fault:
         found = replace(found, values=rig.to_json(), stated=[], size_known=not like.calibrated)
@@ -81,15 +83,17 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
 
 
 def _compared(told: Calibration, untold: Calibration, file: Path) -> Calibration:
-    """The rest is fitted to a stated horizon, and may then look sound however wrong that is."""
+    """The rest is fitted to what is stated, and may then look sound however wrong that is."""
     if untold.fault:
         return told
+    if told.fault:
+        shown = (f"{name} {untold.values[name]:.0f}" for name in CHECKED if name in told.stated)
+        belied = f"what is stated does not fit its frames, which show {', '.join(shown)}"
+        return replace(told, fault=f"{belied}. Correct that in {file}")
     stated, seen = told.values["horizon_row"], untold.values["horizon_row"]
     if abs(stated - seen) < untold.errors["horizon_row"] + SAME_HORIZON * untold.values["height"]:
         return told
     belied = f"its frames put horizon_row at {seen:.0f}, far from the {stated:.0f} that is stated"
-    if told.fault:
-        return replace(told, fault=f"{belied}. Correct that in {file}")
     return replace(told, belied=belied)
 
 

@@ -191,8 +191,21 @@ def test_a_stated_horizon_is_checked_against_the_frames(data):
         assert "far from the 25 that is stated" in audited.verdict and file.name in audited.verdict
         assert "far from the 25" in in_brief("data", open_recordings([data])[0].calibration)
         file.write_text('{"horizon_row": 420}')
-        with pytest.raises(copycar.Error, match="horizon_row 420 is too far from the frame"):
+        with pytest.raises(copycar.Error, match="horizon_row 420, counted from the top"):
             copycar.audit(data)
+    finally:
+        file.unlink()
+
+
+def test_a_sign_that_the_frames_contradict_is_never_trained_on(data, tmp_path):
+    file = data.with_name("data.rig.json")
+    try:
+        file.write_text('{"steering_sign": 1}')
+        with pytest.raises(copycar.Error, match=r"which show steering_sign -1\. Correct that in"):
+            copycar.fit(data, out=tmp_path / "model.keras")
+        file.write_text(json.dumps(TRUE.to_json() | {"steering_sign": 1}))
+        audited = copycar.audit(data)
+        assert audited.grade == "bad" and "is negated" in audited.verdict
     finally:
         file.unlink()
 
