@@ -16,6 +16,7 @@ The truth is two laps that no verdict drives: from other starts, with other dela
 Sway is the RMS distance from its own mean line over 3 s, less what the road's bends explain.
 """
 
+import contextlib
 import csv
 import json
 import math
@@ -55,6 +56,7 @@ from drive.sim.track_options import TrackOptions
 from drive.sim.world import STEP_S, Lap, LapStart
 from model import frames, runtime
 from model.prediction import Prediction
+from training.loop.job import Failed
 from training.steering import recipes, verdict
 from training.steering.data.split import Split
 
@@ -290,7 +292,8 @@ def trained_cases(folder: Path, scene: Scene) -> Iterator[Case]:
     yield trained(folder / "thin-correction.keras", correction, thin)
     yield trained(folder / "ruinous-key.keras", folder / "held-key", good, experiment=True)
     rash = {"old_share": 0.0, "learning_rate": float(rng.choice([0.003, 0.01, 0.03]))}
-    yield trained(folder / "ruinous-rate.keras", correction, good, **rash)
+    with contextlib.suppress(Failed):  # `fit` saves no model that steers alike on every frame
+        yield trained(folder / "ruinous-rate.keras", correction, good, **rash)
     part = f"{folder / 'negated'}@{rows // 4}:{rows * 3 // 4}"
     yield trained(folder / "ruinous-labels.keras", part, good, experiment=True)
     yield from islice(spoilt("trained", good, folder, rng), 4)
