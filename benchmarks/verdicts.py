@@ -344,6 +344,10 @@ def main(folder: Path, /, first: int = 200, tracks: int = 4, untrained: bool = F
         for scene in scenes
         for case in cases(folder / str(scene.seed), scene)
     ]
+    summarise(results)
+
+
+def summarise(results: list[dict[str, Any]]) -> None:
     print(f"\n{len(results)} cases, {sum(one['trained'] for one in results)} of them trained.")
     worse, tuned = [one for one in results if one.get("worse")], sum("worse" in r for r in results)
     for way in WAYS:
@@ -353,6 +357,12 @@ def main(folder: Path, /, first: int = 200, tracks: int = 4, untrained: bool = F
             for truly in ("good", "middling", "bad")
         ]
         print(f"\n{table([f'By {way}', *GRADES], rows)}")
+        failed = sum(tally["good", grade] for grade in GRADES[2:])
+        print(
+            f"Truly bad and called good: {tally['bad', 'good']}, and none may be. Truly good and "
+            f"called bad or unjudged: {failed} of {sum(tally['good', one] for one in GRADES)}, and "
+            "one in ten may be."
+        )
         praised = sum(one[way]["grade"] == "good" or one[way]["better"] for one in worse)
         caught = sum(one[way]["grade"] == "worse" for one in worse)
         print(
