@@ -203,7 +203,7 @@ def test_an_old_cards_full_path_is_not_exported(tmp_path):
 
 def onnx_file(path, shape, numbers=1, scale=1 / 255, opset=17):
     """As PyTorch writes one: channels first, any batch. It steers by the mean of the blue."""
-    kernel = np.zeros((3, numbers), "f4")
+    kernel = np.full((3, numbers), -1e-6 * scale, "f4")  # with zeros, it would be a colour space
     kernel[2] = scale
     nodes = [
         helper.make_node("GlobalAveragePool", ["x"], ["means"]),
@@ -223,7 +223,7 @@ def onnx_file(path, shape, numbers=1, scale=1 / 255, opset=17):
 def test_a_channels_first_onnx_file_drives(pictures, tmp_path, shape):
     model = copycar.load(onnx_file(tmp_path / "m.onnx", shape))
     assert model(pictures[0]) == pytest.approx(pictures[0, ..., 2].mean() / 255, abs=1e-4)
-    assert model.parameters == 3
+    assert model.parameters == 4  # each unit counts a bias, in every format
 
 
 def test_an_onnx_file_that_is_not_for_raw_frames_says_so(tmp_path, capsys):

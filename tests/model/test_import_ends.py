@@ -142,7 +142,7 @@ def test_onnx_of_another_shape_is_imported_with_its_steps(
     assert model(frame) == pytest.approx(
         -2 * cv2.resize(image, (200, 66))[..., 2].mean() / 255, abs=2e-3
     )
-    assert (model.path.name, model.parameters) == ("m-imported.onnx", 6)
+    assert (model.path.name, model.parameters) == ("m-imported.onnx", 8)
     onnx.checker.check_model(model.path, full_check=True)
 
 

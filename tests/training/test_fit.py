@@ -61,7 +61,7 @@ def test_a_network_with_lambdas_and_custom_layers_opens_without_them(recording):
     assert epochs == [(1, 2), (2, 2)]
     assert (result.path, result.recipe) == (Path("mine.keras"), "own")
     assert result.origin.startswith("Started from its author's own network, and trained on 1 rec")
-    start = f"Saved mine.keras.\n{result.origin}\nGrade: {result.grade}.\nSteering through "
+    start = f"Saved mine.keras.\n{result.origin}\nGrade: {result.grade}.\nIt drove at up to "
     assert repr(result).startswith(start)
     assert result.grade != "good"  # 40 rows are too few to say so
     inner = keras.models.load_model(result.path).get_layer(steering.INNER)
