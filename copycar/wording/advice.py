@@ -96,7 +96,7 @@ def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
     if reason == "strays" and model.file.lower().endswith(EXPORTS):
         again = "Record each such place two or three times, and train it again with those too."
         advice = replace(advice, action=again)
-    if advice.step == "report" and next(iter(model.worlds[0].conditions)) != "plain":
+    if advice.step == "report" and not model.plain_first:
         return Advice(advice.action, in_terminal="--video films where.")  # as no report would
     if reason == "throttle" and not model.worlds[0].unity_car:  # its road may be unknown
         return Advice("Try it with care, and be ready to stop it.", "drive")

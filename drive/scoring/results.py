@@ -172,6 +172,7 @@ class ModelScore:
     # Of the generated tracks that the recordings came from, under the first condition alone.
     laps: list[WorldScore] = field(default_factory=list)
     lost_km: float = 0.0  # of the recordings, that could not be driven
+    plain_first: bool = True  # its first condition was plain, with no delay or pitch added
 
     @property
     def parameters(self) -> int | None:

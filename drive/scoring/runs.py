@@ -15,7 +15,7 @@ import numpy as np
 from copycar.host.console import note, progress
 from copycar.host.parallel import Steps, together
 from drive.car.units import SERVER_MPS
-from drive.closed_loop.conditions import STRENGTHS
+from drive.closed_loop.conditions import CONDITIONS, STRENGTHS
 from drive.closed_loop.loop import Run, Watch
 from drive.closed_loop.world import Moment
 from drive.control import drivers
@@ -144,7 +144,8 @@ def score_model(entrant: Entrant, exam: Exam, watchers: Sequence[Watcher] = ()) 
     entrant = replace(entrant, guide=drivers.shipped() if rules.coach else None)
     worlds = [score_world(entrant, course, rules, watchers) for course in exam.courses]
     (laps,) = score_once([entrant], exam.laps, rules)
-    model = ModelScore(entrant.name, worlds, file=entrant.file, laps=laps)
+    plain_first = rules.condition(rules.conditions[0]) == CONDITIONS["plain"]
+    model = ModelScore(entrant.name, worlds, file=entrant.file, laps=laps, plain_first=plain_first)
     if network:
         card = network.card
         known = bool(card.data) and card.start != "unknown"

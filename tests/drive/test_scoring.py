@@ -4,7 +4,6 @@ import copy
 import csv
 import itertools
 import json
-import re
 import shutil
 import subprocess
 import sys
@@ -17,6 +16,7 @@ import pytest
 
 import copycar as api
 from copycar.api.scoring import Scored, ScoredModel, _named
+from copycar.commands import score as score_command
 from copycar.host.files import Output
 from copycar.host.video import decoding
 from copycar.wording import scores, tables
@@ -153,8 +153,10 @@ def test_a_report_is_advised_only_of_a_recording_that_would_show_the_failure(rec
     assert remedy(lapped).step == "report" and scores.failed_in(lapped, [other, own]) is own
     strayed = model("m", clean[0], world(7, recording=own))
     assert scores.failed_in(strayed, [other, own]) is own and not scores.failed_in(strayed, [other])
+    by_line = model("m", replace(strayed.worlds[1], against="line"))
+    assert score_command._report(by_line, None)[-2:] == ["--against", "line"]
     assert remedy(model("m", clean[0], track)).step == "collect"
-    in_fog = remedy(model("m", replace(clean[0], conditions={"fog": track.first})))
+    in_fog = remedy(replace(strayed, plain_first=False))
     assert not in_fog.step and "report" not in str(in_fog)
 
 
@@ -341,7 +343,7 @@ def test_a_failed_model_is_not_suggested_for_driving(recording):
     words = ["--replay", f"{recording}@60:220", "--against", "line", "--conditions", "plain"]
     done = copycar("score", *words, "--delay", 1.5, "--max-interventions", 0, code=1)
     assert "strayed 2 m from the line at rows" in done.stdout
-    assert re.search("Next: copycar report .* --against line", done.stderr)
+    assert "--video films where" in done.stdout and "Next:" not in done.stderr  # no report would
 
 
 def test_a_model_that_has_seen_the_road_or_may_have_is_named(recording, tmp_path):
