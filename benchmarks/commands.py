@@ -21,17 +21,21 @@ MISTAKES = (
     "audit nowhere",
     "import nothing.h5",
     "export nothing.keras",
+    "sweep nowhere",
+    "search nothing.keras",
+    "score --scenario nothing.json",
     "signs fit nowhere",
     "signs classify nothing.jpg",
 )
 
 
-def main(recording: Path, /, signs: Path | None = None) -> None:
+def main(recording: Path, /, signs: Path | None = None, tub: Path | None = None) -> None:
     """Ratios are to a bare Python start, or to the time that the recording took to drive.
 
     Args:
         recording: A lap or so.
         signs: A sign data set, to time the commands for that too.
+        tub: A Donkeycar tub, likewise.
     """
     driven_s = sum(
         one.time_s[rows][-1] - one.time_s[rows][0]
@@ -61,6 +65,22 @@ def main(recording: Path, /, signs: Path | None = None) -> None:
         for name in ("m.h5", "m.tflite", "m.onnx"):
             others[f"export --out {name}"] = ["export", "shipped", "--out", folder / name]
         others["import"] = ["import", folder / "m.h5", "--out", folder / "m.keras"]
+        own, scenario = folder / "own.keras", folder / "scenario.json"
+        scenario.write_text('{"track": 5, "conditions": "fog:2+night"}')
+        others |= {
+            "fit": ["fit", recording, "--out", own],
+            "fit --init": ["fit", recording, "--init", own, "--out", folder / "tuned.keras"],
+            "export --hand-in": ["export", own, "--hand-in", folder / "hand-in"],
+            "score --scenario": ["score", "--scenario", scenario],
+            "search --km 2": ["search", own, "--km", 2, "--out", folder / "search"],
+        }
+        if tub:
+            toy, pilot = folder / "toy.keras", folder / "pilot.tflite"
+            others |= {
+                "audit of a tub, cold cache": ["audit", tub],
+                "fit of a tub": ["fit", tub, "--out", toy],
+                "export --for donkeycar": ["export", toy, "--for", "donkeycar", "--out", pilot],
+            }
         if signs:
             others["signs score, cold cache"] = others["signs score"] = ["signs", "score", signs]
             others["signs report"] = ["signs", "report", signs, "--out", folder / "b.html"]
@@ -97,6 +117,7 @@ def _through_the_api(recording: Path, folder: Path, python_s: float) -> list[lis
         "copycar.load()",
         "copycar.audit(recording)",
         "copycar.score(replay=recording)",
+        "copycar.run('shipped', {'track': 5})",
         "copycar.report(recording, 'shipped', out='api.html')",
     ]
     rows = []

@@ -7,6 +7,7 @@ import sys
 import time
 from datetime import datetime, timedelta
 from pathlib import Path
+from typing import Literal
 
 import psutil
 import tyro
@@ -48,21 +49,28 @@ def watched(words: list) -> tuple[float, float]:
 
 
 def main(
-    recording: Path, /, sizes: tuple[int, ...] = (25_000, 250_000), quick: bool = False
+    recording: Path,
+    /,
+    sizes: tuple[int, ...] = (25_000, 250_000),
+    commands: tuple[Literal["audit", "score", "fit"], ...] = ("audit", "score", "fit"),
 ) -> None:
     """Each command starts from a cold cache, so `score` labels the road too.
 
     Args:
         recording: It needs three cameras.
         sizes: How many rows to repeat it to.
-        quick: Leave out `fit`.
+        commands: Which to run.
     """
     rows, first_s = [], {}
     for size in sizes:
         with scratch() as folder:
             big = repeated(open_recordings([recording])[0], size, folder / "big")
-            jobs = [["audit", big], ["score", "--replay", big, "--conditions", "plain"]]
-            for words in jobs if quick else [*jobs, ["fit", big, "--out", folder / "m.keras"]]:
+            jobs = {
+                "audit": [big],
+                "score": ["--replay", big, "--conditions", "plain"],
+                "fit": [big, "--out", folder / "m.keras"],
+            }
+            for words in ([name, *jobs[name]] for name in commands):
                 seconds, memory_mb = watched(words)
                 ratio = seconds / first_s.setdefault(words[0], seconds)
                 cache_gb = sum(p.stat().st_size for p in folder.glob("copycar-cache/*/*/*")) / 1e9
