@@ -4,11 +4,14 @@ import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from copycar.host.console import counted
+from copycar.host.console import counted, note, with_progress
 from copycar.host.errors import InputError
 from copycar.host.folders import walk
+from drive.log.udacity import cells
 from drive.log.zips import unzipped
+from training.signs import yolo
 from training.signs.labels import GTSDB_TABLE, Index, Listed, Unlabelled, read_table
 from training.signs.names import DOWNLOAD
 from training.signs.photos import ENDINGS, Box
@@ -18,6 +21,7 @@ GTSDB_TEST = range(600, 900)
 _PARTS = {"train": "train", "training": "train", "test": "test", "testing": "test"}
 _PARTS |= dict.fromkeys(("val", "valid", "validation"), "validation")
 _FILLERS = {"gtsrb", "gt", "final", "online", "images", "labels", "set", "data", "fixed"}
+_FILLERS |= {"obj", "autosplit"}  # as in CVAT's obj_train_data
 _REPEATS_FOLDERS = re.compile(r"gt-\d+|train|meta", re.IGNORECASE)  # as GTSRB's own tables do
 
 
@@ -38,21 +42,28 @@ class Layout:
     pickles: dict[str, Path] = field(default_factory=dict)
     missing: dict[str, list[str]] = field(default_factory=dict)  # listed, but not there
     gtsdb: bool = False  # whole scenes, listed in a gt.txt
+    yolo: bool = False  # whole scenes too, where a photo without a label shows no sign
 
     def labelled(self, part: str) -> list[Photo]:
         return [photo for photo in self.photos.get(part, []) if photo.label]
 
     def unlabelled(self, part: str) -> list[str]:
-        return [photo.path for photo in self.photos.get(part, []) if not photo.label]
+        return [one.path for one in self.photos.get(part, []) if not (one.label or self.yolo)]
 
 
 def find_layout(root: Path) -> Layout:
-    """`root` is a folder, a zip, one table or one pickle. Nothing beside a file is read."""
+    """`root` is a folder, a zip, a data.yaml, one table or one pickle."""
     if not root.exists():
         raise InputError(f"there is no data set at {root}. {DOWNLOAD}")
     layout, ending = Layout(root), root.suffix.lower()
     if root.is_dir() or ending == ".zip":
         _read_folder(root if root.is_dir() else unzipped(root), layout)
+    elif ending in yolo.YAML:
+        said = yolo.description(root)
+        top = root.parent / str(said.get("path", ""))
+        top = top if top.is_dir() else root.parent  # it is often a path on the author's computer
+        if not _read_yolo(top, _files(top), layout, said):
+            raise InputError(f"{top}, which {root} describes, holds no photos with YOLO labels.")
     elif ending == ".p":
         part = next((part for part, name in PICKLES.items() if name == root.name), "train")
         layout.pickles = {part: root}
@@ -60,8 +71,8 @@ def find_layout(root: Path) -> Layout:
         _label(root.parent, _files(root.parent), read_table(root), layout, only_listed=True)
     else:
         raise InputError(
-            f"{root} is not a folder, a zip, a CSV table or a pickle. Unpack it if it is an "
-            "archive. For one photo, use `copycar signs classify`."
+            f"{root} is not a folder, a zip, a data.yaml, a CSV table or a pickle. Unpack it if "
+            "it is an archive. For one photo, use `copycar signs classify`."
         )
     if not (layout.pickles or layout.photos):
         if absent := [name for names in layout.missing.values() for name in names]:
@@ -113,20 +124,90 @@ def _read_folder(top: Path, layout: Layout) -> None:
             rows += read_table(table)
         except Unlabelled as error:  # such as Kaggle's list of answers to hand in
             unusable = error
+    if not any(row.box for row in rows) and _read_yolo(top, files, layout):
+        return
     _label(top, files, rows, layout, only_listed=False)
     labels = {photo.label for part in layout.photos.values() for photo in part}
     if unusable and not rows and len(labels - {""}) < 2:
         raise unusable
 
 
+def _images(files: dict[Path, list[str]]) -> dict[Path, list[str]]:
+    return {
+        folder: [os.path.join(folder, name) for name in names if name.lower().endswith(ENDINGS)]
+        for folder, names in files.items()
+    }
+
+
+def _read_yolo(
+    top: Path, files: dict[Path, list[str]], layout: Layout, given: dict[str, Any] | None = None
+) -> bool:
+    """False if it is no such set. A photo without a file, among some with one, shows no sign."""
+    images = _images(files)
+    texts = {folder: yolo.label_files(folder, paths) for folder, paths in images.items()}
+    pairs = [(f, p, texts[f].get(yolo.key(p))) for f in images if texts[f] for p in images[f]]
+    layout.yolo = any(text and yolo.has_boxes(text) for *_, text in pairs)
+    if not layout.yolo:
+        return False
+    if bare := [path for folder in images if not texts[folder] for path in images[folder]]:
+        note(f"warning: {left_out([], bare)}")
+    lists = [folder / name for folder, names in files.items() for name in names]
+    listed = _listed_parts(lists, Index(path for _, path, _ in pairs))
+    used, parts, names = {text for *_, text in pairs}, {}, {}
+    for folder in filter(texts.get, images):
+        beside = next(iter(texts[folder].values())).parent
+        said = given or yolo.nearest_description([beside, *_upwards(folder, top)])
+        names[folder] = said["names"]
+        parts[folder] = _part_of(folder, top) or _described_part(folder, said)
+        for text in sorted(set(texts[folder].values()) - used):
+            if not text.name.startswith(".") and yolo.has_boxes(text):
+                layout.missing.setdefault(parts[folder], []).append(text.stem)
+    if not all(names.values()):
+        note(f"warning: no data.yaml or classes.txt names the classes of {top}, so numbers do.")
+    for folder, path, text in with_progress("Reading labels", pairs):
+        signs = yolo.signs_in(path, text, names[folder]) if text else []
+        photos = [Photo(path, label, _sign(label, path), box) for label, box in signs]
+        part = _part_of(folder, top) or listed.get(path, parts[folder])
+        layout.photos.setdefault(part, []).extend(photos or [Photo(path, "")])
+    return True
+
+
+def _upwards(folder: Path, top: Path) -> list[Path]:
+    """As far as `top`, or the data set of which that is a part."""
+    folders, top = [Path(os.path.abspath(folder))], Path(os.path.abspath(top))
+    while top in (last := folders[-1]).parents or _part(last.name) or last.name.lower() in _FILLERS:
+        folders.append(last.parent)
+    return folders
+
+
+def _listed_parts(files: list[Path], index: Index) -> dict[str, str]:
+    """Darknet lists each part's photos in a file such as train.txt."""
+    parts = {}
+    for file in files:
+        if file.suffix.lower() == ".txt" and (part := _part(file.stem)):
+            for line in cells.lines(file):
+                row = Listed(file, line.text.strip().replace("\\", "/"), "", None)
+                if (path := index.photo(row)) and parts.get(path) != "train":
+                    parts[path] = part
+    return parts
+
+
+def _described_part(folder: Path, said: dict[str, Any]) -> str:
+    """By the folders that a data.yaml gives, whose beginnings are seldom true here."""
+    ours = Path(os.path.relpath(folder, said.get("folder", folder))).parts
+    for key in ("train", "val", "test"):
+        for entry in said[key] if isinstance(said.get(key), list) else [said.get(key, "")]:
+            theirs = Path(str(entry).replace("\\", "/")).parts
+            if (both := min(len(ours), len(theirs))) and ours[-both:] == theirs[-both:]:
+                return _PARTS[key]
+    return "train"
+
+
 def _label(
     top: Path, files: dict[Path, list[str]], rows: list[Listed], layout: Layout, only_listed: bool
 ) -> None:
     """A table's word counts. In a folder that no table speaks of, the folder's name does."""
-    images = {
-        folder: [os.path.join(folder, name) for name in names if name.lower().endswith(ENDINGS)]
-        for folder, names in files.items()
-    }
+    images = _images(files)
     index = Index(path for paths in images.values() for path in paths)
     listed: dict[str, list[Listed]] = {}
     for row in rows:
@@ -188,7 +269,10 @@ def _part(name: str) -> str | None:
 
 
 def _sign(label: str, path: str) -> str:
-    """GTSRB's names end in the physical sign's number and the frame's."""
-    name = os.path.basename(path)
+    """GTSRB's names end in the physical sign's number and the frame's.
+
+    Roboflow's altered copies of one photo differ only after ".rf.".
+    """
+    name = os.path.basename(path).partition(".rf.")[0]
     track = re.fullmatch(r"(?:\d{5}_)?(\d{5})_\d{5}\.\w+", name)
     return f"{label}/{track[1] if track else name}"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
@@ -46,6 +46,16 @@ def load_whole(path: Path | str | np.ndarray) -> np.ndarray:
     with _opened(path) as photo:
         ImageOps.exif_transpose(photo, in_place=True)
         return _pixels(photo, (0, 0, *photo.size), 1)
+
+
+def upright_size(path: str) -> tuple[int, int]:
+    """Width and height, from the header. Pillow has already turned a TIFF's."""
+    with _opened(path) as photo:
+        # A PNG's own method decodes it, in case EXIF follows the pixels.
+        header_only = photo.format == "PNG" and b"eXIf" not in Path(path).read_bytes()
+        exif = Image.Image.getexif(photo) if header_only else photo.getexif()
+        turned = exif.get(ExifTags.Base.Orientation) in (5, 6, 7, 8) and photo.format != "TIFF"
+        return photo.size[::-1] if turned else photo.size
 
 
 def squared(photo: Image.Image, size: int) -> np.ndarray:

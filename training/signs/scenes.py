@@ -16,8 +16,8 @@ from training.signs.photos import Box, cut, load_whole
 from training.signs.shapes import with_margin
 
 BOXES = (
-    "It needs GTSDB's gt.txt, or a CSV table with the columns file, label, x1, y1, x2 and y2 and "
-    "a row for each sign. GTSDB is at https://benchmark.ini.rub.de/gtsdb_dataset.html."
+    "It needs YOLO labels, GTSDB's gt.txt, or a CSV table with the columns file, label, x1, y1, x2 "
+    "and y2 and a row for each sign. GTSDB is at https://benchmark.ini.rub.de/gtsdb_dataset.html."
 )
 
 
