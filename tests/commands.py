@@ -15,6 +15,7 @@ from drive.control import drivers
 from drive.control.pilot import Pilot
 from drive.wire.client import Client
 from model import runtime
+from tests.processes import WINDOWS, kill, press_ctrl_c, start
 
 COPYCAR = [sys.executable, "-P", "-m", "copycar"]
 
@@ -31,6 +32,11 @@ def limited(name, most):
     """A `preexec_fn` that lowers one of the child's resource limits."""
     resource = pytest.importorskip("resource")
     return lambda: resource.setrlimit(getattr(resource, name), (most, most))
+
+
+def capped(name, most):
+    """As `limited`, for a test that still shows something on Windows, which has no such limits."""
+    return None if WINDOWS else limited(name, most)
 
 
 def until(condition, seconds=15):
@@ -69,7 +75,7 @@ class Served:
     def stop(self):
         """What it printed on stdout."""
         self.reading.set()
-        self.process.terminate()
+        press_ctrl_c(self.process) if WINDOWS else self.process.terminate()
         self.process.wait(20)
         self._reader.join(5)
         return self.process.stdout.read()
@@ -77,16 +83,14 @@ class Served:
 
 @contextlib.contextmanager
 def serving(*words, port=0, **options):
-    command = [*COPYCAR, "drive", *map(str, words), "--port", str(port)]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, **pipes, **options) as process:
+    with start(*COPYCAR, "drive", *words, "--port", port, **options) as process:
         try:
             served = Served(process)
             yield served
             for client in served.clients:
                 client.socket.close()
         finally:
-            process.kill()
+            kill(process)
 
 
 def steer_reply(client):

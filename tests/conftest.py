@@ -17,9 +17,11 @@ from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from model import frames, runtime
 from tests.commands import serving
+from tests.processes import heed_ctrl_c
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
+heed_ctrl_c()
 
 
 @pytest.fixture(scope="session", autouse=True)

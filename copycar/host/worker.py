@@ -171,7 +171,7 @@ class _Child:
             held = self._process.memory_info()
         except psutil.Error:  # it has died, and its pipe is about to say so
             return 0
-        return getattr(held, "private", held.rss)
+        return held.vms if sys.platform == "win32" else held.rss
 
     def _next(self) -> tuple:
         """Nothing, if no message comes soon. Windows lets no Ctrl-C into an endless wait."""

@@ -4,8 +4,6 @@ import csv
 import json
 import os
 import shutil
-import signal
-import subprocess
 import sys
 import threading
 import zipfile
@@ -14,7 +12,6 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import psutil
 import pytest
 from onnxruntime.quantization import QuantType, quantize_dynamic
 from rich.cells import cell_len
@@ -31,6 +28,7 @@ from model.conversion import Converter
 from model.likeness import Comparison
 from model.litert import Graph
 from tests.commands import COPYCAR, copycar, until
+from tests.processes import children_of, press_ctrl_c, python_of, start
 from tests.stand_ins import fixed_model, with_scores
 
 WEAK = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
@@ -94,12 +92,12 @@ def test_a_report_outlasts_such_files_and_names_no_folder(recording, tmp_path):
     touchy(tmp_path / "fails.onnx", FAILS, 7)
     touchy(tmp_path / "hangs.onnx", LOOPS, 10**15)
     shutil.copy(WEAK, tmp_path / "sound.keras")
-    before, options = psutil.Process().children(), {"against": "line", "time_limit": 4}
+    before, options = children_of(), {"against": "line", "time_limit": 4}
     done = api.report(f"{recording}@60:100", tmp_path, out=tmp_path / "r.html", **options)
     page = done.path.read_text("utf-8")
     assert "fails.onnx fails on some images" in page and "hangs.onnx gave no answer for 4 s" in page
     assert "Inside sound.keras" in page and tmp_path.name not in page
-    assert psutil.Process().children() == before
+    assert children_of() == before
 
 
 def test_the_child_runs_no_file_of_a_students_that_is_on_the_path(recording, tmp_path, monkeypatch):
@@ -138,18 +136,18 @@ def test_no_student_is_passed_over_in_silence_and_a_class_reads_well(recording, 
 
 def test_a_crash_costs_one_row(recording, tmp_path):
     """No known file crashes ONNX Runtime, so the child is killed while one keeps it busy."""
-    before, busy = psutil.Process().children(), touchy(tmp_path / "a.onnx", LOOPS, 10**15)
+    before, busy = children_of(), touchy(tmp_path / "a.onnx", LOOPS, 10**15)
 
     def crash():
         until(lambda: list((tmp_path / "traces").glob(".*")), 100)
-        for child in set(psutil.Process().children()) - set(before):
+        for child in set(children_of()) - set(before):
             child.kill()
 
     threading.Thread(target=crash).start()
     options = {"against": "line", "conditions": "dark", "trace": tmp_path / "traces"}
     crashed, sound = api.score([busy, WEAK], f"{recording}@60:100", **options).models
     assert "a.onnx crashed the library that runs it, while driving" in crashed.problem
-    assert sound.worlds and psutil.Process().children() == before
+    assert sound.worlds and children_of() == before
 
 
 def test_a_conversion_has_limits_too(tmp_path):
@@ -181,18 +179,16 @@ def test_a_worker_outlives_a_native_crash_and_may_earn_its_time(monkeypatch):
         child.close()
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="it cannot send Ctrl-C to one process")
 def test_ctrl_c_keeps_the_rows_that_are_done(recording, tmp_path):
     files = [
         fixed_model(tmp_path / "done.onnx", 0.0),
         touchy(tmp_path / "hangs.onnx", LOOPS, 10**15),
     ]
     words = ["score", *files, WEAK, *short(recording), "--csv", "marks.csv", "--trace", "traces"]
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([*COPYCAR, *words], cwd=tmp_path, process_group=0, **pipes) as command:
+    with start(*COPYCAR, *words, cwd=tmp_path) as command:
         until(lambda: len(list((tmp_path / "traces").glob("*"))) == 4, 100)  # two are drafts
-        children = psutil.Process(command.pid).children()
-        os.killpg(command.pid, signal.SIGINT)
+        children = children_of(python_of(command))
+        press_ctrl_c(command)
         table, said = command.communicate(timeout=60)
     assert command.returncode == 130 and "Saved marks.csv" in said and "Traceback" not in said
     assert "done.onnx is " in table and table.count("not reached") == 2

@@ -33,9 +33,8 @@ from drive.wire.fragments import PONG
 from model.prediction import Prediction
 from model.rig import UNITY_TRAINING
 from tests.commands import ask, steer_reply, until
+from tests.processes import kill, press_ctrl_c
 from tests.stand_ins import InThread, StillCar, api, fixed_model, free_port
-
-posix_only = pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 
 
 @pytest.fixture(autouse=True)
@@ -43,27 +42,25 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@posix_only
 def test_ctrl_c_brings_the_car_to_rest_and_it_stays_there(serve, scene):
     server = serve("--speed", 25)
     player = Player(scene, lambda: Client(server.port), fast=False)
     threading.Thread(target=player.play, args=(1,), daemon=True).start()
     until(lambda: mph(player.car.speed_mps) > 8, 60)
-    server.process.send_signal(signal.SIGINT)
+    press_ctrl_c(server.process)
     assert server.process.wait(30) == 0
     player.stopping = True
     assert mph(player.car.speed_mps) < 1
     assert "Stopping the car" in server.log
 
 
-@posix_only
 def test_a_second_ctrl_c_quits_at_once_with_the_throttle_lifted(serve, jpeg):
     server = serve("--speed", 25)
     with contextlib.closing(StillCar(server.port, jpeg, speed_mph=20)) as car:
         until(lambda: car.controls and car.controls[-1].throttle > 0)
-        server.process.send_signal(signal.SIGINT)
+        press_ctrl_c(server.process)
         until(lambda: car.controls[-1].throttle < 0)
-        server.process.send_signal(signal.SIGINT)
+        press_ctrl_c(server.process)
         assert server.process.wait(app.PARKING_S / 2) == 0
         until(lambda: car.controls[-1].throttle == 0)
 
@@ -77,7 +74,6 @@ def test_a_car_that_never_slows_cannot_keep_the_server_from_ending(jpeg, monkeyp
     car.close()
 
 
-@posix_only
 def test_ctrl_c_ends_a_server_whose_driver_hangs(jpeg, monkeypatch):
     monkeypatch.setattr(app, "PARKING_S", 0.0)
     monkeypatch.setattr(app, "ENDING_S", 0.0)
@@ -85,7 +81,7 @@ def test_ctrl_c_ends_a_server_whose_driver_hangs(jpeg, monkeypatch):
 
     def driver(frame, speed_mph):
         if next(frames, None) is None:
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
             freed.wait(60)
         return 0.1, 0.9
 
@@ -159,14 +155,13 @@ def test_a_driver_that_is_always_slow_still_drives(jpeg, speed_mph, missed):
     assert len(server.result.faults) == missed  # a car that has yet to move can wait
 
 
-@posix_only
 def test_ctrl_c_while_w_is_held_says_so_and_brakes_once_it_is_let_go(serve, jpeg):
     server = serve()
     with contextlib.closing(StillCar(server.port, jpeg)) as car:
         car.next_controls(2)
         car.manual = True
         until(lambda: "W or S is held" in server.log)
-        server.process.send_signal(signal.SIGINT)
+        press_ctrl_c(server.process)
         until(lambda: "Let go of W or S" in server.log, 5)
         car.manual = False
         until(lambda: car.controls[-1].throttle < 0)
@@ -189,8 +184,7 @@ def test_a_car_that_is_left_rolling_is_named(jpeg, monkeypatch, capsys):
 def test_a_stopped_car_gets_no_throttle_from_the_next_server_until_go(serve, jpeg, change):
     server = serve(port=free_port())
     api(server, "control", **change)
-    server.process.kill()
-    server.process.wait()
+    kill(server.process)
     with contextlib.closing(StillCar(server.port, jpeg, speed_mph=0)) as car:
         server = serve(port=server.port)
         car.next_controls(10)

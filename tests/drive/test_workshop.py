@@ -4,7 +4,6 @@ import math
 import os
 import re
 import shutil
-import signal
 from types import SimpleNamespace
 
 import psutil
@@ -17,6 +16,7 @@ from copycar.wording.server import lap_so_far
 from drive.log.udacity import schema
 from drive.sim.result import Result
 from tests.commands import ask, until
+from tests.processes import WINDOWS, children_of, python_of
 from tests.stand_ins import InThread, api
 
 
@@ -30,7 +30,7 @@ def here(recording, tmp_path, monkeypatch):
 
 
 def trainer_of(server):
-    (child,) = until(psutil.Process(server.process.pid).children)
+    (child,) = until(lambda: children_of(python_of(server.process)))
     return child
 
 
@@ -132,7 +132,7 @@ def test_a_new_lap_starts_with_no_departures():
 
 def test_no_audit_outlives_its_server(here):
     def audits():
-        return [one for one in psutil.Process().children() if "audit" in one.cmdline()]
+        return [one for one in children_of() if "audit" in one.cmdline()]
 
     with InThread() as server:
         (child,) = until(lambda: api(server, "recordings") and audits())
@@ -151,13 +151,13 @@ def test_train_and_cancel_leave_other_runs_checkpoints_alone(here):
     assert (here / "model-2.keras.resume").read_text() == "a later run's"
 
 
-@pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve, jpeg, tmp_path):
     server = serve()
     api(server, "train", recordings=["private"])
     api(server, "train", 409, recordings=["private"])
-    assert trainer_of(server).nice() >= 10
-    trainer_of(server).send_signal(signal.SIGKILL)
+    niceness = trainer_of(server).nice()
+    assert niceness == psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else niceness >= 10
+    trainer_of(server).kill()
     until(lambda: api(server, "tick")["training"]["stage"] == "failed")
     assert "killed" in api(server, "tick")["training"]["problem"]
     assert ask(server.client(), jpeg)

@@ -6,7 +6,6 @@ import math
 import os
 import re
 import shutil
-import signal
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
@@ -20,11 +19,11 @@ from drive.log.reader import as_logged, open_recordings
 from model import runtime, store
 from model.rig import read_rig
 from tests.commands import until
+from tests.processes import kill, python_of
 from tests.stand_ins import InThread, StillCar, api, fixed_model, free_port, with_scores
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "google-chrome", "chrome"))), None)
 pytestmark = pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PATH")
-posix_only = pytest.mark.skipif(os.name == "nt", reason="it sends signals")
 SMALL_MODEL = Path(__file__).parents[1] / "released" / "format-1" / "steering.keras"
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
 SCREENS = {
@@ -266,7 +265,6 @@ def test_a_model_that_loads_slowly_is_not_current_and_yields_to_a_later_choice(
     assert {control.steering for control in car.next_controls(5)} == {-0.25}
 
 
-@posix_only
 def test_a_lost_server_is_shown_as_lost_and_its_successor_keeps_stop(serve, car_at, visit):
     server = serve("shipped", "run", "--speed", 60, port=free_port())
     car, page = car_at(server.port), visit(server.url)
@@ -274,17 +272,17 @@ def test_a_lost_server_is_shown_as_lost_and_its_successor_keeps_stop(serve, car_
     expect(page.locator("#speed-now")).to_have_text("12.0 mph")
     expect(page.locator("#target-value")).to_have_text("30 mph")
 
-    server.process.send_signal(signal.SIGSTOP)
+    python_of(server.process).suspend()
     expect(page.locator("#sentence")).to_have_text("The server is not answering.")
     expect(page.locator("#rec")).to_be_hidden()
     expect(page.locator("#speedometer")).to_be_hidden()
     expect(page.locator("#speed-now")).not_to_contain_text("mph")
     expect(page.locator("#stop")).to_be_disabled()
-    server.process.send_signal(signal.SIGCONT)
+    python_of(server.process).resume()
     page.click("#stop")
     expect(page.locator("#sentence")).to_have_text("Connected: stopped.")
 
-    server.process.kill()
+    kill(server.process)
     expect(page.locator("#sentence")).to_have_text("The server has stopped.")
     car.speed_mph, seen = 0, len(car.controls)  # Stop has brought it to rest
     serve(port=server.port)
@@ -307,7 +305,7 @@ def test_after_a_restart_a_target_of_0_holds_and_what_changed_is_named(
     page.click("#coach")
     expect(page.locator("#coach")).to_be_checked()
     expect(page.locator("#target-value")).to_have_text("0 mph")
-    server.process.kill()
+    kill(server.process)
     server.process.wait()
     car = car_at(server.port)
     car.speed_mph = 0
@@ -604,7 +602,7 @@ def test_a_cut_that_no_server_hears_is_refused_aloud(serve, visit, recording, tm
     page = visit(server.url, **PHONE)
     row_of(page, "laps").get_by_role("button", name="Review").click()
     page.click("#mark")
-    server.process.kill()
+    kill(server.process)
     page.click("#mark")
     expect(page.locator("#problem")).to_contain_text("The server has stopped. Try again")
     in_sight(page, "#problem")

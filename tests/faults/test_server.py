@@ -7,7 +7,6 @@ import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import psutil
 import pytest
 
 from drive.car.state import Telemetry
@@ -19,6 +18,7 @@ from tests.bad_messages import bad_messages
 from tests.commands import (
     answers,
     ask,
+    capped,
     copycar,
     limited,
     of_a_lone_pilot,
@@ -26,10 +26,11 @@ from tests.commands import (
     steer_reply,
     until,
 )
+from tests.processes import kill, python_of
 
 
 def memory_mb(server):
-    return psutil.Process(server.process.pid).memory_info().rss / 1e6
+    return python_of(server.process).memory_info().rss / 1e6
 
 
 def test_every_bad_frame_gets_a_safe_reply_and_one_log_line(serve, views):
@@ -87,7 +88,7 @@ def test_a_client_that_sends_but_never_reads_is_let_go(serve, views, message):
 
 
 def test_oversized_messages_are_refused_by_their_header_under_a_memory_cap(serve, jpeg):
-    server = serve(preexec_fn=limited("RLIMIT_DATA", 700_000_000))
+    server = serve(preexec_fn=capped("RLIMIT_DATA", 700_000_000))
     before_mb = memory_mb(server)
     for size in (1_000_001, 2**40):
         client = server.client()
@@ -126,7 +127,7 @@ def test_one_car_more_than_the_limit_is_refused_with_the_reason(serve, jpeg):
 
 
 def test_sockets_that_never_speak_cannot_lock_a_car_out(serve, jpeg):
-    server = serve(preexec_fn=limited("RLIMIT_NOFILE", 256))  # as on macOS
+    server = serve(preexec_fn=capped("RLIMIT_NOFILE", 256))  # as on macOS
     with contextlib.ExitStack() as stack:
         for _ in range(270):
             stack.enter_context(socket.create_connection(("127.0.0.1", server.port)))
@@ -164,8 +165,7 @@ def test_a_recording_killed_at_any_moment_is_whole_and_nothing_is_deleted(serve,
         while time.monotonic() < end_s:
             client.send_fragments(burst)
             steer_reply(client)
-        server.process.kill()
-        server.process.wait()
+        kill(server.process)
         client.socket.close()
         recordings = open_recordings([tmp_path / "run"])
         assert len(recordings) == run

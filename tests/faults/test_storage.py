@@ -4,7 +4,6 @@ import json
 import os
 import random
 import shutil
-import signal
 import subprocess
 import sys
 import time
@@ -17,6 +16,7 @@ from copycar.host.files import DRAFT, Output
 from drive.log.reader import open_recordings
 from model import store
 from tests.commands import COPYCAR, copycar, limited, until
+from tests.processes import kill, press_ctrl_c, start
 from training.steering.data.decoded import cached
 
 FIT = ["--epochs", "5", "--epoch-samples", "4000", "--dropout", "0.1", "--out", "m.keras"]
@@ -29,7 +29,7 @@ from training.steering.data.decoded import cached
 print("ready", flush=True)
 print(zlib.crc32(cached(open_recordings([Path(sys.argv[1])]), 2)[0].chunks[0]))
 """
-posix = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions or signals")
+posix = pytest.mark.skipif(os.name != "posix", reason="it needs POSIX permissions")
 
 
 @pytest.fixture(scope="module")
@@ -55,11 +55,6 @@ def network_in(folder):
     return zlib.crc32(store.read(folder / "m.keras").export)
 
 
-def start(*words, **options):
-    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    return subprocess.Popen(list(map(str, words)), **pipes, **options)
-
-
 def test_unpacking_and_decoding_survive_kills(recording, zipped, request):
     expected = zlib.crc32(cached(open_recordings([recording]), 2)[0].chunks[0])
     root = request.getfixturevalue("cold_cache")
@@ -67,7 +62,7 @@ def test_unpacking_and_decoding_survive_kills(recording, zipped, request):
         with start(sys.executable, "-c", CACHING, zipped) as process:
             process.stdout.readline()
             time.sleep(wait_s)
-            process.kill()
+            kill(process)
     printed = start(sys.executable, "-c", CACHING, zipped).communicate()[0]
     assert printed.split() == ["ready", str(expected)]
     assert not list(root.glob("runs/*/*"))
@@ -85,17 +80,16 @@ def test_two_fits_share_a_cold_cache_while_it_is_cleared(zipped, unbroken, cold_
         assert network_in(folder) == unbroken
 
 
-@posix
 def test_training_stopped_at_random_moments_ends_as_if_unbroken(recording, unbroken, tmp_path):
     (tmp_path / "m.keras").write_text("an earlier model")
     words, rng = ["fit", recording, *FIT, "--resume", "--overwrite"], random.Random(0)
-    for how in (signal.SIGKILL, signal.SIGINT, signal.SIGKILL):
+    for how in (kill, press_ctrl_c, kill):
         with start(*COPYCAR, *words, cwd=tmp_path) as process:
             next(line for line in process.stderr if line.startswith("Epoch"))
             time.sleep(rng.uniform(0, 0.15))
-            process.send_signal(how)
+            how(process)
             said = process.communicate(timeout=60)[1]
-        if how == signal.SIGINT:
+        if how is press_ctrl_c:
             assert process.returncode == 130
             assert said.endswith("--resume to go on.\n")
         assert (tmp_path / "m.keras").read_text() == "an earlier model"
@@ -121,12 +115,12 @@ run(main, "audit", [])
 
 @pytest.mark.usefixtures("no_bytecode")
 def test_a_disk_that_fills_at_the_end_costs_no_training(recording, unbroken, tmp_path):
+    if not hasattr(resource := pytest.importorskip("resource"), "prlimit"):
+        pytest.skip("the limit of a running process cannot be set here")
     (tmp_path / "m.keras").write_text("an earlier model")
     words = ["fit", recording, *FIT, "--overwrite"]
     with start(*COPYCAR, *words, cwd=tmp_path) as process:
         next(line for line in process.stderr if line.startswith("Epoch 4"))
-        if not hasattr(resource := pytest.importorskip("resource"), "prlimit"):
-            pytest.skip("the limit of a running process cannot be set here")
         resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (50_000, 50_000))
         said = process.communicate()[1]
     assert process.returncode == 2
