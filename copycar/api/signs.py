@@ -62,11 +62,11 @@ def classify(
         crop: The left, top, right and bottom of the sign, in pixels.
     """
     from training.signs import answers
-    from training.signs.photos import ENDINGS, load_reduced, squared
+    from training.signs.photos import load_reduced, squared
 
     if crop is not None and not (len(crop) == 4 and all(isinstance(n, Integral) for n in crop)):
         raise InputError("--crop takes four whole numbers: left, top, right and bottom.")
-    given, network = _photos(photos, ENDINGS), _network(model, "signs")
+    given, network = _photos(photos), _network(model, "signs")
     size, classes = network.input_shape[0], network.card.settings["classes"]
 
     def named(name: str, photo: "Photo") -> Named:
@@ -100,10 +100,10 @@ def find(
     """
     from training.signs.finder import marks
     from training.signs.finder.search import sightings
-    from training.signs.photos import ENDINGS, VIDEO_ENDINGS, load_whole
+    from training.signs.photos import is_video, load_whole
 
     folder = output_folder("--out", out)
-    given = _photos(photos, ENDINGS + VIDEO_ENDINGS)
+    given = _photos(photos, videos=True)
     pair = _network(finder, "finder"), _network(model, "signs")
     classes = pair[1].card.settings["classes"]
 
@@ -118,7 +118,7 @@ def find(
         return FoundInVideo(name, told, copy.path if copy else None)
 
     def found(name: str, photo: "Photo") -> Found | FoundInVideo:
-        if isinstance(photo, Path) and photo.suffix.lower() in VIDEO_ENDINGS and photo.exists():
+        if isinstance(photo, Path) and is_video(photo):
             return in_video(name, photo)
         pixels = load_whole(photo)
         seen, copy = sightings(pixels, *pair), _copy(folder, name, ".jpg")
@@ -204,7 +204,7 @@ def report(
     return Written(saved.path, naming(summary := result.summary()), summary)
 
 
-def _photos(given: Any, endings: tuple[str, ...]) -> list[tuple[str, "Photo"]]:
+def _photos(given: Any, videos: bool = False) -> list[tuple[str, "Photo"]]:
     """Each with the name that its answer gets."""
     import numpy as np
 
@@ -213,7 +213,7 @@ def _photos(given: Any, endings: tuple[str, ...]) -> list[tuple[str, "Photo"]]:
     is_one = isinstance(given, str | os.PathLike) or getattr(given, "ndim", 4) < 4
     several = [given] if is_one or not isinstance(given, Iterable) else list(given)
     if not any(hasattr(one, "__array_interface__") for one in several):
-        return [(str(path), path) for path in photos_in(paths(several), endings)]
+        return [(str(path), path) for path in photos_in(paths(several), videos)]
     arrays = [np.asarray(one) for one in several]
     if not all(one.dtype == np.uint8 and one.size and one.shape[2:] == (3,) for one in arrays):
         raise InputError("give either files, or RGB arrays of (height, width, 3) and type uint8.")

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -13,9 +14,11 @@ import numpy as np
 
 from copycar.host.console import native_stderr_hidden
 from copycar.host.errors import InputError
-from copycar.host.files import Output, check_ordinary
+from copycar.host.files import Output, check_ordinary, download_mistake
 
 ENCODER = Path(__file__).with_name("video_encoder.py")
+MOST_BAD_PACKETS = 2000  # in a row
+TEXT_ART = int.from_bytes(b"ansi", "little")  # the codec as which FFmpeg plays any text file
 AddFrame = Callable[[np.ndarray, float], None]  # an RGB image and its time in seconds
 
 
@@ -60,30 +63,67 @@ def _planes(image: np.ndarray) -> np.ndarray:
 
 
 class VideoFile:
-    """Iterate over it for each RGB frame, the right way up, and its time in seconds."""
+    """Iterate over it for each RGB frame, as a player shows it, and its time in seconds."""
 
     def __init__(self, capture: cv2.VideoCapture) -> None:
         self._capture = capture
         self.frame_count = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))  # as the file claims
         self.width = int(capture.get(cv2.CAP_PROP_FRAME_WIDTH))
         self.height = int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT))
+        self.damaged = False  # known once it has been read: frames are lost within it or at its end
+        self._frame_s = 1 / rate if (rate := capture.get(cv2.CAP_PROP_FPS)) > 0 else 0.04
+        # Camcorders and DVDs store pixels that are not square, in which a round sign is an oval.
+        wide, high = capture.get(cv2.CAP_PROP_SAR_NUM), capture.get(cv2.CAP_PROP_SAR_DEN)
+        if 0 < high / 4 < wide < high * 4:
+            if capture.get(cv2.CAP_PROP_ORIENTATION_META) % 180:
+                self.height = round(self.height * wide / high)
+            else:
+                self.width = round(self.width * wide / high)
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, float]]:
-        while (image := self._capture.read()[1]) is not None:
-            time_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
+        time_s = -self._frame_s
+        while (image := self._next()) is not None:
+            stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # 0 where a frame has none
+            time_s = stamp_s if stamp_s > time_s else time_s + self._frame_s
+            image = cv2.resize(image, (self.width, self.height))
             yield cv2.cvtColor(image, cv2.COLOR_BGR2RGB), time_s
+        claimed_s = self.frame_count * self._frame_s  # for some formats, an estimate
+        self.damaged |= claimed_s - time_s > 2 * self._frame_s + min(0.1 * claimed_s, 2)
+
+    def _next(self) -> np.ndarray | None:
+        """OpenCV answers alike at the end and at a damaged packet, after which there is more."""
+        with native_stderr_hidden():
+            for failures in range(MOST_BAD_PACKETS):
+                if (image := self._capture.read()[1]) is not None:
+                    self.damaged |= failures > 0
+                    return image
+        return None
 
 
 @contextlib.contextmanager
 def decoding(path: Path) -> Iterator[VideoFile]:
     check_ordinary(path)
     with native_stderr_hidden():
-        # An absolute path, because FFmpeg would take a name with a colon for a protocol.
-        capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        # An absolute path, because FFmpeg would take a name with a colon for a protocol. One
+        # thread, because others would print FFmpeg's complaints between our reads.
+        capture = cv2.VideoCapture(
+            str(path.absolute()), cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1]
+        )
     try:
-        if not capture.isOpened():
-            raise InputError(f"{path} is not a video, or is cut short. Save it again as MP4.")
+        if not capture.isOpened() or capture.get(cv2.CAP_PROP_FOURCC) == TEXT_ART:
+            with path.open("rb") as file:
+                cause = download_mistake(file.read(200))
+            raise InputError(
+                f"{path} {cause or 'is not a video, or is cut short. Save it again as MP4.'}"
+            )
         capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # OpenCV 4.11 leaves it off
         yield VideoFile(capture)
     finally:
         capture.release()
+
+
+def plays(path: Path) -> bool:
+    """Whatever its name. FFmpeg makes one frame of almost anything, so it takes two."""
+    with contextlib.suppress(InputError, OSError), decoding(path) as clip:
+        return len(list(islice(clip, 2))) == 2
+    return False

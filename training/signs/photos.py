@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, ImageOps
 
-from copycar.host.console import counted, note
+from copycar.host.console import counted, listed, note
 from copycar.host.errors import InputError
 from copycar.host.files import download_mistake
 from copycar.host.folders import walk
+from copycar.host.video import plays
 
 HEIC = (".heic", ".heif")
 RARE = (".jfif", ".tif", ".tiff", ".gif", ".avif")
 ENDINGS = (".ppm", ".png", ".jpg", ".jpeg", ".pgm", ".bmp", ".webp", *RARE, *HEIC)
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "WEBP", "TIFF", "GIF", "AVIF")
+# FFmpeg decides what is a video. These only tell a broken one from a file of another kind.
 VIDEO_ENDINGS = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".wmv", ".mts", ".ts")
+VIDEO_ENDINGS += (".m2ts", ".3gp", ".flv")
 STRIP_PIXELS = 4_000_000  # converted at a time, so that a huge photo is never held twice
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in the upright photo
 
@@ -72,7 +75,15 @@ def cut(photo: np.ndarray, box: Box, size: int) -> np.ndarray:
     return squared(Image.fromarray(band[rows - rows[0]].take(columns - columns[0], 1)), size)
 
 
-def photos_in(typed: Sequence[Path], endings: tuple[str, ...] = ENDINGS) -> list[Path]:
+def is_video(path: Path) -> bool:
+    """By its content. An animated GIF is one, but not a photo with a preview or a clip inside."""
+    name = path.name.lower()
+    if name.endswith(ENDINGS) and not name.endswith(".gif"):
+        return False
+    return path.is_file() and (name.endswith(VIDEO_ENDINGS) or plays(path))
+
+
+def photos_in(typed: Sequence[Path], videos: bool = False) -> list[Path]:
     """Each file that was named, and those that lie directly in each folder."""
     found: list[Path] = []
     for path in typed:
@@ -80,8 +91,16 @@ def photos_in(typed: Sequence[Path], endings: tuple[str, ...] = ENDINGS) -> list
             found.append(path)
             continue
         (_, names), *below = walk(path, depth=1)
-        found += [path / name for name in names if name.lower().endswith(endings)]
-        if deeper := sum(name.lower().endswith(endings) for _, more in below for name in more):
+        others = []
+        for name in names:
+            if name.lower().endswith(ENDINGS) or (videos and is_video(path / name)):
+                found.append(path / name)
+            else:
+                others.append(name)
+        if others:
+            kind = "photo or video" if videos else "photo"
+            note(f"warning: what is no {kind} in {path} is left out: {listed(others, 5)}.")
+        if deeper := sum(len(more) for _, more in below):
             note(
                 f"warning: the folders within {path} are left out, with {counted(deeper, 'file')}."
             )
@@ -121,9 +140,13 @@ def _what_it_is(path: Path | str) -> str:
         start = file.read(200)
     if start[4:10] == b"ftyphe":
         return "is a HEIC photo. Rename it so that it ends in .heic."
-    if start[4:8] == b"ftyp" or str(path).lower().endswith(VIDEO_ENDINGS):
+    if mistake := download_mistake(start):
+        return mistake
+    if is_video(Path(path)):
         return "is a video, which only `copycar signs find` takes."
-    return download_mistake(start) or "is not a photo. Save it as JPEG or PNG."
+    if plays(Path(path)):
+        return "is a video with a photo's name. Rename it so that it ends in .mp4."
+    return "is no photo, and no video that plays. Save it as JPEG, PNG or MP4."
 
 
 def _pixels(photo: Image.Image, box: Box, shrink: int) -> np.ndarray:

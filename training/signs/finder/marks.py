@@ -56,10 +56,11 @@ def in_video(path: Path, finder: Network, namer: Network) -> list[tuple[float, l
             show(len(found))
     if not found:
         raise InputError(f"{path} has no frame that can be read. Save it again as MP4.")
-    if len(found) < 0.9 * clip.frame_count:
-        note(f"warning: only {len(found):,} of {path}'s {clip.frame_count:,} frames can be read.")
-    frame_s = (times_s[-1] - times_s[0]) / max(1, len(found) - 1)
-    return list(zip(times_s, follow(found, max(frame_s, 0.001)), strict=True))
+    if clip.damaged:
+        read = f"{len(found):,} of about {max(len(found), clip.frame_count):,} frames"
+        note(f"warning: {path} is damaged or cut short. Only {read} can be read.")
+    lasting_s = np.diff(times_s).tolist() or [1.0]
+    return list(zip(times_s, follow(found, [*lasting_s, lasting_s[-1]]), strict=True))
 
 
 def save_video(

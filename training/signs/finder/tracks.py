@@ -5,7 +5,7 @@ shows only from close by.
 """
 
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import compress, groupby
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from training.signs.finder.search import WORTH_TELLING, Sighting
 
 WORTH_FOLLOWING = 0.1
 LONGEST_GAP_S = 0.4
-FEWEST_FRAMES, SHORTEST_S = 3, 0.1  # a sign that is seen for less is a glint
+SHORTEST_S = 0.1  # a sign that is seen for less is a glint
 RENAMING_COST = 25  # seven frames that are sure of another name: a cut, or a sign that changes
 
 
@@ -40,17 +40,17 @@ class _Track:
         return float(miss / sides[1] / reach) if sides[1] <= growth * sides[0] else np.inf
 
 
-def follow(found: list[list[Sighting]], frame_s: float) -> list[list[Followed]]:
-    """From what was seen in each frame, what to tell for each."""
-    fewest = min(max(FEWEST_FRAMES, round(SHORTEST_S / frame_s)), len(found))
-    if frame_s > LONGEST_GAP_S:  # a time-lapse or a slide show, where one frame is all there is
-        fewest = 1
-    tracks = _linked(found, gap=round(LONGEST_GAP_S / frame_s))
+def follow(found: list[list[Sighting]], frame_s: float | list[float]) -> list[list[Followed]]:
+    """From what was seen in each frame, and how long each lasts, what to tell for each."""
+    lasting_s = np.broadcast_to(frame_s, len(found))
+    shortest_s = 0.98 * min(SHORTEST_S, lasting_s.sum())  # files round their times
+    tracks = _linked(found, lasting_s)
     believed = [
         part
         for track in tracks
         for part in _by_name(track)
-        if sum(one.probability >= WORTH_TELLING for one in part.seen) >= fewest
+        if lasting_s[part.frames] @ [one.probability >= WORTH_TELLING for one in part.seen]
+        >= shortest_s
     ]
     told: list[list[Followed]] = [[] for _ in found]
     for number, track in enumerate(sorted(believed, key=lambda track: track.frames[0]), 1):
@@ -64,11 +64,12 @@ def follow(found: list[list[Sighting]], frame_s: float) -> list[list[Followed]]:
     return told
 
 
-def _linked(found: list[list[Sighting]], gap: int) -> list[_Track]:
+def _linked(found: list[list[Sighting]], lasting_s: np.ndarray) -> list[_Track]:
     tracks: list[_Track] = []
     living: list[_Track] = []
     for frame, seen in enumerate(found):
-        living = [track for track in living if frame - track.frames[-1] <= gap + 1]
+        gaps_s = [lasting_s[track.frames[-1] + 1 : frame].sum() for track in living]
+        living = list(compress(living, np.round(gaps_s, 2) <= LONGEST_GAP_S))
         costs = [
             (track.cost(frame, one), at, which)
             for which, track in enumerate(living)
