@@ -1,6 +1,6 @@
 """The coach: how early it warns, how many departures it saves, and what its rescues teach.
 
-docs/coach.md defines the terms. The coach was tuned on tracks 500 to 699, with other models.
+README.md here defines the terms. The coach was tuned on tracks 500 to 699, with other models.
 """
 
 import contextlib

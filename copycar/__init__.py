@@ -1,4 +1,4 @@
-"""Teach a car to drive the Udacity simulator. docs/api.md describes everything here."""
+"""Teach a car to drive the Udacity simulator. docs/api.md introduces everything here."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -38,7 +38,7 @@ class Source:
 
     path: str  # "./" and its place below the model's folder; a shipped model's credit; or ""
     rows: int
-    # To know its rows again (Recording.marks), and a key for each row never trained on:
+    # Checksums of an eighth of its rows, to know it by, and a 48-bit key for each never trained on:
     marks: list[int] = field(default_factory=list, repr=False)
     held_out: list[int] = field(default_factory=list, repr=False)
     experiment: bool = False  # its labels were used as they are, whatever the frames said
@@ -70,6 +70,15 @@ class Driving:
 
 @dataclass(frozen=True, repr=False)
 class Card:
+    """Its fields, and `origin`, are the keys of card.json. There, Unity's `rig` is null.
+
+    A sign model's `settings` list its `classes`. A steering model's list the generated `tracks`
+    that it has seen, `script_checksum` for a --network file's code, and in `tuned_on` which of
+    `data` its last fine-tune was given. `scores` has the `verdict`, with `pictures` of the places
+    to record. Format 2 added `outputs`, `parameters` and `held_out`, and keeps no whole paths.
+    Format 3 added `rig`, `driving`, `start`, `origin` and `experiment`.
+    """
+
     kind: Kind
     recipe: str
     data: list[Source] = field(default_factory=list)

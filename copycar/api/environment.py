@@ -36,9 +36,19 @@ Info = dict[str, Any]
 class Drive(gymnasium.Env[np.ndarray, np.ndarray]):
     """The observation is the camera's frame, and the action is (steering, throttle).
 
-    The reward is the metres gained along the road. An episode terminates when the laps are done
-    or a wheel leaves the road, and is truncated when the car has stalled. Without a `track`, each
-    episode draws one from the seed. The `coach` overrules an action that would leave the road.
+    The reward is the metres gained along the road, less 20 for a departure. An episode terminates
+    when the laps are done or a wheel leaves the road, and is truncated when the car has gained
+    under 5 m in 20 s. Without a `track`, each episode draws one from the seed. The `coach`
+    overrules an action that would leave the road. The track's flags are keywords, such as `theme`.
+
+    `info` has `time_s`, `departed`, `track`, and:
+        steering: What the car had in that step, after any delay and the coach.
+        coach_weight: The coach's part in that, from 0 to 1.
+        offset_m: How far right of the centre line the camera is.
+        speed_mph: Without a sign, as Unity reports it.
+        grade: The rise for each metre ahead.
+        pose: The rear axle's x and y in metres, and its heading in radians clockwise from +y.
+        progress: The laps driven since the start.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": round(1 / STEP_S)}  # noqa: RUF012

@@ -105,14 +105,14 @@ def fit(
     own_process: bool = False,
     **settings: Any,
 ) -> Fitted:
-    """Train a steering model, let it drive the held-out rows, and save it.
+    """Train a steering model, judge it by letting it drive, and save it.
 
     Args:
         recordings: Folders, logs or zips. NAME@FIRST:END takes those rows.
         out: The model file to write. Without one, a free name such as model.keras.
         recipe: How to train from nothing: path (the default), pursuit, compact, pilotnet or dave2.
         network: Your own: a function from an image to steering, a Keras model, or "FILE[:NAME]".
-        crop: The top and bottom row of what the network sees.
+        crop: The top and bottom row of what the network sees, at half size without --size.
         size: The height and width to which that is resized.
         raw: Give your own network the whole frame instead.
         preprocess: What your own network expects to be done to a frame, in the steps of `copycar

@@ -210,14 +210,15 @@ def import_model(
             ONNX, as NAME-imported.onnx.
         preprocess: What the author's drive.py did to a frame, in order. With OpenCV's meanings,
             crop=TOP:BOTTOM[,LEFT:RIGHT] linear=WxH area=WxH nearest=WxH cubic=WxH blur=N yuv hsv
-            saturation grey bgr channel=N divide=N subtract=N. TensorFlow 1's resize is tf1=WxH,
-            or corners=WxH with align_corners.
+            saturation grey bgr channel=N divide=N[,N,N] subtract=N[,N,N]. TensorFlow 2's resize is
+            linear. TensorFlow 1's is tf1=WxH, or corners=WxH with align_corners.
         preprocess_speed: What it did to the speed in mph, if the model takes that: divide=N
             subtract=N.
         layers: The steps that a Lambda or custom layer computes, by that layer's name.
         gain: What the author's drive.py multiplied the steering by.
         steering_output: Which of several outputs steers: its name, or its place from 0.
-        bins: That output scores bins from left to right. A softmax is known without this.
+        bins: That output scores bins that run evenly from -1 to 1, and the likeliest steers. A
+            softmax is known without this.
     """
     path, given = one_path(old), path_or_none(out)
     is_onnx = store.format_of(path) == "onnx"

@@ -135,7 +135,8 @@ def video(
 
     Args:
         recording: The recording or the frames.
-        model: Draw this model's steering, path and saliency, and the road if it sees one.
+        model: Draw this model's path in green, any road that it sees in yellow, and where its
+            convolutions are active in pink. The gauge's white mark is the logged steering.
         fps: Frames a second. Without it, the video runs as fast as the drive did.
         out: The file to write instead.
     """

@@ -69,7 +69,8 @@ def sweep(
     Args:
         recordings: Folders, logs or zips. NAME@FIRST:END takes those rows.
         axes: What to vary: data, side-cameras, mirror, warps, light, recipe, shuffled-labels, or
-            a setting with its values, as in learning-rate=0.001,0.004. Without any, those seven.
+            a setting with its values, as in learning-rate=0.001,0.004 or data=5,20 (percent).
+            Without any, those seven.
         seeds: How many runs each value gets.
         replay: Judge on these recordings. Without any, three rows in ten are held out.
         against: Measure the distance from the road's centre, or from the recorded driver's line,
