@@ -157,6 +157,55 @@ def test_tables_as_people_write_them(tmp_path, table, text):
         assert (scores["images"], scores["accuracy"]) == (2, 1)
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "previous,file,class_id,x1,y1,x2,y2\nb.png,a.png,13,4,6,30,36",
+        "mask,image,label,x0,y0,x1,y1\nb.png,a,13,4,6,30,36",
+        "file,class_id,x,y,width,height\na.png,13,4,6,26,30\nTotal,1 sign,,,,",
+        "File name;Class;Left (px);Top (px);W;H\na;13;4;6;26;30\nTOTAL:;13;4;6;26;30",
+        "file,label,x_center,y_center,width,height\na.png,13,17,21,26,30",
+        "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,40,40,13,4,6,30,36",
+        "file,width,height,label,bbox_x,bbox_y,bbox_width,bbox_height\na.png,40,40,13,4,6,26,30",
+        "Total;4;6;30;36;13\na.png;4;6;30;36;13\nSumme;;;;;1",
+    ],
+)
+def test_the_header_says_what_each_column_is_and_totals_are_no_photos(tmp_path, text):
+    table = tmp_path / ("gt.txt" if text.startswith("Total") else "labels.csv")
+    table.write_text(text)
+    for name in ("a.png", "b.png"):
+        save(tmp_path / name, YIELD, 0)
+    layout = find_layout(table)
+    (photo,) = layout.labelled("train")
+    assert (photo.path[-5:], photo.label, photo.box) == ("a.png", "13", (4, 6, 30, 36))
+    assert not layout.missing
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("before,after,class_id\nb.png,a.png,13", "names several photos"),
+        ("file,label,label\na.png,13,17", "two columns called label"),
+        ("file,label,x,y,width\na.png,13,4,6,26", "height must be"),
+        ("file,label,x,y,w,h\na.png,13,0.5,0.5,0.2,0.2", "no box in pixels"),
+        ('file,label,bbox\na.png,13,"[4, 6, 26, 30]"', "unknown form"),
+    ],
+)
+def test_a_table_that_is_open_to_doubt_is_refused(tmp_path, text, cause):
+    save(tmp_path / "a.png", YIELD, 0)
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(InputError, match=f"line 2.*{cause}"):
+        opened(tmp_path)
+
+
+def test_a_label_keeps_its_commas_and_a_number_may_have_one(tmp_path):
+    save(tmp_path / "a.png", YIELD, 0)
+    text = "file;label;x;y;w;h\na.png;Über\xa03,5 t;4,2;6;26;30"
+    (tmp_path / "labels.csv").write_text(text, "utf-8")
+    (photo,) = find_layout(tmp_path).labelled("train")
+    assert (photo.label, photo.box) == ("Über 3,5 t", (4, 6, 30, 36))
+
+
 def test_a_table_without_a_class_column_says_so(tmp_path):
     save(tmp_path / "photos" / "a.png", YIELD, 0)
     (tmp_path / "labels.csv").write_text("file,what\nphotos/a.png,13\n")

@@ -4,25 +4,41 @@ import math
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
+from copycar.host.console import note
 from copycar.host.errors import InputError
 from drive.log.udacity import cells
 from training.signs.photos import ENDINGS, Box
 
-# Column names, without case, spaces or underscores. Of several, the first that is there counts.
-FILES = ("file", "filename", "path", "filepath", "image", "imagepath", "photo")
-LABELS = ("classid", "label", "class", "classname", "category")
-CORNERS = (
-    ("x1", "y1", "x2", "y2"),
-    ("left", "top", "right", "bottom"),
-    ("xmin", "ymin", "xmax", "ymax"),
-)
-GTSDB_TABLE, GTSDB_HEADER = "gt.txt", ["file", *CORNERS[0], "classid"]
+# Column names, in letters and digits alone. Of several, the first that is there counts.
+FILES = ("file", "filename", "path", "filepath", "image", "imagepath", "photo", "imagename", "img")
+LABELS = ("classid", "label", "class", "classname", "category", "labelname")
+CORNERS = ("x1 y1 x2 y2", "left top right bottom", "xmin ymin xmax ymax", "x0 y0 x1 y1")
+TOP_LEFTS = ("x y", "left top", "xmin ymin", "x1 y1", "x0 y0")
+MIDDLES = ("cx cy", "xc yc", "xcenter ycenter", "centerx centery", "xcentre ycentre")
+_FORMS: dict[str, float | None] = dict.fromkeys(CORNERS)
+_FORMS |= {
+    f"{xy} {size}": 0.5 * (xy in MIDDLES)
+    for xy in TOP_LEFTS + MIDDLES
+    for size in ("width height", "w h")
+}
+# A box's four columns. If two are its size, also the share of that which lies before its x and y.
+BOXES = {
+    tuple(start + word for word in form.split()): share
+    for start in ("bbox", "box", "")
+    for form, share in _FORMS.items()
+}
+_OF_A_BOX = re.compile(r"b?box(es)?|boundingbox|.*(corner|left|right)[xy]")
+_OF_TOTALS = re.compile(r"(grand|sub)?(totals?|sum|count|average|mean)")
+GTSDB_TABLE, GTSDB_HEADER = "gt.txt", ("file", *CORNERS[0].split(), "classid")
 COLUMNS = "Give it a first line such as file,class_id or file,label,x1,y1,x2,y2."
+BOX_FORMS = "Give its corners as x1,y1,x2,y2, or its top left and size as x,y,width,height."
+Header = tuple[str, ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,27 +53,56 @@ class Unlabelled(InputError):
     """A table names photos, but has no column that says what they show."""
 
 
-def read_table(table: Path) -> list[Listed]:
-    header = GTSDB_HEADER if table.name.lower() == GTSDB_TABLE else []
-    rows, headless = [], False
-    for line in cells.lines(table):
-        row = [cell.strip() for cell in cells.split(line.text)]
+def read_table(table: Path, index: "Index") -> list[Listed]:
+    found, rows = list(_photo_rows(table)), []
+    has_endings = any(_is_photo(name) for name, *_ in found)
+    for name, line, header, row in found:
+        place, bare = (
+            f"{table} line {line.number}",
+            Listed(table, name.replace("\\", "/"), "", None),
+        )
         fields = dict(zip(header, row, strict=False))
-        name = next((cell for cell in row if cell.lower().endswith(ENDINGS)), "")
-        words = [] if name else [re.sub(r"[\s_]", "", cell.lower()) for cell in row]
-        if len(words) > 1 and {*LABELS, *(four[0] for four in CORNERS)} & set(words):
-            header = words
-        elif header and (name := name or _bare_name(fields)):
-            place = f"{table} line {line.number}"
-            if line.text.count('"') % 2:
-                raise InputError(f"{place} is cut short, or has a stray quotation mark.")
-            label, box = _label(fields, place), _box(fields, header, place)
-            rows.append(Listed(table, name.replace("\\", "/"), label, box))
-        elif name:
-            headless = True
-    if headless and not rows:
-        raise Unlabelled(f"{table} names photos, but no column for their classes. {COLUMNS}")
+        if not _is_photo(name):
+            if not _first(fields, LABELS):
+                continue
+            if (has_endings or _OF_TOTALS.fullmatch(_word(name))) and not index.photo(bare):
+                note(f"warning: {place} is left out, as {name[:40]!r} is no photo.")
+                continue
+        if line.text.count('"') % 2:
+            raise InputError(f"{place} is cut short, or has a stray quotation mark.")
+        for column, cell in zip(header, row, strict=False):
+            if fields[column] != cell and column in (*FILES, *LABELS, *_box_columns(header)):
+                raise InputError(f"{place}: two columns called {column} disagree. Rename one.")
+        rows.append(replace(bare, label=_label(fields, place), box=_box(fields, header, place)))
     return rows
+
+
+def _photo_rows(table: Path) -> Iterator[tuple[str, cells.Line, Header, list[str]]]:
+    """Each with the cell that names its photo. The header says which that is, if it can."""
+    header: Header = GTSDB_HEADER if table.name.lower() == GTSDB_TABLE else ()
+    headless = False
+    for line in cells.lines(table):
+        row = [cell.strip() for cell in cells.split(line.text, decimal_mark=",")]
+        photos = list(filter(_is_photo, row))
+        words = () if photos else tuple(map(_word, row))
+        if len(words) > 1 and ({*LABELS} & {*words} or _box_columns(words)):
+            header = words
+        elif not header:
+            headless |= bool(photos)
+        elif columns := [header.index(column) for column in FILES if column in header]:
+            named = [row[at] for at in columns if at < len(row) and row[at]]
+            if named:
+                yield next(filter(_is_photo, named), named[0]), line, header, row
+            elif photos and len(row) != len(header):
+                raise InputError(f"{table} line {line.number} does not fit the header's columns.")
+        elif len(set(photos)) > 1:
+            raise InputError(
+                f"{table} line {line.number} names several photos. Call the right column `file`."
+            )
+        elif photos:
+            yield photos[0], line, header, row
+    if headless and not header:
+        raise Unlabelled(f"{table} names photos, but no column for their classes. {COLUMNS}")
 
 
 class Index:
@@ -99,9 +144,12 @@ class Index:
         return found[0] if found else None
 
 
-def _bare_name(fields: dict[str, str]) -> str:
-    """A photo that is named without its ending."""
-    return _first(fields, FILES) if _first(fields, LABELS) else ""
+def _is_photo(cell: str) -> bool:
+    return cell.lower().endswith(ENDINGS)
+
+
+def _word(heading: str) -> str:
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", heading.lower())  # also without a unit, as in x (px)
 
 
 def _first(fields: dict[str, str], columns: tuple[str, ...]) -> str:
@@ -109,7 +157,7 @@ def _first(fields: dict[str, str], columns: tuple[str, ...]) -> str:
 
 
 def _label(fields: dict[str, str], place: str) -> str:
-    text = _first(fields, LABELS)
+    text = " ".join(_first(fields, LABELS).split())
     number = _number(text)
     if number.is_integer():
         return str(int(number))
@@ -118,24 +166,38 @@ def _label(fields: dict[str, str], place: str) -> str:
     return text
 
 
-def _box(fields: dict[str, str], header: list[str], place: str) -> Box | None:
-    columns = next((four for four in CORNERS if len(set(four) & set(header)) > 2), ())
+@lru_cache(256)
+def _box_columns(header: Header) -> Header:
+    """Of the fullest form. One alone may be missing, and is then reported."""
+    best = max(BOXES, key=lambda four: len({*four} & {*header}))
+    return best if len({*best} & {*header}) > 2 else ()
+
+
+def _box(fields: dict[str, str], header: Header, place: str) -> Box | None:
+    columns = _box_columns(header)
+    if not columns and (odd := next(filter(_OF_A_BOX.fullmatch, header), None)):
+        raise InputError(f"{place}: the column {odd} gives a box in an unknown form. {BOX_FORMS}")
     if not any(map(fields.get, columns)):
         return None
     for column in columns:
         if not math.isfinite(_number(text := fields.get(column, ""))):
             raise InputError(f"{place}: {column} must be a number of pixels, not {text!r}.")
-    left, top, right, bottom = (round(_number(fields[column])) for column in columns)
+    x, y, *rest = edges = [_number(fields[column]) for column in columns]
+    if (share := BOXES[columns]) is not None:
+        edges = [
+            at + part * size
+            for part in (-share, 1 - share)
+            for at, size in zip((x, y), rest, strict=True)
+        ]
+    left, top, right, bottom = map(round, edges)
     if min(right - left, bottom - top) < 2:
-        raise InputError(
-            f"{place}: {', '.join(columns)} must be a box's left, top, right and bottom, in pixels."
-        )
+        raise InputError(f"{place}: {', '.join(columns)} give no box in pixels. {BOX_FORMS}")
     return left, top, right, bottom
 
 
 def _number(text: str) -> float:
     try:
-        return float(text)
+        return float(text.replace(",", "."))
     except ValueError:
         return math.nan
 

@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +69,9 @@ def find_layout(root: Path) -> Layout:
         part = next((part for part, name in PICKLES.items() if name == root.name), "train")
         layout.pickles = {part: root}
     elif ending in (".csv", ".tsv", ".txt"):
-        _label(root.parent, _files(root.parent), read_table(root), layout, only_listed=True)
+        images = _images(_files(root.parent))
+        index = Index(chain(*images.values()))
+        _label(root.parent, images, index, read_table(root, index), layout, only_listed=True)
     else:
         raise InputError(
             f"{root} is not a folder, a zip, a data.yaml, a CSV table or a pickle. Unpack it if "
@@ -118,15 +121,16 @@ def _read_folder(top: Path, layout: Layout) -> None:
     if any(_part_of(folder, top) == "test" for folder in files):
         # The official test labels are a download of their own, often left beside the data.
         tables += layout.root.resolve().parent.glob("GT-final_test.csv")
-    rows, unusable = [], None
+    images, rows, unusable = _images(files), [], None
+    index = Index(chain(*images.values()))
     for table in tables:
         try:
-            rows += read_table(table)
+            rows += read_table(table, index)
         except Unlabelled as error:  # such as Kaggle's list of answers to hand in
             unusable = error
     if not any(row.box for row in rows) and _read_yolo(top, files, layout):
         return
-    _label(top, files, rows, layout, only_listed=False)
+    _label(top, images, index, rows, layout, only_listed=False)
     labels = {photo.label for part in layout.photos.values() for photo in part}
     if unusable and not rows and len(labels - {""}) < 2:
         raise unusable
@@ -204,11 +208,14 @@ def _described_part(folder: Path, said: dict[str, Any]) -> str:
 
 
 def _label(
-    top: Path, files: dict[Path, list[str]], rows: list[Listed], layout: Layout, only_listed: bool
+    top: Path,
+    images: dict[Path, list[str]],
+    index: Index,
+    rows: list[Listed],
+    layout: Layout,
+    only_listed: bool,
 ) -> None:
     """A table's word counts. In a folder that no table speaks of, the folder's name does."""
-    images = _images(files)
-    index = Index(path for paths in images.values() for path in paths)
     listed: dict[str, list[Listed]] = {}
     for row in rows:
         if path := index.photo(row):

@@ -76,7 +76,7 @@ def signs_in(photo: str, file: Path, names: dict[int, str]) -> list[tuple[str, B
             note(f"warning: {place} is left out, as its box is under 2 pixels across.")
         else:  # a bare number would mean one of GTSRB's classes
             signs.append(
-                (names.get(int(number), f"class {number:.0f}"), (left, top, right, bottom))
+                (names.get(int(number)) or f"class {number:.0f}", (left, top, right, bottom))
             )
     return list(dict.fromkeys(signs))
 

@@ -83,7 +83,7 @@ def is_image(cell: str) -> bool:
     return cell.rstrip()[-5:].lower().endswith(IMAGE_ENDINGS)
 
 
-def split(line: str) -> list[str]:
+def split(line: str, decimal_mark: str = ".") -> list[str]:
     """Cells keep their leading spaces, which tell `0, 5` from `0,5`."""
     after_image = _AFTER_IMAGE.search(line)
     commoner = (one for one in "\t;|" if line.count(one) >= min(3, line.count(",") + 1))
@@ -95,7 +95,7 @@ def split(line: str) -> list[str]:
     if separator == "," and '"' not in line:
         return line.split(",")
     cells = next(csv.reader([line[:MAX_LINE]], delimiter=separator, skipinitialspace=True), [])
-    return [cell if is_image(cell) else cell.replace(",", ".") for cell in cells]
+    return [cell if is_image(cell) else cell.replace(",", decimal_mark) for cell in cells]
 
 
 def headings(line: str) -> list[str]:
