@@ -2,6 +2,7 @@
 
 import filecmp
 import functools
+import warnings
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 from PIL import Image
 
 from copycar.host import cache
-from copycar.host.console import counted, note, with_progress
+from copycar.host.console import counted, note, progress
 from copycar.host.errors import InputError
+from copycar.host.parallel import THREADS, Steps, together
 from training.signs.layouts import PICKLES, Layout, Photo, left_out
 from training.signs.names import DOWNLOAD, GTSRB
 from training.signs.photos import load_reduced, squared
@@ -174,16 +176,24 @@ def numbered(labels: list[str], classes: list[str], data: Path) -> np.ndarray:
 
 
 def _key(label: str) -> str:
-    return str(int(label)) if label.isdecimal() else label.casefold()
+    return str(int(label)) if label.isdecimal() else label.casefold().replace(",", ".")
 
 
 def _decoded(photos: list[Photo], size: int) -> tuple[np.ndarray, np.ndarray]:
     def decode(folder: Path) -> None:
         note(f"Decoding {counted(len(photos), 'image')}, once.")
         images, sides_px = np.empty((len(photos), size, size, 3), np.uint8), np.empty(len(photos))
-        for at, photo in enumerate(with_progress("Decoding", photos)):
-            reduced, sides_px[at] = load_reduced(photo.path, size, photo.box)
-            images[at] = squared(reduced, size)
+
+        def some(first: int) -> Steps:
+            for at in range(first, len(photos), THREADS):
+                reduced, sides_px[at] = load_reduced(photos[at].path, size, photos[at].box)
+                images[at] = squared(reduced, size)
+                show(at)
+                yield
+
+        # Each photo sets the warnings' filters, which threads would put back in the wrong order.
+        with progress("Decoding", len(photos)) as show, warnings.catch_warnings(action="ignore"):
+            together(map(some, range(THREADS)))
         np.save(folder / "images.npy", images)
         np.save(folder / "sides.npy", sides_px)
 
