@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import MaxNLocator, PercentFormatter
+from PIL import Image, ImageOps
 
 from copycar.host.console import counted, note
 from copycar.host.errors import InputError
@@ -19,7 +20,7 @@ from model.introspection import Introspection
 from model.runtime import Network
 from training.signs import answers
 from training.signs.data import SignSet
-from training.signs.evaluate import Evaluation
+from training.signs.evaluate import NO_SIGN_NAME, Evaluation
 from training.signs.names import CREDIT, GTSRB
 from training.signs.photos import load_reduced, squared
 
@@ -37,7 +38,7 @@ def report_page(data: SignSet, network: Network, result: Evaluation, photos: lis
     page.contents()
     if photos:
         _new_photos(page, network, photos)
-    _mistakes(page, data, result, summary, examples)
+    _mistakes(page, data, result, examples)
     _classes(page, data, summary, examples)
     if network.card.history:
         page.section("Learning curves", "Training is measured with dropout and augmentation on.")
@@ -60,7 +61,7 @@ def _verdict(page: Page, result: Evaluation, summary: dict[str, Any]) -> None:
     gap = "The mean gap between how sure it is and how often it is right"
     page.tiles(
         [
-            Tile("Accuracy", f"{accuracy:.2%}", "Images whose likeliest class is right"),
+            Tile("Accuracy", f"{accuracy:.2%}", "Images whose likeliest answer is right"),
             Tile("Sure", f"{summary['sure']:.1%}", sure),
             Tile("Calibration error", f"{summary['calibration_error']:.2%}", gap),
         ]
@@ -93,52 +94,51 @@ def _answered(image: np.ndarray, said: np.ndarray, classes: list[str], caption: 
     looks: dict[str, tuple[str, Tone]] = {
         "sign": (bars[0][0], "good"),
         "unsure": ("Unsure", "fair"),
-        "no sign": ("No sign", "quiet"),
+        "no sign": (NO_SIGN_NAME, "quiet"),
     }
     title, tone = looks[answers.verdict(said)]
-    bars = sorted([*bars, ("No sign", answers.no_sign(said))], key=lambda bar: -bar[1])[:5]
+    bars = sorted([*bars, (NO_SIGN_NAME, answers.no_sign(said))], key=lambda bar: -bar[1])[:5]
     return Picture(_fitted(image, PHOTO_PX), caption, title, tone, bars)
 
 
 def _mistakes(
-    page: Page,
-    data: SignSet,
-    result: Evaluation,
-    summary: dict[str, Any],
-    examples: dict[int, np.ndarray],
+    page: Page, data: SignSet, result: Evaluation, examples: dict[int, np.ndarray]
 ) -> None:
     def picture(at: int) -> np.ndarray:
         return data.picture(result.part, at, THUMBNAIL_PX)
 
-    labels, said, sureness = result.signs.labels, result.probabilities, result.probabilities.max(1)
+    labels, names = result.signs.labels, result.names
+    said, sureness = result.chances.argmax(axis=1), result.chances.max(axis=1)
     wrong = [at for at in np.argsort(-sureness).tolist() if not result.right[at]]
-    page.section("Misread images", "Its surest mistakes come first." if wrong else "There is none.")
+    wrong.sort(key=lambda at: said[at] == len(data.classes))  # a wrong name does more harm
+    order = "Wrong names come before “No sign”, and the surest first."
+    page.section("Misread images", order if wrong else "There is none.")
     misread = [
         Picture(
-            _fitted(picture(at), THUMBNAIL_PX),
+            np.asarray(
+                ImageOps.pad(Image.fromarray(picture(at)), (THUMBNAIL_PX,) * 2, color="white")
+            ),
             f"{'Read as' if sureness[at] >= answers.SURE else 'Unsure, but guessed'} "
-            f"{data.classes[said[at].argmax()]}, {sureness[at]:.0%}",
-            data.classes[labels[at]],
+            f"{names[said[at]]}, {sureness[at]:.0%}",
+            names[labels[at]],
             "bad" if sureness[at] >= answers.SURE else "fair",
         )
         for at in wrong[:MOST_MISREAD]
     ]
-    if wrong:
-        caption = f"{len(misread)} of {len(wrong):,}, each under its true class."
-        page.gallery(misread, "small", caption)
-    page.subsection("Right guesses that it doubts most")
+    page.gallery(misread, "small", f"{len(misread)} of {len(wrong):,}, each with its true class.")
     doubtful = [at for at in sureness.argsort().tolist() if result.right[at]][:4]
-    page.gallery(
-        _answered(picture(at), said[at], data.classes, f"Truly {data.classes[labels[at]]}")
-        for at in doubtful
-    )
+    if doubtful := [at for at in doubtful if sureness[at] < answers.SURE]:
+        page.subsection("Right guesses that it doubts most")
+        page.gallery(
+            _answered(picture(at), result.probabilities[at], names, f"Truly {names[labels[at]]}")
+            for at in doubtful
+        )
+    if not wrong:
+        return
     page.section("Confusions")
     pairs: list[list[str | Cell]] = [
-        [
-            *(_class(data, data.classes.index(p[key]), examples) for key in ("true", "predicted")),
-            str(p["count"]),
-        ]
-        for p in summary["confused"]
+        [_class(data, true, examples), _class(data, read, examples), f"{count:,}"]
+        for true, read, count in result.confused()
     ]
     page.table(
         pairs, ["True class", "Read as", "Times"], "The commonest, with each class's number."
@@ -147,24 +147,35 @@ def _mistakes(
 
 
 def _matrix(page: Page, result: Evaluation) -> None:
+    """The column of "no sign" is there only if that was ever the answer."""
     confusion, names = result.confusion, result.classes
-    errors = confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal()
-    worst = np.sort(np.argsort(-errors, kind="stable")[:MOST_NAMED])
+    errors = (confusion.sum(axis=0) + confusion.sum(axis=1) - 2 * confusion.diagonal())[:-1]
+    worst = sorted(at for at in np.argsort(-errors, kind="stable")[:MOST_NAMED] if errors[at])
+    none = [len(names)] if confusion[:, -1].any() else []
+    which = "the most mistakes" if np.count_nonzero(errors) > len(worst) else "mistakes"
     caption = (
-        f"The {len(worst)} classes with the most mistakes. Each cell counts images, and the "
-        "columns' numbers are the rows'."
+        f"The {counted(len(worst), 'class', 'classes')} with {which}. Each cell counts images, and "
+        "the columns' numbers are the rows'."
     )
-    with page.plotting("Confusion matrix of the worst classes", caption, True, 380) as axes:
-        counts = confusion[np.ix_(worst, worst)]
-        axes.imshow(counts * (1 - np.eye(len(worst))), cmap="Oranges", aspect="auto", alpha=0.6)
+    counts = confusion[np.ix_(worst, worst + none)]
+    others = confusion[worst].sum(axis=1) - counts.sum(axis=1)
+    columns = [*map(str, worst), *["No\nsign"] * len(none)]
+    if others.any():
+        counts, columns = np.column_stack([counts, others]), [*columns, "Rest"]
+    height_px = 100 + 35 * len(worst)
+    with page.plotting("Confusion matrix of the worst classes", caption, True, height_px) as axes:
+        wrong = counts * (1 - np.eye(*counts.shape))
+        axes.imshow(wrong, cmap="Oranges", aspect="auto", alpha=0.6, vmin=0)
         for row, column in zip(*counts.nonzero(), strict=True):
             axes.text(column, row, counts[row, column], ha="center", va="center", fontsize=9)
         labels = [f"{short(_cut_short(names[at]))} ({at})" for at in worst]
         axes.set_yticks(range(len(worst)), labels)
-        axes.set_xticks(range(len(worst)), worst)
+        axes.set_xticks(range(len(columns)), columns)
         axes.set(xlabel="Read as")
     caption = "All the classes, by the numbers that the tables give. Rare mistakes are made darker."
+    caption += " The last column is “No sign”." if none else ""
     with page.plotting("Confusion matrix", caption, height_px=360) as axes:
+        confusion = confusion[:-1, : len(names) + len(none)]
         shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
         picture = axes.imshow(shares, cmap="GnBu", norm=PowerNorm(0.3, 0, 1))
         axes.set(xlabel="Read as", ylabel="True class")
@@ -236,6 +247,8 @@ def _examples(data: SignSet) -> dict[int, np.ndarray]:
 
 
 def _class(data: SignSet, label: int, examples: dict[int, np.ndarray]) -> Cell:
+    if label == len(data.classes):
+        return Cell(NO_SIGN_NAME)
     return Cell(f"{label}: {data.classes[label]}", image=examples.get(label))
 
 

@@ -21,6 +21,8 @@ def naming(summary: dict[str, Any]) -> str:
             f" Without the {summary['leaked_images']} that are copies of training images: "
             f"{summary['accuracy_without_leaked']:.2%}."
         )
+    if summary["no_sign"]:
+        text += f" The mistakes include {summary['no_sign']:,} taken for no sign."
     text += f" It is sure of {summary['sure']:.1%}"
     if summary["accuracy_when_sure"] is not None:
         text += f", and right on {summary['accuracy_when_sure']:.2%} of those"

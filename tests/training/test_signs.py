@@ -10,11 +10,13 @@ import pytest
 from PIL import Image
 
 import copycar as api
+from copycar.reports.page import Page
+from copycar.reports.signs import report_page
 from model import runtime
 from model.nets import signs as networks
 from tests.commands import copycar
 from tests.drawn_signs import NO_ENTRY, YIELD, drawn, generators_untouched, lay_out, save, street
-from tests.pages import check_readable, plot_texts
+from tests.pages import BROWSER, check_readable, plot_texts
 from training.signs.augment import augment
 from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
@@ -146,6 +148,40 @@ def test_the_report_shows_mistakes_and_every_photo(tmp_path):
     assert "Yield (13)" in plot_texts(page)
     assert "Alex" not in page
     check_readable(written.path)
+
+
+def test_no_sign_is_a_mistake_of_its_own_and_only_classes_with_mistakes_are_listed(tmp_path):
+    data, network = SignSet(find_layout(lay_out(tmp_path, "kaggle"))), runtime.load(None, "signs")
+    signs = data.part("test", network.input_shape[0])
+    said = 0.99 * np.eye(43)[signs.labels]
+    said[0] /= 99  # a yield sign is the likeliest class, at 1%
+    said[1] = 0.01 * np.eye(43)[14]
+    said[2] = 0.9 * np.eye(43)[NO_ENTRY]
+    result = Evaluation(data.classes, "test", signs, said, np.zeros(6, bool), [], [])
+    scores = result.summary()
+    assert (scores["accuracy"], scores["no_sign"]) == (0.5, 2)
+    assert [tuple(pair.values()) for pair in scores["confused"]] == [
+        ("Yield", "No sign", 2),
+        ("No vehicles", "No entry", 1),
+    ]
+    page = report_page(data, network, result, []).html()
+    assert page.count("Read as No sign, 99%") == 2
+    assert "The 3 classes with mistakes" in page
+    assert "Right guesses" not in page
+    assert "Stop (14)" not in plot_texts(page)
+
+
+@pytest.mark.skipif(not BROWSER, reason="there is no Chromium on PATH")
+def test_a_long_table_is_printed_without_a_blank_sheet():
+    from playwright.sync_api import sync_playwright
+
+    page = Page("Signs")
+    page.section("Each class", "One row for each.")
+    page.table([[str(at)] for at in range(50)], ["Class"])
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=BROWSER).new_page()
+        tab.set_content(page.html())
+        assert tab.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == 2
 
 
 @pytest.mark.parametrize("layout", ["official", "kaggle"])

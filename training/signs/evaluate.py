@@ -1,6 +1,8 @@
 """How well a sign model does on labelled images. No TensorFlow is needed."""
 
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,8 @@ from copycar.host.parallel import THREADS, Steps, together
 from model.runtime import Network
 from training.signs.answers import SURE
 from training.signs.data import Signs, SignSet
+
+NO_SIGN_NAME = "No sign"
 
 
 @dataclass(frozen=True)
@@ -23,23 +27,35 @@ class Evaluation:
     unlabelled: list[str]
 
     @property
+    def names(self) -> list[str]:
+        """Of all that a model can answer."""
+        return [*self.classes, NO_SIGN_NAME]
+
+    @cached_property
+    def chances(self) -> np.ndarray:
+        """For each image, the probability of each of `names`."""
+        return np.column_stack([self.probabilities, (1 - self.probabilities.sum(axis=1)).clip(0)])
+
+    @cached_property
     def right(self) -> np.ndarray:
-        return self.probabilities.argmax(axis=1) == self.signs.labels
+        return self.chances.argmax(axis=1) == self.signs.labels
 
     @property
     def confusion(self) -> np.ndarray:
-        """Rows are the true classes, and columns the predicted ones."""
-        counts = np.zeros((len(self.classes),) * 2, int)
-        np.add.at(counts, (self.signs.labels, self.probabilities.argmax(axis=1)), 1)
+        """Rows are the true classes, and columns the likeliest answers, both by `names`."""
+        counts = np.zeros((len(self.names),) * 2, int)
+        np.add.at(counts, (self.signs.labels, self.chances.argmax(axis=1)), 1)
         return counts
 
+    def confused(self) -> list[tuple[int, int, int]]:
+        """The ten commonest mistakes: the true class, the answer, and how often."""
+        pairs = np.column_stack([self.signs.labels, self.chances.argmax(axis=1)])[~self.right]
+        commonest = Counter(sorted(map(tuple, pairs.tolist()))).most_common(10)
+        return [(true, said, count) for (true, said), count in commonest]
+
     def summary(self) -> dict[str, Any]:
-        confusion, right, names = self.confusion, self.right, self.classes
+        confusion, right, names = self.confusion, self.right, self.names
         sure = self.probabilities.max(axis=1) >= SURE
-        errors = confusion - np.diag(confusion.diagonal())
-        pairs = [
-            divmod(int(at), len(names)) for at in np.argsort(-errors.ravel(), kind="stable")[:10]
-        ]
         return {
             "part": self.part,
             "images": len(right),
@@ -49,6 +65,7 @@ class Evaluation:
             "calibration_error": self._calibration_error(),
             "sure": float(sure.mean()),
             "accuracy_when_sure": share(right[sure].sum(), sure.sum()),
+            "no_sign": int(confusion[:, -1].sum()),
             "missing": self.missing,
             "unlabelled": self.unlabelled,
             "classes": [
@@ -59,18 +76,17 @@ class Evaluation:
                     "precision": share(confusion[at, at], confusion[:, at].sum()),
                     "recall": share(confusion[at, at], confusion[at].sum()),
                 }
-                for at, name in enumerate(names)
+                for at, name in enumerate(self.classes)
             ],
             "confused": [
-                {"true": names[true], "predicted": names[said], "count": int(errors[true, said])}
-                for true, said in pairs
-                if errors[true, said]
+                {"true": names[true], "predicted": names[said], "count": count}
+                for true, said, count in self.confused()
             ],
         }
 
     def _calibration_error(self) -> float:
         """The mean gap between confidence and accuracy, over ten bins of confidence."""
-        confidence = self.probabilities.max(axis=1)
+        confidence = self.chances.max(axis=1)
         gaps = np.bincount((confidence * 9.999).astype(int), confidence - self.right)
         return float(np.abs(gaps).sum() / len(confidence))
 
