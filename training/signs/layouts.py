@@ -157,15 +157,17 @@ def _read_yolo(
         note(f"warning: {left_out([], bare)}")
     lists = [folder / name for folder, names in files.items() for name in names]
     listed = _listed_parts(lists, Index(path for _, path, _ in pairs))
-    used, parts, names = {text for *_, text in pairs}, {}, {}
+    used, names = {text for *_, text in pairs}, {}
+    parts: dict[Path, str] = {}
     for folder in filter(texts.get, images):
         beside = next(iter(texts[folder].values())).parent
         said = given or yolo.nearest_description([beside, *_upwards(folder, top)])
         names[folder] = said["names"]
         parts[folder] = _part_of(folder, top) or _described_part(folder, said)
-        for text in sorted(set(texts[folder].values()) - used):
-            if not text.name.startswith(".") and yolo.has_boxes(text):
-                layout.missing.setdefault(parts[folder], []).append(text.stem)
+        for spare in sorted(set(texts[folder].values()) - used):
+            used.add(spare)  # several folders of photos may share their labels
+            if not spare.name.startswith(".") and yolo.has_boxes(spare):
+                layout.missing.setdefault(parts[folder], []).append(spare.stem)
     if not all(names.values()):
         note(f"warning: no data.yaml or classes.txt names the classes of {top}, so numbers do.")
     for folder, path, text in with_progress("Reading labels", pairs):

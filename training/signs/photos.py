@@ -19,8 +19,8 @@ RARE = (".jfif", ".tif", ".tiff", ".gif", ".avif")
 ENDINGS = (".ppm", ".png", ".jpg", ".jpeg", ".pgm", ".bmp", ".webp", *RARE, *HEIC)
 FORMATS = ("PNG", "JPEG", "PPM", "BMP", "WEBP", "TIFF", "GIF", "AVIF")
 # FFmpeg decides what is a video. These only tell a broken one from a file of another kind.
-VIDEO_ENDINGS = (".mp4", ".mov", ".avi", ".mkv", ".webm", ".m4v", ".mpg", ".wmv", ".mts", ".ts")
-VIDEO_ENDINGS += (".m2ts", ".3gp", ".flv")
+_CAMERAS = (".mp4", ".mov", ".avi", ".3gp", ".mts", ".m2ts", ".ts")
+VIDEO_ENDINGS = (*_CAMERAS, ".mkv", ".webm", ".m4v", ".mpg", ".wmv", ".flv")
 STRIP_PIXELS = 4_000_000  # converted at a time, so that a huge photo is never held twice
 Box = tuple[int, int, int, int]  # left, top, right, bottom, in the upright photo
 
