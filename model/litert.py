@@ -92,11 +92,31 @@ class Graph:
         self._model.signatureDefs = None
         return self._packed(card)
 
+    def in_eight_bits(self) -> bytes:
+        """With the weights of its large convolutions rounded, so that they run on integers."""
+        kernels = {ins[1] for name, ins, *_ in self.operations() if name == "CONV_2D"}
+        for tensor in kernels:
+            about, weights = self._main.tensors[tensor], self.constant(tensor)
+            if about.type != schema.TensorType.FLOAT32 or weights is None or weights.size < 8192:
+                continue
+            scale = np.abs(weights).max(axis=(1, 2, 3), keepdims=True).clip(1e-9) / 127
+            about.type, about.quantization = (
+                schema.TensorType.INT8,
+                schema.QuantizationParametersT(),
+            )
+            about.buffer = self._buffer(np.rint(weights / scale).astype(np.int8).tobytes())
+            about.quantization.scale = scale.ravel()
+            about.quantization.zeroPoint = np.zeros(len(scale), np.int64)
+        return self._bytes()
+
     def _packed(self, card: Card) -> bytes:
         entry = schema.MetadataT()
         entry.name, entry.buffer = CARD_KEY, self._buffer(card.to_json().encode())
         others = (one for one in self._model.metadata or () if one.name != CARD_KEY.encode())
         self._model.metadata = [*others, entry]
+        return self._bytes()
+
+    def _bytes(self) -> bytes:
         builder = flatbuffers.Builder()
         builder.Finish(self._model.Pack(builder), b"TFL3")
         return bytes(builder.Output())

@@ -251,6 +251,6 @@ def _network(path: PathLike | None, kind: Kind) -> "Network":
 
 @functools.lru_cache(4)
 def _loaded(file: Path, kind: Kind, _stamp: object) -> "Network":
-    from model import runtime
+    from training.signs.loading import load
 
-    return runtime.load(file, kind)
+    return load(file, kind)

@@ -17,6 +17,7 @@ from model.nets import signs as networks
 from tests.commands import copycar
 from tests.drawn_signs import NO_ENTRY, YIELD, drawn, generators_untouched, lay_out, save, street
 from tests.pages import BROWSER, check_readable, plot_texts
+from training.signs import loading
 from training.signs.augment import augment
 from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
@@ -117,6 +118,14 @@ def test_the_shipped_model_names_signs_and_refuses_the_rest(tmp_path):
 def test_it_is_sure_of_hardly_any_real_frame(real_data):
     frames = sorted(real_data("lake-train").glob("IMG/center*"))[::8]
     assert np.mean([answer.sure for answer in api.signs.classify(frames)]) <= 0.005
+
+
+def test_on_integers_the_shipped_model_answers_alike():
+    exact, quick = runtime.load(None, "signs"), loading.load(None, "signs")
+    images = [np.asarray(drawn(label, 1, 48)) for label in (YIELD, NO_ENTRY)]
+    images += [*runtime.made_up_images(exact.input_shape), np.zeros((48, 48, 3), np.uint8)]
+    assert 0 < max(np.abs(exact(image) - quick(image)).max() for image in images) < 0.03
+    assert quick.export == exact.export
 
 
 def test_a_model_of_release_0_2_still_answers():
