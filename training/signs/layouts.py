@@ -188,7 +188,7 @@ def _upwards(folder: Path, top: Path) -> list[Path]:
 
 def _listed_parts(files: list[Path], index: Index) -> dict[str, str]:
     """Darknet lists each part's photos in a file such as train.txt."""
-    parts = {}
+    parts: dict[str, str] = {}
     for file in files:
         if file.suffix.lower() == ".txt" and (part := _part(file.stem)):
             for line in cells.lines(file):
