@@ -5,7 +5,6 @@ The overridden methods are private to python-socketio, so pyproject.toml bounds 
 
 import contextlib
 import itertools
-import json
 import logging
 import time
 import weakref
@@ -20,13 +19,11 @@ from drive.server.session import Session
 from drive.server.state import ServerState
 from drive.server.websocket import TELEMETRY, FastSocket, FastUpgrade, reading
 from drive.wire import dialects
-from drive.wire.messages import MAX_MESSAGE_BYTES
+from drive.wire.messages import MAX_MESSAGE_BYTES, read_event, write_event
 
 MOST_CONNECTIONS = 64
 MOST_UNSENT = 1000  # packets, beyond the socket's own buffer: the client has stopped reading
 UNREADABLE = "unreadable"  # in place of the fields of a frame, which still needs its reply
-
-_as_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 class SimulatorServer(socketio.Server):
@@ -103,7 +100,7 @@ class SimulatorServer(socketio.Server):
 
     def _on_packet(self, eio_sid: str, packet: bytes) -> None:
         try:
-            parts = json.loads(packet[2:].decode(errors="replace"))
+            parts = read_event(packet)
             event, fields = parts[0], parts[1] if len(parts) > 1 else None
         except (ValueError, RecursionError):
             event, fields = packet.split(b'"', 2)[1].decode(), UNREADABLE
@@ -119,7 +116,7 @@ class SimulatorServer(socketio.Server):
     def _reply(self, eio_sid: str, event: str, fields: dict) -> None:
         """To that connection alone, whether or not it has joined."""
         if socket := self._sockets.get(eio_sid):
-            socket.send_now(f"42{_as_json([event, fields])}")
+            socket.send_now(write_event(event, fields))
         else:
             reply = self.packet_class(socketio.packet.EVENT, [event, fields], binary=False)
             self._send_packet(eio_sid, reply)

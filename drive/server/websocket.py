@@ -35,7 +35,8 @@ class FastSocket(eventlet.websocket.RFC6455WebSocket):
         """The next Engine.IO packet, or None once the connection has ended."""
         reading.socket = self
         while True:
-            eventlet.sleep()  # the last reply goes out, and other connections get their turn
+            if self._assembler.messages or self._assembler.midway:  # or else `_fill` waits
+                eventlet.sleep()  # the last reply goes out, and other connections get their turn
             while not self._assembler.messages:
                 if self._ended:
                     return None
@@ -52,9 +53,9 @@ class FastSocket(eventlet.websocket.RFC6455WebSocket):
             elif opcode == fragments.TEXT and data[:1].isdigit():  # others would crash Engine.IO
                 return data.decode(errors="replace")
 
-    def send_now(self, text: str, control_code: int | None = None) -> None:
+    def send_now(self, text: str, opcode: int = fragments.TEXT) -> None:
         """Without waiting. A client that leaves no room for it has long stopped reading."""
-        packed = self._pack_message(text, control_code=control_code)
+        packed = fragments.framed(opcode, text.encode())
         try:
             if not self._sendlock.locked() and self._raw.send(packed) == len(packed):
                 return
@@ -82,11 +83,15 @@ class FastSocket(eventlet.websocket.RFC6455WebSocket):
 
     def _fill(self) -> None:
         if self._assembler.midway:
-            if time.perf_counter() - self._assembler.began_s < HURRY_S and self._read(REST_S):
+            hurried = time.perf_counter() - self._assembler.began_s < HURRY_S
+            if hurried and (self._read(0.0) or self._read(REST_S)):
                 return
             if not tuning.ACKS_AT_ONCE:
                 self.send_now("", fragments.PONG)  # RFC 6455 allows one unasked; clients ignore it
-        self._take(self.socket.recv(READ_BYTES))
+        eventlet.hubs.trampoline(
+            self._raw, read=True, timeout=self.socket.gettimeout(), timeout_exc=TimeoutError
+        )
+        self._read(0.0)
 
     def _read(self, wait_s: float) -> bool:
         """Past the event loop. Spinning instead would keep the sender off a core that we share."""

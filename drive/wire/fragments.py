@@ -1,4 +1,4 @@
-"""WebSocket frames from a client, joined and unmasked a message at a time.
+"""WebSocket frames: a client's, unmasked and joined into messages, and our replies.
 
 eventlet's own reader takes 4 ms over a camera frame: several system calls for each fragment, and
 Python code for each byte.
@@ -13,6 +13,7 @@ from drive.wire.messages import MAX_MESSAGE_BYTES
 
 CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG = 0, 1, 2, 8, 9, 10
 MAX_FRAGMENTS = 4096
+KEY_BYTES = 4
 
 
 class Message(NamedTuple):
@@ -32,9 +33,8 @@ class Assembler:
         self.messages: deque[Message] = deque()
         self._rest = b""
         self.began_s = 0.0  # of the message that is arriving
-        self._opcode = self._size = 0
+        self._opcode = self._size = self._fragments = 0
         self._parts: list[bytes] = []
-        self._keys: list[bytes] = []
 
     @property
     def midway(self) -> bool:
@@ -42,9 +42,9 @@ class Assembler:
 
     def holds(self, prefix: bytes | tuple[bytes, ...]) -> bool:
         """Whether a message that starts so is waiting, whole or in part."""
-        if self._parts and _unmask(self._parts[:1], self._keys[:1]).startswith(prefix):
+        if self._parts and self._parts[0].startswith(prefix):
             return True
-        return any(message.data.startswith(prefix) for message in self.messages)
+        return bool(self.messages) and any(one.data.startswith(prefix) for one in self.messages)
 
     def feed(self, chunk: bytes, now_s: float) -> None:
         if not self.midway:
@@ -57,33 +57,49 @@ class Assembler:
             if size >= 126:
                 start += 2 if size == 126 else 8
                 size = int.from_bytes(data[at + 2 : start - 4])
-            if self._size + size > MAX_MESSAGE_BYTES or len(self._parts) > MAX_FRAGMENTS:
+            header, step, count = data[at : start - 4], start + size - at, 1
+            if first == CONTINUATION and not size % KEY_BYTES:  # a message's middle, all at once
+                while data.startswith(header, at + count * step, len(data) - size - KEY_BYTES):
+                    count += 1
+            too_many = self._fragments + count - 1 > MAX_FRAGMENTS
+            if self._size + count * size > MAX_MESSAGE_BYTES or too_many:
                 raise Refused(1009, f"a message of over {MAX_MESSAGE_BYTES:,} bytes")
             if start + size > len(data):
                 break
-            at = start + size
-            self._add(first, data[start:at], (data[start - 4 : start] * (size // 4 + 1))[:size])
+            self._add(first, _unmasked(data, start, size, count, step), count)
+            at += count * step
             if not self._parts:
                 self.began_s = now_s
         self._rest = data[at:]
 
-    def _add(self, first: int, payload: bytes, key: bytes) -> None:
+    def _add(self, first: int, payload: bytes, fragments: int) -> None:
         opcode = first & 15
         if opcode >= CLOSE:  # a control frame, which may come between fragments
-            self.messages.append(Message(opcode, _unmask([payload], [key]), self.began_s))
+            self.messages.append(Message(opcode, payload, self.began_s))
             return
         if (opcode == CONTINUATION) != bool(self._parts):
             raise Refused(1002, "fragments out of order")
         self._opcode = opcode or self._opcode
         self._size += len(payload)
+        self._fragments += fragments
         self._parts.append(payload)
-        self._keys.append(key)
         if first & 0x80:
-            whole = _unmask(self._parts, self._keys)
-            self.messages.append(Message(self._opcode, whole, self.began_s))
-            self._parts, self._keys, self._size = [], [], 0
+            self.messages.append(Message(self._opcode, b"".join(self._parts), self.began_s))
+            self._parts, self._size, self._fragments = [], 0, 0
 
 
-def _unmask(parts: list[bytes], keys: list[bytes]) -> bytes:
-    masked, key = (np.frombuffer(b"".join(pieces), np.uint8) for pieces in (parts, keys))
-    return (masked ^ key).tobytes()
+def framed(opcode: int, data: bytes) -> bytes:
+    """A server's message, of under 64 KiB."""
+    if len(data) < 126:
+        return b"%c%c%b" % (0x80 | opcode, len(data), data)
+    return b"%c\x7e%b%b" % (0x80 | opcode, len(data).to_bytes(2), data)
+
+
+def _unmasked(data: bytes, start: int, size: int, count: int, step: int) -> bytes:
+    """The payloads of `count` frames that lie `step` bytes apart, each just after its key."""
+    if spare := -size % KEY_BYTES:  # then there is only one
+        data, start = data[start - KEY_BYTES : start + size] + bytes(spare), KEY_BYTES
+    words = (size + spare) // KEY_BYTES
+    keys = np.ndarray((count, words), np.uint32, data, start - KEY_BYTES, (step, 0))
+    masked = np.ndarray((count, words), np.uint32, data, start, (step, KEY_BYTES))
+    return (masked ^ keys).tobytes()[: count * size]

@@ -1,11 +1,12 @@
 """The simulator's messages. Its numbers are strings, written and read in its PC's locale."""
 
-import base64
 import binascii
 import functools
 import json
 import math
-from typing import Any
+from typing import Any, NamedTuple
+
+import pybase64
 
 from drive.car.state import BadTelemetry, Control, Telemetry, as_command
 from drive.car.units import MPS_PER_MPH, mph
@@ -21,6 +22,34 @@ _PLAIN = str.maketrans(
 )
 
 
+class Decoded(NamedTuple):
+    jpeg: bytes
+
+
+def read_event(packet: bytes) -> Any:
+    """What follows Socket.IO's `42`. Raises ValueError or RecursionError.
+
+    An image that is the last field, and is plain base64, skips the JSON parser and comes `Decoded`.
+    """
+    head, found, image = packet.partition(b',"image":"')
+    if found and image.endswith(b'"}]'):
+        try:
+            jpeg = pybase64.b64decode(image[:-3], validate=True)
+            parts = json.loads(head[2:].decode(errors="replace") + "}]")
+        except ValueError:
+            pass
+        else:
+            parts[-1]["image"] = Decoded(jpeg)
+            return parts
+    return json.loads(packet[2:].decode(errors="replace"))
+
+
+def write_event(event: str, fields: dict[str, str]) -> str:
+    """They are all our own words and numbers, in which JSON has nothing to escape."""
+    pairs = ",".join([f'"{name}":"{value}"' for name, value in fields.items()])
+    return f'42["{event}",{{{pairs}}}]'
+
+
 def read_telemetry(fields: Any, mps_per_unit: float = MPS_PER_MPH, fork: bool = False) -> Telemetry:
     """A fork's `sim_time` is not ours: it counts whole seconds."""
     if not isinstance(fields, dict):
@@ -32,7 +61,8 @@ def read_telemetry(fields: Any, mps_per_unit: float = MPS_PER_MPH, fork: bool = 
         raise BadTelemetry("telemetry without a readable speed")
     speed_mps = abs(speed) * mps_per_unit
     try:
-        jpeg = binascii.a2b_base64(fields["image"])
+        image = fields["image"]
+        jpeg = image.jpeg if isinstance(image, Decoded) else binascii.a2b_base64(image)
     except (KeyError, TypeError, ValueError) as error:
         raise BadTelemetry("telemetry without a base64 image", speed_mps) from error
     steering = (number(fields.get("steering_angle")) or 0.0) / FULL_LOCK_DEG
@@ -55,7 +85,7 @@ def write_telemetry(telemetry: Telemetry, decimal_mark: str = ".") -> dict[str, 
     fields = {n: f"{v:.4f}".replace(".", decimal_mark) for n, v in numbers.items() if v is not None}
     if telemetry.rig and not telemetry.rig.is_unity:
         fields[RIG] = json.dumps(telemetry.rig.to_json())
-    return fields | {"image": base64.b64encode(telemetry.jpeg).decode()}
+    return fields | {"image": pybase64.b64encode(telemetry.jpeg).decode()}
 
 
 def write_control(control: Control, stopped: bool = False) -> dict[str, str]:
@@ -73,8 +103,11 @@ def _rig(text: str) -> Rig:
 
 
 def number(text: Any, most: float = 1e9) -> float | None:
+    if text is None:
+        return None
     try:
-        value = float(text.translate(_PLAIN) if isinstance(text, str) else text)
+        local = isinstance(text, str) and not (text.isascii() and "." in text)
+        value = float(text.translate(_PLAIN) if local else text)
     except (TypeError, ValueError, OverflowError):
         return None
     return value if math.isfinite(value) and abs(value) < most else None
