@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -23,6 +22,7 @@ ROAD = np.dtype(
 PATH_OUTPUTS, ROAD_OUTPUTS = (  # for the card
     {name: math.prod(kind[name].shape) for name in kind.names or ()} for kind in (PATH, ROAD)
 )
+_ERRORS, _EDGES = PATH_OUTPUTS["centre_m"], sum(PATH_OUTPUTS.values())  # where they begin in a row
 _NO_LINE = np.zeros(len(STATIONS_M), "f4")
 
 
@@ -47,12 +47,13 @@ class Road:
     @staticmethod
     def of(numbers: np.ndarray, rig: Rig = UNITY_TRAINING) -> "Road":
         """From what a network gives after its steering: a `ROAD`, or a `PATH`."""
-        if numbers.nbytes == PATH.itemsize:
-            path: Any = numbers.view(PATH)
-            centre_m, error_m = path.item()
-            right_m, _, ahead_m = (centre_m[1] - centre_m[0]).tolist()
-            return Road(centre_m, error_m, math.atan2(right_m, ahead_m), math.nan, _NO_LINE, rig)
-        return Road(*numbers.view(ROAD).item(), rig=rig)  # type: ignore[misc]
+        row = np.frombuffer(numbers, np.float32)  # slices are far quicker than named fields
+        centre_m, error_m = row[:_ERRORS].reshape(-1, 3), row[_ERRORS:_EDGES]
+        if len(row) == _EDGES:
+            heading_rad = math.atan2(row.item(3) - row.item(0), row.item(5) - row.item(2))
+            return Road(centre_m, error_m, heading_rad, math.nan, _NO_LINE, rig)
+        heading_rad, half_width_m = row.item(_EDGES), row.item(_EDGES + 1)
+        return Road(centre_m, error_m, heading_rad, half_width_m, row[_EDGES + 2 :], rig)
 
     @property
     def has_edges(self) -> bool:

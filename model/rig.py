@@ -100,6 +100,10 @@ class Rig:
     vehicle: Vehicle
     calibrated: bool = False  # worked out from a recording, so its lens may be some way out
 
+    def __hash__(self) -> int:
+        """A driver looks its rig up for every frame, and hashing all of it takes far longer."""
+        return hash(self.cameras[CENTRE].pitch_rad)
+
     @property
     def camera(self) -> Camera:
         return self.cameras[CENTRE]

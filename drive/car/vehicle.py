@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -18,12 +18,14 @@ def wheel_rad(steering: Number, vehicle: Vehicle) -> Number:
 
 
 def curvature_from_steering(steering: Number, vehicle: Vehicle) -> Number:
-    return np.tan(wheel_rad(steering, vehicle)) / vehicle.wheelbase_m
+    tan: Any = math.tan if isinstance(steering, float) else np.tan  # far quicker for one number
+    return tan(wheel_rad(steering, vehicle)) / vehicle.wheelbase_m
 
 
 def steering_from_curvature(curvature: Number, vehicle: Vehicle) -> Number:
     """Beyond ±1 where the car cannot turn so tightly."""
-    return np.arctan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad + vehicle.trim
+    atan: Any = math.atan if isinstance(curvature, float) else np.arctan
+    return atan(curvature * vehicle.wheelbase_m) / vehicle.lock_rad + vehicle.trim
 
 
 def from_wheel(right: float, vehicle: Vehicle) -> float:

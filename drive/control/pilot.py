@@ -168,6 +168,6 @@ def _fault_in(prediction: Prediction) -> str | None:
         return "the model's steering is not finite"
     if not math.isfinite(prediction.throttle or 0.0):
         return "the model's throttle is not finite"
-    if prediction.road and not math.isfinite(prediction.road.centre_m.sum()):
+    if prediction.road and not all(map(math.isfinite, prediction.road.centre_m.ravel().tolist())):
         return "the model's road is not finite"
     return None
