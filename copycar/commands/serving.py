@@ -7,10 +7,12 @@ from copycar.api import serving
 from copycar.api.served import Demo, Served
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
+from drive.server.process import import_socketio_without_clients
 
 
 @command(serving.drive, without=["seconds", "stop"])
 def drive(model: Path | None, folder: Path | None, /, **options: Any) -> None:
+    import_socketio_without_clients()
     _sign_off(serving.drive(model, folder, **options))
 
 

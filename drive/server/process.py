@@ -3,6 +3,7 @@
 import contextlib
 import errno
 import gc
+import importlib
 import signal
 import socket
 import sys
@@ -16,6 +17,20 @@ EVERY_ADDRESS = ("0.0.0.0", "")
 _lock = threading.Lock()
 _servers = 0  # that are running, in all threads
 _undo = contextlib.ExitStack()
+
+
+def import_socketio_without_clients() -> None:
+    """A fifth of the start goes on libraries that only its clients and Tornado's servers use.
+
+    Those would then not work, so this is not for a process that runs a user's program.
+    """
+    unused = [name for name in ("requests", "tornado", "aiohttp") if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(unused))  # type: ignore[arg-type]
+    try:
+        importlib.import_module("socketio")
+    finally:
+        for name in unused:
+            del sys.modules[name]
 
 
 def listen(host: str, port: int) -> socket.socket:
