@@ -62,8 +62,8 @@ def _page_open(port: int) -> Iterator[None]:
         # With no GPU, Chromium would otherwise emulate one on the cores being measured.
         options = {"executable_path": shutil.which("chromium"), "args": ["--disable-gpu"]}
         page = playwright.chromium.launch(**options).new_page()
-        page.goto(f"http://127.0.0.1:{port}/")
-        page.wait_for_selector("#rec:visible")
+        with page.expect_response("**/api/tick"):
+            page.goto(f"http://127.0.0.1:{port}/")
         time.sleep(1)
         yield
 
