@@ -128,7 +128,8 @@ def is_fair(scenario: Scenario) -> bool:
             return False
         if loop.now.travelled_m >= look_m and loop.condition.weather:
             look_m, camera = look_m + LOOK_EVERY_M, loop.rig.camera
-            if not can_be_seen(lap.frame(camera), loop.frame(), camera):
+            seen = loop.condition.light(clear := lap.frame(camera), camera, loop.now.travelled_m)
+            if not can_be_seen(clear, seen, camera):
                 return False
     return not (lap.stalled or loop.interventions)
 

@@ -116,6 +116,8 @@ def _speeds_mps(track: Track, ceiling_mps: float, line_m: float) -> np.ndarray:
             spare = np.sqrt(np.maximum(spare_mps2(np.minimum(speeds_mps, beside_mps)), 0))
             changes_mps2 = np.maximum(np.minimum(spare, most_mps2) - way * resistances_mps2, 0)
             reached_mps = np.sqrt(beside_mps**2 + 2 * changes_mps2 * track.step_m)
+            if (reached_mps >= speeds_mps).all():
+                break
             speeds_mps = np.minimum(speeds_mps, reached_mps)
     return speeds_mps
 

@@ -1,5 +1,7 @@
 """From meshes and eyes to pictures."""
 
+import functools
+import threading
 from dataclasses import dataclass
 
 import cv2
@@ -46,10 +48,8 @@ def draw(
 
     images, found = np.empty((count, view.height, view.width, 3), np.uint8), np.empty(framed.shape)
     canvas = _Canvas(meshes)
-    shadows, nearness = np.empty((cells, cells), "f4"), np.empty(size, "f4")
-    casters, owners = np.empty((cells, cells), "i4"), np.empty(size, "i4")
+    shadows, casters, nearness, owners, sums = _buffers(threading.get_ident(), cells, size, samples)
     queues = np.zeros(meshes.materials.shape[1], shading.QUEUE)
-    sums = np.empty((view.height * view.width, 3), "f4")
     for at, eye_m in enumerate(eyes.place_m):
         canvas.fill(at, suns[at], eye_m, True, shadows, casters)
         owners.fill(-1)
@@ -63,6 +63,13 @@ def draw(
         found[at] = nearness.take(places[at])
     # Half a sample's rounding moves a far point on the ground by a tenth of its distance.
     return images, framed & (found * probes[..., 2] < 1.15)
+
+
+@functools.lru_cache(maxsize=8)
+def _buffers(thread: int, cells: int, size: tuple[int, int], samples: int) -> list[np.ndarray]:
+    """Each thread keeps its own, as fresh memory is slow to touch."""
+    depths = [np.empty(shape, kind) for shape in ((cells, cells), size) for kind in ("f4", "i4")]
+    return [*depths, np.empty((size[0] * size[1] // samples**2, 3), "f4")]
 
 
 class _Canvas:

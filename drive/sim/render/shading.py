@@ -152,18 +152,19 @@ def _shadow(queue, clearance_m, light, patterns, shadows, to_shadow):
     """Take the shade out of each spot's `sun`. Its (u, v) become its place under the sun."""
     east, north, up = _row(to_shadow, 0, 0), _row(to_shadow, 1, 0), _row(to_shadow, 2, 0)
     eye_east, eye_north, last = to_shadow[0, 3], to_shadow[1, 3], float32(len(shadows) - 2)
-    cell_m, west_m, south_m = _row(to_shadow, 3, 0)
+    (cell_m, west_m, south_m), mapped = _row(to_shadow, 3, 0), int32(0)
     for at in range(SPOTS):
         x, y, w = queue.x[at], queue.y[at], queue.w[at]
         column, row = _on(east, x, y) * w + eye_east, _on(north, x, y) * w + eye_north
         queue.u[at], queue.v[at] = column * cell_m + west_m, row * cell_m + south_m
         queue.u_blur[at] = queue.v_blur[at] = w * w * float32(0.003)
         inside = (min(column, row) > ZERO) & (max(column, row) < last)
+        mapped = int32(mapped | int32(inside))
         queue.height[at] = _on(up, x, y) * w + (clearance_m if inside else float32(1e6))
         column, row = min(max(column, ZERO), last), min(max(row, ZERO), last)
         queue.left[at], queue.across[at] = int32(column), column - np.floor(column)
         queue.top[at], queue.down[at] = int32(row), row - np.floor(row)
-    for at in range(queue.count):
+    for at in range(queue.count if mapped else uint64(0)):  # the sky is beyond the map
         left, top = uint64(queue.left[at]), uint64(queue.top[at])
         right, bottom = left + uint64(1), top + uint64(1)
         queue.upper_left[at], queue.upper_right[at] = shadows[top, left], shadows[top, right]
@@ -212,17 +213,21 @@ def _colour(queue, material, light, patterns, stencils, shadows, to_shadow, sums
 
 
 @inner
-def _join(queue, faces, face, x, y, samples_across):
-    at, nearness = queue.count, _row(faces, face, NEARNESS_AT)
+def _join(queue, faces, face, count, left, y, samples_across):
+    """That many spots, side by side from `left`."""
+    first, nearness, sun = queue.count, _row(faces, face, NEARNESS_AT), faces[face, SUN_AT]
     u_plane, v_plane = _row(faces, face, U_AT), _row(faces, face, V_AT)
-    w = ONE / max(_on(nearness, x, y), float32(1e-5))
-    u, v, span = _on(u_plane, x, y) * w, _on(v_plane, x, y) * w, w * samples_across
-    u_blur = max(abs(u_plane[0] - u * nearness[0]), abs(u_plane[1] - u * nearness[1]))
-    v_blur = max(abs(v_plane[0] - v * nearness[0]), abs(v_plane[1] - v * nearness[1]))
-    queue.x[at], queue.y[at], queue.w[at], queue.u[at], queue.v[at] = x, y, w, u, v
-    queue.u_blur[at], queue.v_blur[at] = u_blur * span + float32(1e-4), v_blur * span
-    queue.dirt[at], queue.sun[at] = _on(_row(faces, face, DIRT_AT), x, y) * w, faces[face, SUN_AT]
-    queue.count = at + uint64(1)
+    dirt_plane = _row(faces, face, DIRT_AT)
+    for step in range(count):
+        at, x = first + step, left + float32(int32(step))
+        w = ONE / max(_on(nearness, x, y), float32(1e-5))
+        u, v, span = _on(u_plane, x, y) * w, _on(v_plane, x, y) * w, w * samples_across
+        u_blur = max(abs(u_plane[0] - u * nearness[0]), abs(u_plane[1] - u * nearness[1]))
+        v_blur = max(abs(v_plane[0] - v * nearness[0]), abs(v_plane[1] - v * nearness[1]))
+        queue.x[at], queue.y[at], queue.w[at], queue.u[at], queue.v[at] = x, y, w, u, v
+        queue.u_blur[at], queue.v_blur[at] = u_blur * span + float32(1e-4), v_blur * span
+        queue.dirt[at], queue.sun[at] = _on(dirt_plane, x, y) * w, sun
+    queue.count = first + count
 
 
 @inner
@@ -241,42 +246,80 @@ _MIDDLES = (_MEMBERS @ [[0, 0], [1, 0], [0, 1], [1, 1]] / _MEMBERS.sum(1).clip(1
 )
 
 
-@compiled
-def shade(
-    owners, samples, faces, materials, lights, patterns, stencils, shadows, to_shadow, queues, sums
-):
-    """A pixel has 1 or 2 `samples` each way, and each material among them is coloured once."""
-    light, last, pixel = lights[0], uint64(samples - 1), uint64(0)
-    shared = light, patterns, stencils, shadows, to_shadow, sums
-    for y in range(uint64(0), uint64(owners.shape[0]), uint64(samples)):
-        for x in range(uint64(0), uint64(owners.shape[1]), uint64(samples)):
-            four = (
-                owners[y, x],
-                owners[y, x + last],
-                owners[y + last, x],
-                owners[y + last, x + last],
-            )
+@inner
+def _haze(sums, pixel, weight, light):
+    """For the sliver between the floor and the sky, which no face owns."""
+    for channel in range(3):
+        sums[pixel, channel] += weight * light.haze[channel]
+
+
+@inner
+def _by_runs(owners, faces, materials, queues, shared):
+    """With one sample a pixel, neighbours that share a face join the queue together."""
+    height, width = uint64(owners.shape[0]), uint64(owners.shape[1])
+    for y in range(height):
+        x = uint64(0)
+        while x < width:
+            owner, end = owners[y, x], x + uint64(1)
+            if owner < 0:
+                _haze(shared[-1], y * width + x, ONE, shared[0])
+            else:
+                finish = uint64(owner & FINISH_MASK)
+                queue = queues[finish]
+                first, most = queue.count, min(x + uint64(SPOTS) - queue.count, width)
+                while end < most and owners[y, end] == owner:
+                    end += uint64(1)
+                for step in range(end - x):
+                    queue.pixel[first + step], queue.weight[first + step] = (
+                        y * width + x + step,
+                        ONE,
+                    )
+                face = uint64(owner >> FINISH_BITS)
+                _join(queue, faces, face, end - x, float32(int32(x)), float32(int32(y)), ONE)
+                if queue.count == SPOTS:
+                    _colour(queue, materials[finish], *shared)
+            x = end
+
+
+@inner
+def _by_fours(owners, faces, materials, queues, shared):
+    """With four samples a pixel, each material among them is coloured once."""
+    one, pixel = uint64(1), uint64(0)
+    for y in range(uint64(0), uint64(owners.shape[0]), uint64(2)):
+        for x in range(uint64(0), uint64(owners.shape[1]), uint64(2)):
+            four = owners[y, x], owners[y, x + one], owners[y + one, x], owners[y + one, x + one]
             waiting = uint64(15)
             while waiting:
                 first = uint64(_FIRST[waiting])
-                owner = owners[y + (first >> last & last), x + (first & last)]
+                owner = owners[y + (first >> one), x + (first & one)]
                 members = uint64(_sharing(four, owner))
                 waiting ^= members
-                if owner < 0:  # the sliver between the floor and the sky
-                    for channel in range(3):
-                        sums[pixel, channel] += _WEIGHTS[members] * light.haze[channel]
+                if owner < 0:
+                    _haze(shared[-1], pixel, _WEIGHTS[members], shared[0])
                     continue
                 finish = uint64(owner & FINISH_MASK)
                 queue = queues[finish]
                 queue.pixel[queue.count], queue.weight[queue.count] = pixel, _WEIGHTS[members]
                 _join(
-                    queue, faces, uint64(owner >> FINISH_BITS),
-                    float32(int32(x)) + _MIDDLES[members, 0] * float32(last),
-                    float32(int32(y)) + _MIDDLES[members, 1] * float32(last), float32(samples),
+                    queue, faces, uint64(owner >> FINISH_BITS), one,
+                    float32(int32(x)) + _MIDDLES[members, 0],
+                    float32(int32(y)) + _MIDDLES[members, 1], float32(2),
                 )  # fmt: skip
                 if queue.count == SPOTS:
                     _colour(queue, materials[finish], *shared)
-            pixel += uint64(1)
+            pixel += one
+
+
+@compiled
+def shade(
+    owners, samples, faces, materials, lights, patterns, stencils, shadows, to_shadow, queues, sums
+):
+    """A pixel has 1 or 2 `samples` each way."""
+    shared = lights[0], patterns, stencils, shadows, to_shadow, sums
+    if samples == 1:
+        _by_runs(owners, faces, materials, queues, shared)
+    else:
+        _by_fours(owners, faces, materials, queues, shared)
     for finish in range(len(materials)):
         if queues[finish].count:
             _colour(queues[finish], materials[finish], *shared)
