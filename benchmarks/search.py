@@ -19,7 +19,8 @@ from copycar.api.running import entrant_of
 from copycar.host.console import table
 from copycar.host.parallel import one_opencv_thread
 from drive.scoring.entrants import Entrant
-from drive.search.kinds import Kind, examine
+from drive.search.examining import examine
+from drive.search.kinds import Kind
 from drive.search.sampler import KindSampler
 from drive.search.searching import Search
 from drive.search.space import EVERYTHING, LEAD_IN_M, SHAPES, TIGHTEST_PER_M, Space

@@ -8,9 +8,9 @@ from optuna.trial import FrozenTrial
 
 from copycar.reports.figures import INK
 from copycar.reports.page import Page, Picture
-from drive.search.kinds import BENDS, CAUSES, COMBINED, PLAIN
-from drive.search.sampler import THEMES, aims
+from drive.search.kinds import BENDS, CAUSES, COMBINED, PLAIN, bend_of, cause_among
 from drive.search.searching import Found
+from drive.search.space import THEMES, UNVARIED, bends_of, strengths_of
 
 ABOUT = {
     PLAIN: "These need no condition at all.",
@@ -36,8 +36,12 @@ def search_page(
     if clips:
         page.contents()
     page.section("The map", "Each cell counts kinds of failure. A blank one was not tried.")
-    fair = (one for one in trials if one.user_attrs["outcome"]["fair"])
-    tried = [place for one in fair for place in aims(one.params)]
+    fair = ({**UNVARIED, **one.params} for one in trials if one.user_attrs["outcome"]["fair"])
+    tried = [
+        (cause_among(strengths_of(one)), one["theme"], bend_of(bend))
+        for one in fair
+        for bend, _ in [(0.0, 0.0), *bends_of(one)]
+    ]
     for at, (what, names) in enumerate((("theme", THEMES), ("bend", BENDS)), 1):
         counts = Counter({(place[0], place[at]): 0 for place in tried})
         counts.update((one.kind.cause, one.kind[at]) for one in clips)

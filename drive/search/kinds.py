@@ -5,7 +5,7 @@ Figures of different searches compare only while this file stays as it is.
 
 import math
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 import cv2
@@ -23,9 +23,9 @@ from model.rig import Camera
 PLAIN, COMBINED = "plain", "combined"
 CAUSES = (PLAIN, *GRADED, COMBINED)
 BENDS = ("sharp left", "gentle left", "straight", "gentle right", "sharp right")
+ENDINGS = ("left edge", "right edge", "stall")
 SHARP_M, STRAIGHT_M = 20.0, 80.0  # radii
 APPROACH_M = 15.0  # the bend is the tightest within this before the failure
-SETTLING_S = 1.0  # until then, the room is the start's doing
 LOOK_EVERY_M, LOOK_AHEAD_M = 20.0, (15.0, 5.0)
 # In grey levels, and as a correlation. A clear day has about 13 and 1, and dark:5 has 1.4 and 1.
 LEAST_CONTRAST, LEAST_LIKENESS = 2.0, 0.3
@@ -37,48 +37,11 @@ class Kind(NamedTuple):
     cause: str  # the one condition that it needs, or none, or two together
     theme: str
     bend: str
-    ending: str  # left edge, right edge or stall
+    ending: str
 
     @property
     def name(self) -> str:
         return " ".join(self).replace(" ", "-")
-
-
-@dataclass(frozen=True)
-class Outcome:
-    fair: bool = False
-    km: float = 0.0  # all that the model drove, with the runs that settled the cause
-    seconds: float = 0.0
-    room_m: float = 0.0  # the least, and none after a failure
-    failed: bool = False
-    kind: Kind | None = None  # None too for a failure that could only be of a known kind
-    scenario: Scenario | None = None  # without the conditions that the failure does not need
-
-
-def examine(scenario: Scenario, drive: Drive, known: Collection[Kind]) -> Outcome:
-    if not is_fair(scenario):
-        return Outcome()
-    runs = [failing := drive(scenario)]
-    if kind := kind_of(failing):
-        causes = [cause_of(one) for one in (*with_fewer(scenario), scenario)][1:]
-        if kind._replace(cause=PLAIN) in known or (
-            causes and all(kind._replace(cause=cause) in known for cause in causes)
-        ):
-            return Outcome(True, _km(failing), failing.seconds, failed=True)
-        for simpler in filter(is_fair, with_fewer(scenario)):
-            runs.append(drive(simpler))
-            if kind_of(runs[-1]):
-                failing = runs[-1]
-                break
-        spent = sum(map(_km, runs)), sum(one.seconds for one in runs)
-        return Outcome(True, *spent, 0.0, True, kind_of(failing), failing.scenario)
-    settled = failing.truth["time_s"] >= min(SETTLING_S, failing.truth["time_s"][-1])
-    return Outcome(True, failing.km, failing.seconds, float(failing.truth["room_m"][settled].min()))
-
-
-def _km(driven: Driven) -> float:
-    """A stall is charged in full, or a car that never moves would be searched for ever."""
-    return max(driven.km, 0.1 * driven.stalled)
 
 
 def kind_of(driven: Driven) -> Kind | None:

@@ -3,7 +3,8 @@
 import contextlib
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
@@ -17,9 +18,10 @@ from copycar.host.errors import InputError
 from copycar.host.parallel import THREADS
 from drive.control.drivers import RunLabel
 from drive.scoring.entrants import Entrant
-from drive.search.kinds import Kind, Outcome, examine
+from drive.search.examining import Outcome, Run, examine
+from drive.search.kinds import Kind
 from drive.search.shrinking import shrunk
-from drive.search.space import Space, scenario_of
+from drive.search.space import Params, Road, Space, road_of, scenario_of
 from drive.sim.running import Driven, drive_through
 from drive.sim.scenario import Scenario
 
@@ -74,8 +76,8 @@ class Search:
                     raise InputError("the expert can drive none of these roads. Lower --speed.")
                 count = min(BATCH, math.ceil(left_km / TRIAL_KM))
                 trials = [self._study.ask(dict(self._space)) for _ in range(count)]
-                scenarios = [scenario_of(one.params, self._mph) for one in trials]
-                outcomes = each(partial(examine, drive=self.drive, known=self.kinds), scenarios)
+                examined = partial(self._examined, self.kinds, self._clean)
+                outcomes = each(examined, [one.params for one in trials])
                 for trial, outcome in zip(trials, outcomes, strict=True):
                     trial.set_user_attr("outcome", _as_json(outcome))
                     self._study.tell(trial, outcome.room_m if outcome.fair else math.inf)
@@ -110,6 +112,21 @@ class Search:
             yield pool.map if self._entrant.network else map
         finally:
             pool.shutdown(cancel_futures=True)
+
+    @property
+    def _clean(self) -> dict[Road, set[str]]:
+        """The conditions in which each road has been driven cleanly."""
+        clean = defaultdict[Road, set[str]](set)
+        for trial in self.trials:
+            runs = (Run(*one) for one in trial.user_attrs["outcome"]["runs"])
+            clean[road_of(trial.params)] |= {one.conditions for one in runs if not one.failed}
+        return dict(clean)
+
+    def _examined(
+        self, known: Collection[Kind], clean: dict[Road, set[str]], params: Params
+    ) -> Outcome:
+        scenario = scenario_of(params, self._mph)
+        return examine(scenario, self.drive, known, clean.get(road_of(params), ()))
 
     def _shrunk(self, job: tuple[Kind, Scenario]) -> tuple[dict[str, Any], float, float] | None:
         if not (driven := shrunk(job[1], job[0], self.drive)):

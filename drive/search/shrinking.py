@@ -25,12 +25,11 @@ def shrunk(scenario: Scenario, kind: Kind, drive: Drive) -> Driven | None:
         driven = map(drive, filter(is_fair, candidates))
         return next((one for one in driven if kind_of(one) == kind), None)
 
-    if not (found := first_failing([scenario])):
+    if kind_of(found := drive(scenario)) != kind:
         return None
     best = first_failing(_shorter(found)) or found
-    for plain in {"start": (best.scenario.start[0], 0, 0)}, {"light": "noon"}, {"no_dirt": True}:
-        if (plainer := replace(best.scenario, **plain)) != best.scenario:
-            best = first_failing([plainer]) or best
+    plainer = replace(best.scenario, start=(best.scenario.start[0], 0, 0), no_dirt=True)
+    best = first_failing({plainer} - {best.scenario}) or best
     # On the changed road it might fail without its condition, and would then be misnamed.
     if best is not found and any(kind_of(drive(one)) for one in with_fewer(best.scenario)):
         best = found
