@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import PathLike, Printable, check_range, check_seed, output_folder, public
-from copycar.api.simulating import FAILURES
+from copycar.api.simulating import CLAIM, FAILURES
 from copycar.host.console import counted, progress, table
 from copycar.host.errors import InputError
 from copycar.host.files import Output
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from drive.scoring.entrants import Entrant
     from drive.search.searching import Found, Search
 
-PAGE, JOURNAL, CLAIM = "search.html", "search.log", ".search"
+PAGE, JOURNAL = "search.html", "search.log"
 CLIP_FRAMES, CLIP_STRIDE = 16, 2  # about two seconds
 
 

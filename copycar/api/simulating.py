@@ -6,6 +6,7 @@ import socket
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
 UNITY_PORT = 4567
 USUAL_TRACKS = (1, 2, 3)
 FAILURES = "failures"  # the folder in which a search keeps its scenarios
+CLAIM = ".search"  # the file that says which search a folder holds
+USUAL_VARIATIONS = 4
 ScenarioLike = PathLike | TrackOptions | Mapping[str, Any]  # a `Scenario` is the second
 
 
@@ -140,6 +143,7 @@ def collect(
     *,
     tracks: int | Iterable[int] = USUAL_TRACKS,
     scenarios: ScenarioLike | Iterable[ScenarioLike] = (),
+    variations: int | None = None,
     laps: float = 1.0,
     speed: float = 30.0,
     weave: float = 0.0,
@@ -154,7 +158,9 @@ def collect(
         folder: Where to record. Without one, a new folder in recordings/.
         tracks: The generated tracks' seeds.
         scenarios: Record these instead, each in its weather: files, or folders such as a search's.
-        laps: On each track.
+        variations: Record each scenario this many times more, with other scenery, light and
+            weather, through the centre camera. Without it, 4 for a search's folder, or else 0.
+        laps: On each track. A road with two ends is driven once.
         speed: In mph. The expert slows for corners that need it.
         weave: Disturb the expert's line by up to this many metres, as a person's wanders.
         recoveries: Add this many clips of driving back from the edge, on each track.
@@ -168,6 +174,11 @@ def collect(
     check_range("--recoveries", recoveries, 0, 1000)
     chosen = track_options_of(track_options)
     given = scenarios_of(scenarios, chosen, numbers != [*USUAL_TRACKS])
+    if variations is None:
+        variations = USUAL_VARIATIONS * (bool(given) and all(map(_is_a_find, given)))
+    check_range("--variations", variations, 0, 100)
+    if variations and not given:
+        raise InputError("--variations are of scenarios. Add --scenario.")
     if len({one.car for one in given}) > 1:
         raise InputError("a recording has one rig, and these scenarios have several.")
     kind = "scenarios" if given else chosen.theme
@@ -178,27 +189,41 @@ def collect(
     import numpy as np
 
     from drive.log.udacity.writer import LogWriter
+    from drive.search.variations import variations_of
     from drive.sim import expert
     from drive.sim.running import lap_of
     from drive.sim.scenario import Scenario
     from drive.sim.world import LapStart
 
     weathers, writer = _weathers(conditions, seed), None
-    for one in given or [Scenario(track=number, **vars(chosen)) for number in numbers]:
-        lap = lap_of(one)  # first, so that a bad centre line leaves no empty recording
-        scene, start, mps = lap.scene, LapStart.of(one), min(speed, one.speed) * MPS_PER_MPH
-        writer = writer or LogWriter(place, scene.rig)
-        writer.track = one.name(one.track)
-        to_m = start.along_m + (laps if lap.loops else min(laps, 1)) * lap.lap_m
-        clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
-        clips += expert.recoveries(scene, int(recoveries), np.random.default_rng([seed, one.track]))
-        title = f"{one.title}, {one.condition_name}" if given else f"Track {one.track}"
-        for name, added in weathers.items():
-            weather = one.condition.plus(added)
-            with progress(f"{title}, {name}", sum(c.to_m - c.from_m for c in clips)) as show:
-                expert.record(scene, clips, writer, mps, weave, advanced=show, condition=weather)
+    if any(one.condition.delay_s or one.condition.pitch_rows for one in given):
+        note("Delay and pitch are left out, as `fit` allows for them by itself.")
+    roads = given or [Scenario(track=number, **vars(chosen)) for number in numbers]
+    varied = list(variations_of(given, int(variations), np.random.default_rng(seed)))
+    with progress("Recording", len(roads + varied) * len(weathers)) as show:
+        for at, one in enumerate(roads + varied):
+            lap = lap_of(one)  # first, so that a bad centre line leaves no empty recording
+            scene, start, mps = lap.scene, LapStart.of(one), min(speed, one.speed) * MPS_PER_MPH
+            writer = writer or LogWriter(place, scene.rig)
+            writer.track = one.name(one.track)
+            to_m = start.along_m + (laps if lap.loops else min(laps, 1)) * lap.lap_m
+            clips = [expert.Clip(start.along_m, to_m, start.across_m, start.yaw_rad)]
+            rng = np.random.default_rng([seed, one.track])
+            clips += expert.recoveries(scene, int(recoveries), rng)
+            whole_m, cameras = sum(c.to_m - c.from_m for c in clips), None if at < len(roads) else 1
+            for done, added in enumerate(weathers.values(), at * len(weathers)):
+                advanced, weather = partial(_show, show, done, whole_m), one.condition.plus(added)
+                expert.record(scene, clips, writer, mps, weave, cameras, advanced, 0.0, weather)
     assert writer
     return Collected(writer.folder, writer.rows)
+
+
+def _show(show: Callable[[float], object], done: int, whole_m: float, driven_m: float) -> None:
+    show(done + min(driven_m / whole_m, 1))
+
+
+def _is_a_find(scenario: "Scenario") -> bool:
+    return bool(scenario.file and (scenario.file.parent.parent / CLAIM).is_file())
 
 
 def scenarios_of(
