@@ -5,6 +5,7 @@ drive/search/kinds.py says which failures count, and which are distinct. For fre
 """
 
 import statistics
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ import numpy as np
 import optuna
 import tyro
 
+import copycar
 from copycar.api.running import entrant_of
 from copycar.host.console import table
 from copycar.host.parallel import one_opencv_thread
@@ -75,9 +77,24 @@ def frenetic(entrant: Entrant, km: float, seed: int) -> Count:
     return count
 
 
+def mended(model: Path | None, hunt: Path, folder: Path, test: Path | None) -> Entrant:
+    """By the manual's two commands."""
+    recording = copycar.collect(folder / "mend", scenarios=hunt)
+    fitted = copycar.fit(recording, init=model or "shipped", out=folder / "mended.keras")
+    if test:
+        print(copycar.score({"before": model or "shipped", "mended": fitted}, test, against="line"))
+    return entrant_of(fitted)
+
+
 @one_opencv_thread()
 def main(
-    model: Path | None = None, km: float = 200, seeds: int = 5, first: int = 0, shapes: bool = False
+    model: Path | None = None,
+    km: float = 10,
+    seeds: int = 5,
+    first: int = 0,
+    shapes: bool = False,
+    mend: Path | None = None,
+    test: Path | None = None,
 ) -> None:
     """Count the kinds of failure that each way finds. Nothing is shrunk.
 
@@ -87,17 +104,26 @@ def main(
         seeds: How many.
         first: The first seed.
         shapes: Vary only the road's shape, and let freneticlib take part.
+        mend: The --out of a search of this model, with another seed. The model is fine-tuned on
+            its failures, and searched again.
+        test: A real recording, to score the model on before and after that.
     """
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     entrant, space = entrant_of(model), SHAPES if shapes else EVERYTHING
-    ways: dict[str, Callable[[Entrant, float, int], Count]] = {
-        "search": partial(ours, space=space),
-        "random": partial(ours, space=space, blind=True),
+    ways: dict[str, Callable[[float, int], Count]] = {
+        "search": partial(ours, entrant, space=space),
+        "random": partial(ours, entrant, space=space, blind=True),
     }
+    if shapes:
+        ways["freneticlib"] = partial(frenetic, entrant)
+    if mend:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
+            better = mended(model, mend, Path(scratch), test)
+        ways["search, mended"] = partial(ours, better, space=space)
     rows = []
-    for name, way in (ways | {"freneticlib": frenetic} if shapes else ways).items():
+    for name, way in ways.items():
         began = np.array([time.perf_counter(), time.process_time()])
-        counts = [way(entrant, km, seed) for seed in range(first, first + seeds)]
+        counts = [way(km, seed) for seed in range(first, first + seeds)]
         took_s = np.array([time.perf_counter(), time.process_time()]) - began
         kinds, driven_s = [one.kinds for one in counts], sum(one.seconds for one in counts)
         figures = statistics.mean(kinds), statistics.mean(one.km for one in counts)

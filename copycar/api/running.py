@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 from copycar.api.public import PathLike, Printable, one_path, path_or_none, public
@@ -56,18 +57,19 @@ class Monitored(Printable):
     f3: dict[str, dict[int, float]]
     caught: dict[str, dict[int, int]]
     false_seconds: dict[str, int]
+    thresholds: dict[str, float]
     failures: int
     clean_km: float
 
     def __str__(self) -> str:
         header = [f"{what} at {s} s" for what in ("F3", "Caught") for s in AHEAD_S]
         rows = [
-            [name, *(f"{one:.3f}" for one in scores.values())]
+            [name, f"{self.thresholds[name]:g}", *(f"{one:.3f}" for one in scores.values())]
             + [str(count) for count in (*self.caught[name].values(), self.false_seconds[name])]
             for name, scores in self.f3.items()
         ]
         against = f"{counted(self.failures, 'failure')}, and {self.clean_km:.2f} km of clean runs."
-        return f"{table(['Monitor', *header, 'False seconds'], rows)}\n{against}"
+        return f"{table(['Monitor', 'Over', *header, 'False seconds'], rows)}\n{against}"
 
 
 @public
@@ -89,8 +91,8 @@ def run(
         scenario: A `Scenario`, its JSON file, or a dict of its values. Without one, track 0.
         frames: Keep each frame as the driver saw it, at 2.3 MB for each second.
         stop: End at the first departure, instead of putting the car back.
-        monitors: Functions of `(frame, speed_mph, steering)`, or of the first of those, that give
-            a score. "coach" is the coach's warning. A dict names them.
+        monitors: Functions of a frame that give a score. They may also take `speed_mph` and
+            `steering`. "coach" is the coach's warning. A dict names them.
         trace: Save the truth and the scores as this CSV file.
     """
     chosen = Scenario() if scenario is None else one_scenario(scenario)
@@ -135,7 +137,8 @@ def judge_monitors(runs: Iterable[Ran], threshold: float | Mapping[str, float] =
             f"no run keeps {NEAR_M:g} m from the edge throughout, so false alarms cannot be "
             "counted. Add easier ones."
         )
-    result = Monitored({}, {}, {}, failures, sum(runs[at].km for at in clean))
+    used = {name: float(limits[name]) for name in names}
+    result = Monitored({}, {}, {}, used, failures, sum(runs[at].km for at in clean))
     for name, watched in drives.items():
         nominal = [watched[at] for at in clean]
         result.f3[name] = {s: monitoring.f3(watched, nominal, s) for s in AHEAD_S}
@@ -147,6 +150,10 @@ def judge_monitors(runs: Iterable[Ran], threshold: float | Mapping[str, float] =
 def entrant_of(driver: Any) -> Entrant:
     if driver is None or isinstance(driver, str | os.PathLike):
         path = store.resolve(path_or_none(driver), "steering")
+        if path.suffix.lower() == ".json" and _is_a_scenario(path):
+            raise InputError(
+                f"{path} is a scenario, not a model. `copycar score` takes --scenario."
+            )
         name = os.fspath(driver or store.SHIPPED)
         return Entrant.of_network(name, runtime.load(path, "steering"), str(path))
     if hasattr(driver, "predict_on_batch"):
@@ -154,6 +161,13 @@ def entrant_of(driver: Any) -> Entrant:
     if not callable(driver):
         raise InputError(f"{driver!r:.60} is neither a model file nor a function that steers.")
     return Entrant.of_function(_name(driver), driver)
+
+
+def _is_a_scenario(path: Path) -> bool:
+    try:
+        return bool(Scenario.load(path))
+    except InputError:
+        return False
 
 
 def _name(function: Any) -> str:

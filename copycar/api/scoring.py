@@ -212,7 +212,10 @@ def _rules(
 
 
 def _names(given: str | Iterable[str]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys([given] if isinstance(given, str) else map(str, given)))
+    names = [given] if isinstance(given, str) or callable(given) else list(given)
+    if any(map(callable, names)):
+        raise InputError("a condition that is a function goes in a scenario's `conditions`.")
+    return tuple(dict.fromkeys(map(str, names)))
 
 
 def _named(models: Model | Iterable[Model] | Mapping[str, Model] | None) -> Named:

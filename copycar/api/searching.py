@@ -1,7 +1,10 @@
 """copycar.search"""
 
+import contextlib
+import json
+import math
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -9,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import PathLike, Printable, check_range, check_seed, output_folder, public
-from copycar.api.simulating import CLAIM, FAILURES
-from copycar.host.console import counted, progress, table
+from copycar.api.simulating import CLAIM, FAILURES, claim_of
+from copycar.host.console import counted, note, progress, table
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from drive.car.units import TOP_SPEED_MPH
@@ -31,7 +34,8 @@ class Failure:
     bend: str
     ending: str
     conditions: str  # the mildest that still fail
-    metres: float  # from the start to the failure
+    metres: float  # from the car's start to the failure
+    along_m: float  # where that is, from the road's start
     speed_mph: float
     scenario: Path
     clip: Path
@@ -117,20 +121,31 @@ def search(
     from drive.search.space import EVERYTHING, SHAPES
 
     entrant, space = entrant_of(model), SHAPES if only_shapes else EVERYTHING
-    name = _name(entrant, float(speed), bool(only_shapes), bool(random), int(seed))
-    _claim(folder, name)
+    flags = {"--speed": float(speed), "--seed": int(seed), "--random": bool(random)}
+    flags |= {"--only-shapes": bool(only_shapes), "--storage": bool(storage)}
+    name = _claim(folder, entrant, flags)
     sampler = KindSampler(space, seed, blind=random)
     study = open_study(storage or folder / JOURNAL, name, sampler=sampler)
     searching = Search(study, entrant, space, speed)
+    place, other = ("--storage", "--storage") if storage else (folder, "--out")
     if searching.trials and not resume:
-        place, other = ("--storage", "--storage") if storage else (folder, "--out")
         raise InputError(
             f"{place} already has {searching.km:,.1f} km of this search. Add --resume to go on "
             f"with it, or choose another {other}."
         )
-    with one_opencv_thread():
+    with one_opencv_thread(), _saying_how_far(searching):
+        if not (entrant.network or searching.repeats()):
+            raise InputError(
+                f"{entrant.name} no longer drives as it did in this search. Choose another "
+                f"{other}. A driver with state, or with random numbers, needs a reset method."
+            )
+        if resume:
+            note(
+                f"Going on from {searching.km:,.1f} km." if searching.km else "This search is new."
+            )
         searching.explore(km)
         found = searching.shrink()
+        (folder / FAILURES).mkdir(exist_ok=True)
         with progress("Filming", len(found)) as show, searching.mapping() as each:
             failures = []
             for failure in each(partial(_saved, searching, folder / FAILURES), found):
@@ -141,34 +156,49 @@ def search(
     counts = runs, failed, len(outcomes) - runs
     result = Searched(entrant.name, folder / PAGE, searching.km, seconds, *counts, failures)
     clips = {one: failure.clip.read_bytes() for one, failure in zip(found, failures, strict=True)}
-    page = search_page(Path(entrant.name).name, result.summary, searching.trials, clips)
+    title = f"{Path(entrant.name).name}, at up to {speed:g} mph, seed {seed}"
+    page = search_page(title, result.summary, searching.trials, clips)
     page.save(Output(result.page, overwrite=True))
     return result
 
 
-def _name(entrant: "Entrant", *settings: object) -> str:
-    """Of the study. A model is known by its contents, so that a copy elsewhere can join in."""
+@contextlib.contextmanager
+def _saying_how_far(searching: "Search") -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        if (km := math.floor(10 * searching.km) / 10) > 0:
+            kinds = counted(len(searching.kinds), "kind")
+            note(f"\n{kinds} of failure so far. For their page alone, use --resume --km {km:g}.")
+        raise
+
+
+def _claim(folder: Path, entrant: "Entrant", flags: Mapping[str, object]) -> str:
+    """A folder holds one search, and nothing of anybody else's is replaced. Returns its name.
+
+    A model is known by its contents, so that a copy elsewhere can join in.
+    """
     from copycar.host.studies import digest
 
     files = store.parts(Path(entrant.file)) if entrant.network else []
     model = [digest(file.read_bytes()) for file in files] or entrant.name
-    return f"search-{digest(repr((version('copycar'), model, settings)).encode())}"
-
-
-def _claim(folder: Path, name: str) -> None:
-    """A folder holds one search, and nothing of anybody else's is replaced."""
-    claim = folder / CLAIM
-    if not claim.exists():
-        taken = [one for one in (PAGE, JOURNAL, FAILURES) if (folder / one).exists()]
-        if taken and not claim.exists():  # another process may have begun just now
-            raise InputError(f"{folder} holds {taken[0]}. Choose another --out.")
+    own = {"copycar": version("copycar"), "model": model, **flags}
+    name, claim = f"search-{digest(json.dumps(own).encode())}", folder / CLAIM
+    taken = [one for one in (PAGE, JOURNAL, FAILURES) if (folder / one).exists()]
+    if taken and not claim.exists():
+        raise InputError(f"{folder} holds {taken[0]}. Choose another --out.")
+    if not taken and claim_of(folder).get("study") != name:
+        file = entrant.name if entrant.network else "MODEL"
         with Output(claim, overwrite=True).saving() as draft:
-            draft.write_text(name)
-    if claim.read_bytes() != name.encode():
-        raise InputError(
-            f"{folder} holds a search with another model, seed or setting. Choose another --out."
-        )
-    (folder / FAILURES).mkdir(exist_ok=True)
+            draft.write_text(json.dumps(own | {"study": name, "file": file}), encoding="utf-8")
+    held = claim_of(folder)
+    for what, was in ((what, held.get(what)) for what in own if held.get(what) != own[what]):
+        if isinstance(was, bool):
+            how = f"{'with' if was else 'without'} {what}"
+        else:
+            how = "of another model" if what == "model" else f"with {what} {was}"
+        raise InputError(f"{folder} holds a search {how}. Give the same, or choose another --out.")
+    return name
 
 
 def _saved(searching: "Search", folder: Path, found: "Found") -> Failure:
@@ -185,5 +215,9 @@ def _saved(searching: "Search", folder: Path, found: "Found") -> Failure:
         lasts_ms = [round(1000 * CLIP_STRIDE * STEP_S)] * len(others) + [900]
         with Output(clip, overwrite=True).saving() as draft:
             first.save(draft, save_all=True, append_images=others, duration=lasts_ms, quality=45)
-    figures = round(found.metres, 1), round(found.speed_mph, 1)
+    figures = (
+        round(found.metres, 1),
+        round(found.scenario.start[0] + found.metres, 1),
+        round(found.speed_mph, 1),
+    )
     return Failure(*found.kind, found.scenario.condition_name, *figures, file, clip)

@@ -1,6 +1,7 @@
 """The built-in simulator: drive it from a server, or record its expert."""
 
 import contextlib
+import json
 import os
 import socket
 from collections.abc import Callable, Iterable, Mapping
@@ -61,6 +62,7 @@ class Simulated(Printable, Laps):
 class Collected(Printable):
     folder: Path
     rows: int
+    to_mend: str = ""  # the model that was searched, if these are its failures
 
     def __fspath__(self) -> str:
         """So that it can be handed straight to `fit`."""
@@ -159,7 +161,7 @@ def collect(
         tracks: The generated tracks' seeds.
         scenarios: Record these instead, each in its weather: files, or folders such as a search's.
         variations: Record each scenario this many times more, with other scenery, light and
-            weather, through the centre camera. Without it, 4 for a search's folder, or else 0.
+            weather, through the centre camera. Without it, 4 for a search's failures, or else 0.
         laps: On each track. A road with two ends is driven once.
         speed: In mph. The expert slows for corners that need it.
         weave: Disturb the expert's line by up to this many metres, as a person's wanders.
@@ -174,8 +176,8 @@ def collect(
     check_range("--recoveries", recoveries, 0, 1000)
     chosen = track_options_of(track_options)
     given = scenarios_of(scenarios, chosen, numbers != [*USUAL_TRACKS])
-    if variations is None:
-        variations = USUAL_VARIATIONS * (bool(given) and all(map(_is_a_find, given)))
+    searched = _searched(given)
+    variations = USUAL_VARIATIONS * bool(searched) if variations is None else variations
     check_range("--variations", variations, 0, 100)
     if variations and not given:
         raise InputError("--variations are of scenarios. Add --scenario.")
@@ -215,15 +217,25 @@ def collect(
                 advanced, weather = partial(_show, show, done, whole_m), one.condition.plus(added)
                 expert.record(scene, clips, writer, mps, weave, cameras, advanced, 0.0, weather)
     assert writer
-    return Collected(writer.folder, writer.rows)
+    return Collected(writer.folder, writer.rows, searched)
 
 
 def _show(show: Callable[[float], object], done: int, whole_m: float, driven_m: float) -> None:
     show(done + min(driven_m / whole_m, 1))
 
 
-def _is_a_find(scenario: "Scenario") -> bool:
-    return bool(scenario.file and (scenario.file.parent.parent / CLAIM).is_file())
+def _searched(scenarios: "list[Scenario]") -> str:
+    """The model in which a search found them all, as that command named it."""
+    folders = {one.file and one.file.absolute().parent.parent for one in scenarios}
+    folder = folders.pop() if len(folders) == 1 else None
+    return str(claim_of(folder).get("file", "")) if folder else ""
+
+
+def claim_of(folder: Path) -> dict[str, Any]:
+    """Which search a folder holds. It is empty if there is none."""
+    with contextlib.suppress(OSError, ValueError, TypeError):
+        return dict(json.loads((folder / CLAIM).read_bytes()))
+    return {}
 
 
 def scenarios_of(
@@ -270,6 +282,8 @@ def track_options_of(options: TrackKeywords) -> TrackOptions:
     given: dict[str, Any] = dict(options)
     known = [one.name for one in fields(TrackOptions)]
     if unknown := sorted(given.keys() - known):
+        if unknown[0] in ("scenario", "track"):
+            raise InputError(f"write {unknown[0]}s=, which takes one or several.")
         raise InputError(f"there is no option {unknown[0]!r}. A track takes {', '.join(known)}.")
     try:
         for name in ("centre_line", "rig"):

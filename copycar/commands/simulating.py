@@ -33,4 +33,5 @@ def collect(folder: Path | None, /, out: Path | None = None, **options: Any) -> 
         raise InputError("give one folder, either by itself or after --out.")
     collected = simulating.collect(folder or out, **options)
     show(collected)
-    suggest("fit", collected.folder)
+    init = collected.to_mend or ("MODEL" if options["scenarios"] else "")
+    suggest("fit", collected.folder, *["--init", init] * bool(init))

@@ -34,10 +34,22 @@ def open_study(
 
 def _journal(path: Path) -> optuna.storages.BaseStorage:
     lock = journal.JournalFileOpenLock(str(path))  # the usual one is a link, which Windows refuses
+    if path.is_file():
+        lock.acquire()
+        try:
+            _drop_half_a_line(path)
+        finally:
+            lock.release()
     try:
         return journal.JournalStorage(journal.JournalFileBackend(str(path), lock))
     except (ValueError, KeyError) as error:
         raise InputError(f"{path} is damaged. Begin again with another --out.") from error
+
+
+def _drop_half_a_line(path: Path) -> None:
+    """As a power cut or a full disk leaves. The next line would be joined to it."""
+    with path.open("r+b") as file:
+        file.truncate(file.read().rfind(b"\n") + 1)
 
 
 def _database(url: str, heartbeat: bool) -> optuna.storages.BaseStorage:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from copycar.host.console import counted
 from drive.scoring.grading import ENOUGH_KM
 from drive.scoring.results import ModelScore
 
@@ -85,12 +86,18 @@ def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
     """With `own_tracks`, the generated ones that it drove are those that it is meant to learn."""
     reason, advice = model.reason, REMEDIES[model.reason]
     failed = [world for world in model.everywhere if world.first.interventions]
-    tracks = [] if own_tracks else [world for world in model.worlds if world.track]
+    tracks = (
+        [] if own_tracks else [world for world in model.worlds if world.track or world.scenario]
+    )
     on_tracks = all(world in tracks for world in failed or model.worlds)
     if model.experiment and reason in MISLEARNT:
         return EXPERIMENT
     if reason == "often" and model.rescues > model.interventions:
         return REMEDIES["rescued"]
+    if reason in ("often", "strays", "short") and failed and all(one.scenario for one in failed):
+        given = counted(sum(bool(one.scenario) for one in model.worlds), "scenario")
+        mend = "Record the expert there, and fine-tune on that."
+        return Advice(f"It fails {len(failed):,} of {given}. {mend}", "collect")
     if reason in ("often", "strays") and on_tracks:
         return MORE_TRACKS
     if reason == "strays" and model.file.lower().endswith(EXPORTS):

@@ -84,7 +84,7 @@ def ranking(board: Scoreboard) -> Table:
 def counts(board: Scoreboard) -> Table:
     some = board.best.worlds[0]
     title = "Interventions at 2 m" if some.against == "line" else "Times off the road"
-    return [title, "total", *some.conditions], [
+    return [title, "total", *(_added(board, one) for one in some.conditions)], [
         [
             label,
             str(world.interventions),
@@ -95,8 +95,14 @@ def counts(board: Scoreboard) -> Table:
     ]
 
 
+def _added(board: Scoreboard, condition: str) -> str:
+    """A scenario has conditions of its own, so `plain` only means that none is added."""
+    weathered = any(world.scenario not in ("", "plain") for world in board.best.worlds)
+    return "as given" if weathered and condition == "plain" else condition
+
+
 def details(board: Scoreboard) -> Table:
-    first = next(iter(board.best.worlds[0].conditions))
+    first = _added(board, next(iter(board.best.worlds[0].conditions)))
     cells = [(label, _details(world)) for label, world in _labelled(board)]
     known = [name for name in cells[0][1] if any(row[name] != "-" for _, row in cells)]
     return [f"Under {first!r}", *known], [[label, *(row[n] for n in known)] for label, row in cells]
@@ -259,7 +265,8 @@ def _problem(model: ModelScore) -> str:
 
 def _failures(board: Scoreboard) -> Iterator[str]:
     for label, world in _labelled(board):
-        for name, run in world.conditions.items():
+        for condition, run in world.conditions.items():
+            name = _added(board, condition)
             if strays := run.failed_at[:-1] if run.stalled else run.failed_at:
                 places = located(world, strays, MOST_PLACES)
                 yield f"{label}, {name}: {STRAYED[world.against]} at {places}"

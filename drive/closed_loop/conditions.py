@@ -68,6 +68,8 @@ def _filtered(function: Filter, frame: np.ndarray) -> np.ndarray:
             f"a condition's function returns a frame of shape {frame.shape}, with numbers from 0 "
             f"to 255, and this one gave {made.dtype} of shape {made.shape}."
         )
+    if made.dtype.kind == "f" and 0 < made.max() <= 1 < frame.max():
+        raise InputError("a condition's function gave numbers up to 1. Multiply them by 255.")
     return np.ascontiguousarray(made.clip(0, 255).round(), np.uint8)
 
 
@@ -96,6 +98,13 @@ def strengths_in(name: str) -> dict[str, float]:
 
 def name_of(strengths: dict[str, float]) -> str:
     return "+".join(f"{kind}:{strength:g}" for kind, strength in strengths.items()) or "plain"
+
+
+def name_of_both(own: str, added: str) -> str:
+    """As `Condition.plus` joins them. The first may name users' functions too."""
+    replaced = strengths_in(added).keys() & weather.KINDS
+    kept = [one for one in own.split("+") if one.partition(":")[0].strip().lower() not in replaced]
+    return "+".join(one for one in (*kept, added) if one not in ("", "plain")) or "plain"
 
 
 def condition_named(name: str, seed: int = 0) -> Condition:

@@ -44,17 +44,41 @@ Driver = Callable[[Observation], Prediction]
 
 
 def given_what_it_takes(function: Callable[..., Any], *names: str) -> Callable[..., Any]:
-    """A user's function gets as many of those arguments as it requires, or has by their names."""
+    """A user's function gets the arguments that it has by those names.
+
+    The first may have any name, and so may the others if it requires them all.
+    """
     try:
         has = list(inspect.signature(function).parameters.values())
     except ValueError:  # built in, and silent about it
         return lambda *arguments: function(*arguments[: len(names) > 1])
-    count = sum(
-        one.kind <= one.POSITIONAL_OR_KEYWORD and (one.default is one.empty or one.name == name)
-        for one, name in zip(has, names, strict=False)
+    required = [p for p in has if p.kind <= p.POSITIONAL_OR_KEYWORD and p.default is p.empty]
+    places = [names.index(p.name) if p.name in names else at for at, p in enumerate(required)]
+    unnamed = any(one.name not in names for one in required[1:])
+    if (unnamed and sorted(places) != [*range(len(names))]) or len(places) > len(names):
+        raise InputError(
+            f"{getattr(function, '__name__', function)!s:.60} takes "
+            f"({', '.join(one.name for one in required)}). Name its arguments from these: "
+            f"{', '.join(names)}."
+        )
+    keywords = {p.name: names.index(p.name) for p in has if p.name in names and p not in required}
+    if len(names) > 1 and not places and names[0] not in keywords:
+        places = [0]  # with several on offer, the first is not optional
+    return lambda *given: function(
+        *(given[at] for at in places), **{name: given[at] for name, at in keywords.items()}
     )
-    count = count or len(names) > 1  # with several on offer, the first is not optional
-    return lambda *arguments: function(*arguments[:count])
+
+
+def check_takes(function: Any, what: str, *names: str) -> None:
+    """That a user's function can be called with as many arguments."""
+    if inspect.isclass(function):
+        raise InputError(f"{function.__name__} is a class. Give an instance of it as {what}.")
+    try:
+        inspect.signature(function).bind(*names)
+    except TypeError as error:
+        raise InputError(f"{what} takes ({', '.join(names)}), and this one cannot.") from error
+    except ValueError:  # built in, and silent about it
+        pass
 
 
 def reset_of(function: object) -> Callable[[RunLabel], object]:

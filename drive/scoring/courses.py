@@ -52,6 +52,7 @@ class Course:
     usual_mps: float = 0.0  # the mean speed of a driver who wastes no time
     bends: Bends = field(default=(np.zeros(1), np.zeros(1)), repr=False, compare=False)
     condition: Condition = PLAIN  # a scenario's own, beneath each that it is driven under
+    scenario: str = ""  # the name of that condition, if it is a scenario
 
     def share_seen_by(self, card: Card) -> float:
         """How much of it a model was trained on. Another lap of the same track counts as none."""
@@ -222,7 +223,7 @@ def of_scenarios(scenarios: Iterable[Scenario], rules: Rules) -> list[Course]:
             rules, speed_mps=min(rules.speed_mps or math.inf, one.speed * MPS_PER_MPH)
         )
         course = of_track(one.track, one, limited, unused(name, (c.name for c in courses)))
-        courses.append(replace(course, condition=one.condition))
+        courses.append(replace(course, condition=one.condition, scenario=one.condition_name))
     return courses
 
 

@@ -37,6 +37,7 @@ class Entrant:
     @staticmethod
     def of_function(name: str, function: Callable[[np.ndarray, float], Any]) -> "Entrant":
         """If it has a `reset` method, that is called before each run."""
+        drivers.check_takes(function, "a driver", "frame", "speed_mph")
         # It gets a copy, so that what it does to the frame is neither filmed nor seen again.
         driver = drivers.of_function(lambda frame, speed_mph: function(frame.copy(), speed_mph))
         return Entrant(name, driver, None, drivers.reset_of(function))

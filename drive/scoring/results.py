@@ -125,6 +125,7 @@ class WorldScore:
     unity_car: bool = True  # so that the score says something of Unity
     ceiling_mps: float | None = None  # None at the recorded speed
     track: str = ""  # a generated one, as recordings name it
+    scenario: str = ""  # a scenario's own conditions, which lie beneath all of those above
 
     @property
     def interventions(self) -> int:

@@ -15,7 +15,7 @@ import numpy as np
 from copycar.host.console import note, progress
 from copycar.host.parallel import Steps, together
 from drive.car.units import SERVER_MPS
-from drive.closed_loop.conditions import CONDITIONS, STRENGTHS
+from drive.closed_loop.conditions import CONDITIONS, STRENGTHS, name_of_both
 from drive.closed_loop.loop import Run, Watch
 from drive.closed_loop.world import Moment
 from drive.control import drivers
@@ -54,7 +54,7 @@ class ScoredRun:
     def __init__(self, entrant: Entrant, course: Course, rules: Rules, condition: str) -> None:
         combined = course.condition.plus(rules.condition(condition))
         self.run = Run(course.new_world(), entrant.for_a_run(), combined)
-        self.label = RunLabel(course.name, condition)
+        self.label = RunLabel(course.name, name_of_both(course.scenario, condition))
         self.watches: list[Watch] = []
         self._restart, self._pictured = entrant.restart, rules.pictured
         self._course, self._manner = course, Manner()
@@ -183,8 +183,9 @@ def score_world(
             1, open_loop.steps() if entrant.network else _afresh(entrant, course, open_loop)
         )
     with contextlib.ExitStack() as stack:
-        for name, run in runs.items():
-            opened = (watcher(entrant.name, course.name, name, run.run.rig) for watcher in watchers)
+        for run in runs.values():
+            names = entrant.name, course.name, run.label.condition
+            opened = (watcher(*names, run.run.rig) for watcher in watchers)
             run.watches += filter(None, map(stack.enter_context, opened))
         title = f"{entrant.name} on {course.name}"
         show = stack.enter_context(progress(title, course.length_m * len(runs)))
@@ -235,6 +236,7 @@ def _world_score(
         unity_car=rig.is_unity,
         ceiling_mps=course.ceiling_mps,
         track=course.track,
+        scenario=course.scenario,
     )
 
 

@@ -61,7 +61,7 @@ def examine(
             if kind_of(drives[-1]):
                 failing = drives[-1]
                 break
-    runs = [_run(one) for one in drives]
+    runs = [run_of(one) for one in drives]
     spent = sum(map(_km, drives)), sum(one.seconds for one in drives)
     found = (kind_of(failing), failing.scenario) if failing else (None, None)
     return Outcome(True, *spent, min(runs[0].rooms_m), runs[0].failed, runs, *found)
@@ -80,7 +80,7 @@ def _km(driven: Driven) -> float:
     return max(driven.km, 0.1 * driven.stalled)
 
 
-def _run(driven: Driven) -> Run:
+def run_of(driven: Driven) -> Run:
     truth, kind, rooms_m = driven.truth, kind_of(driven), dict.fromkeys(SPOTS, UNREACHED_M)
     along_m, bends = truth["along_m"], truth["curvature_per_m"]
     for at in np.flatnonzero(truth["time_s"] >= min(SETTLING_S, truth["time_s"][-1])):

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
 
@@ -18,7 +19,7 @@ from copycar.host.errors import InputError
 from copycar.host.parallel import THREADS
 from drive.control.drivers import RunLabel
 from drive.scoring.entrants import Entrant
-from drive.search.examining import Outcome, Run, examine
+from drive.search.examining import Outcome, Run, examine, run_of
 from drive.search.kinds import Kind
 from drive.search.shrinking import shrunk
 from drive.search.space import Params, Road, Space, road_of, scenario_of
@@ -27,6 +28,7 @@ from drive.sim.scenario import Scenario
 
 BATCH = 8  # the same on every computer, so that a seed repeats a search
 TRIAL_KM = 0.1  # about the most that one costs
+SAME_M = 0.05
 MOST_UNFAIR = 400  # in a row
 
 
@@ -65,6 +67,16 @@ class Search:
     def drive(self, scenario: Scenario, keep_frames: bool = False) -> Driven:
         self._entrant.restart(RunLabel(scenario.title, scenario.condition_name, "search"))
         return drive_through(scenario, self._entrant.driver, keep_frames=keep_frames, stop=True)
+
+    def repeats(self) -> bool:
+        """Whether the driver still does what it did in the first and the last fair trial."""
+        fair = [one for one in self.trials if one.user_attrs["outcome"]["fair"]]
+        for trial in fair[:1] + fair[1:][-1:]:
+            then = Run(*trial.user_attrs["outcome"]["runs"][0])
+            now = run_of(self.drive(scenario_of(trial.params, self._mph)))
+            if not np.allclose(now.rooms_m, then.rooms_m, atol=SAME_M):
+                return False
+        return True
 
     def explore(self, km: float) -> None:
         """Until all processes together have driven that far."""

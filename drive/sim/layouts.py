@@ -38,11 +38,16 @@ def make_track(seed: int, track_options: TrackOptions) -> Track:
         track = Track(
             _smooth_loop(rng, rng.uniform(12, 16) if track_options.hard else rng.uniform(20, 28))
         )
-    _check_start(track, *track_options.start[:2])
+    _check_start(track, *track_options.start)
     return track
 
 
-def _check_start(track: Track, along_m: float, right_m: float) -> None:
+def _check_start(track: Track, along_m: float, right_m: float, degrees: float) -> None:
+    if not track.closed and abs(math.remainder(degrees, 360)) >= 90:
+        raise InputError(
+            f"turned by {degrees:g} degrees, the car would drive off the road's near end. To drive "
+            "it the other way, reverse its points."
+        )
     if not 0 <= along_m < track.length_m:
         raise InputError(
             f"the start is {along_m:g} m along a road of {track.length_m:,.0f} m. "

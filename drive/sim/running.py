@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from copycar.host.errors import InputError
 from drive.car.units import MPS_PER_MPH, mph
 from drive.closed_loop import trace
 from drive.closed_loop.loop import Run
@@ -59,6 +60,9 @@ def drive_through(
         road = _road_at(lap)
         run.step()
         frame, decision, now = watched.pop()
+        if decision.fault:
+            where = f"{now.travelled_m:.0f} m into {scenario.title}, {scenario.condition_name}"
+            raise InputError(f"{decision.fault}, {where}. It must give a number for every frame.")
         if len(run.interventions) > len(departures):
             out, now = run.interventions[-1], replace(now, departs=True)
             place = lap.car.along_m, out.offset_m, mph(out.speed_mps)

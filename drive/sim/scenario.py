@@ -1,10 +1,11 @@
 """All that decides one drive in the built-in simulator, as a value and as a small JSON file."""
 
+import contextlib
 import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from pathlib import Path
@@ -16,6 +17,7 @@ from copycar.host.errors import InputError
 from copycar.host.files import check_ordinary, output
 from drive.car.units import TOP_SPEED_MPH
 from drive.closed_loop.conditions import Condition, condition_of
+from drive.control.drivers import check_takes
 from drive.sim.layouts import make_track
 from drive.sim.track_options import TrackOptions
 from model.rig import UNITY_TRAINING, Rig, each_once, read_rig
@@ -107,6 +109,8 @@ class Scenario(TrackOptions):
     def load(path: str | os.PathLike[str]) -> "Scenario":
         path = Path(path).expanduser()
         check_ordinary(path)
+        if path.suffix.lower() in (".keras", ".h5", ".tflite", ".onnx"):
+            raise InputError(f"{path} is a model, not a scenario. Put it before --scenario.")
         try:
             if path.stat().st_size > MOST_BYTES:
                 raise InputError(f"it is over {MOST_BYTES // 10**6} MB, and so no scenario.")
@@ -140,9 +144,9 @@ class Scenario(TrackOptions):
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         out, values = output(Path(path), "scenario.json", overwrite), self.to_json()
-        folder = out.path.parent.absolute()
-        if isinstance(road := self.centre_line, Path) and road.absolute().is_relative_to(folder):
-            values["centre_line"] = road.absolute().relative_to(folder).as_posix()
+        if isinstance(road := self.centre_line, Path):
+            with contextlib.suppress(ValueError):  # on Windows, it may be on another drive
+                values["centre_line"] = Path(os.path.relpath(road, out.path.parent)).as_posix()
         # A line for each point, and not for each number.
         text = re.sub(r"\[[^][{]*]", _on_one_line, json.dumps(values, indent=2))
         with out.saving() as draft:
@@ -185,6 +189,10 @@ def _road(given: Any) -> Path | tuple[tuple[float, ...], ...] | None:
     if given is None or isinstance(given, str | os.PathLike):
         return None if given is None else Path(given).expanduser()
     points = _numbers(given)
+    if not points.size and isinstance(given, Sequence | np.ndarray):
+        for at, point in enumerate(given, 1):
+            if not _numbers(point).size:
+                raise InputError(f"{POINTS}, and point {at} is {point!r:.60}.")
     if points.ndim != 2 or len(points) < 2 or not 2 <= points.shape[1] <= 5:
         raise InputError(f"{POINTS}. Give two or more, with as many numbers in each.")
     if len(points) > MOST_POINTS:
@@ -208,5 +216,7 @@ def _conditions(given: Any) -> tuple[Any, ...]:
     parts = list(given) if several else [given]
     if not all(isinstance(part, str) or callable(part) for part in parts):
         raise InputError(f'conditions are such as "fog:2.5+night", not {given!r:.40}.')
+    for function in filter(callable, parts):
+        check_takes(function, "a condition", "frame")
     names = [name.strip() for part in parts if isinstance(part, str) for name in part.split("+")]
     return *(name for name in names if name != "plain"), *filter(callable, parts)

@@ -57,7 +57,8 @@ def test_it_starts_where_it_is_told_and_ends_after_its_metres():
 
 def test_run_and_score_mark_the_same_departures(tmp_path):
     ran = copycar.run(straight_on, BEND, trace=tmp_path / "run.csv")
-    copycar.score(straight_on, scenarios=BEND, trace=tmp_path / "scored")
+    board = copycar.score(straight_on, scenarios=BEND, trace=tmp_path / "scored")
+    assert "It fails 1 of 1 scenario." in str(board) and "plain" not in str(board)
     (scored,) = (tmp_path / "scored").iterdir()
     for file in (tmp_path / "run.csv", scored):
         rows = list(csv.DictReader(file.read_text().splitlines()))
@@ -106,6 +107,34 @@ def test_monitors_are_judged_as_the_coach_is():
             copycar.judge_monitors(some)
 
 
+def test_a_monitor_gets_its_arguments_by_name():
+    monitors = {
+        "wheel": lambda frame, steering: steering,
+        "both": lambda image, *, steering, speed_mph: steering * speed_mph,
+        "in order": lambda a, b, c: b * c,
+    }
+    truth = copycar.run(lambda *_: 0.1, replace(BEND, metres=5), monitors=monitors).truth
+    assert [truth[name][0] for name in monitors] == pytest.approx([0.1, 2, 2])
+
+
+@pytest.mark.parametrize(
+    ("driver", "changes", "monitors", "why"),
+    [
+        (lambda *_: np.nan, {}, (), "steering is not finite, 0 m into"),
+        (lambda frame: 0, {}, (), r"takes \(frame, speed_mph\)"),
+        (dict, {}, (), "is a class"),
+        (straight_on, {}, lambda frame, steer: 0, "Name its arguments"),
+        (straight_on, {"conditions": lambda frame: frame / 255}, (), "Multiply them by 255"),
+        (straight_on, {"conditions": straight_on}, (), r"takes \(frame\)"),
+        (straight_on, {"start": (10, 0, 180)}, (), "reverse its points"),
+        (straight_on, {"centre_line": [[0, 0], [0, np.nan]]}, (), "point 2 is"),
+    ],
+)
+def test_a_slip_is_named(driver, changes, monitors, why):
+    with pytest.raises(copycar.Error, match=why):
+        copycar.run(driver, replace(STRAIGHT, **changes), monitors=monitors)
+
+
 def test_reset_is_told_which_run_begins_only_if_it_asks():
     told = []
 
@@ -117,8 +146,11 @@ def test_reset_is_told_which_run_begins_only_if_it_asks():
 
     asking.reset = lambda run: told.append((run.condition, run.purpose))
     older.reset = lambda seed=7: told.append(seed)
-    copycar.score(asking, scenarios=BEND, conditions=["plain", "dark"])
-    assert [one for one in told if one[1] == "drive"] == [("plain", "drive"), ("dark", "drive")]
+    copycar.score(asking, scenarios=BEND, conditions=["plain", "fog:4"])
+    assert [one for one in told if one[1] == "drive"] == [
+        ("fog:1.5+delay:1", "drive"),
+        ("delay:1+fog:4", "drive"),
+    ]
     assert {"push", "near miss", "timing"} < {purpose for _, purpose in told}
     copycar.run(older, replace(BEND, metres=5))
     assert told[-1] == 7
@@ -154,6 +186,7 @@ def test_the_files_that_it_names_are_beside_it(tmp_path):
     assert ran.frames[0].shape == (120, 160, 3)
     copy = ran.scenario.save(tmp_path / "two.json")
     assert Scenario.load(copy) == ran.scenario and str(tmp_path) not in copy.read_text()
+    assert '"../road.csv"' in ran.scenario.save(tmp_path / "below/three.json").read_text()
 
 
 @pytest.mark.parametrize(

@@ -11,12 +11,16 @@ from PIL import Image
 import copycar
 from copycar import Scenario
 from copycar.host.studies import open_study
+from copycar.reports.search import cells_of
+from drive.closed_loop.conditions import name_of
 from drive.control import drivers
-from drive.search.kinds import Kind, examine, is_fair, kind_of
-from drive.search.sampler import KindSampler, aims
+from drive.search.examining import SPOTS, UNREACHED_M, examine
+from drive.search.kinds import Kind, bend_of, cause_of, is_fair, kind_of
+from drive.search.sampler import KindSampler
 from drive.search.searching import BATCH
 from drive.search.shrinking import shrunk
 from drive.search.space import EVERYTHING, scenario_of, strengths_of
+from drive.search.variations import variations_of
 from drive.sim.running import drive_through
 from tests.commands import COPYCAR
 from tests.commands import copycar as command
@@ -66,6 +70,21 @@ def test_a_failure_is_named_by_what_it_needs_and_shrunk():
 
     again = examine(scenario, drive, [outcome.kind._replace(cause="plain")])
     assert again.failed and not again.kind and again.km < 0.07
+    spared = examine(scenario, drive, [outcome.kind._replace(cause="plain")], clean=["plain"])
+    assert spared.kind == outcome.kind
+    assert [one.conditions for one in spared.runs] == [scenario.condition_name, "dark:3"]
+
+
+def run(conditions, room_m, spot):
+    return conditions, room_m <= 0, [max(room_m, 0) if s == spot else UNREACHED_M for s in SPOTS]
+
+
+def test_the_map_has_a_zero_only_where_a_drive_was_clean():
+    rooms_m = {"fog:2": 0, "plain": 0, "rain:1": 1}
+    outcome = {"runs": [run(*one, SPOTS[0]) for one in rooms_m.items()]}
+    trial = optuna.trial.create_trial(value=0, user_attrs={"outcome": outcome})
+    cells = cells_of([trial], [Kind("plain", "lake", *SPOTS[0])], 1)
+    assert cells == {("fog", "lake"): -1, ("plain", "lake"): 1, ("rain", "lake"): 0}
 
 
 def test_the_sampler_finds_more_kinds_than_chance():
@@ -78,8 +97,9 @@ def test_the_sampler_finds_more_kinds_than_chance():
             params, strengths = trial.params, strengths_of(trial.params)
             harm, cause = max((strengths.get(one, 0), one) for one in ("snow", "glare"))
             room_m = 2.6 - 0.4 * harm - 12 * max(abs(params["bend_1"]), abs(params["bend_2"]))
-            kind = (cause, *aims(params)[0][1:], "left edge") if room_m < 0 else None
-            outcome = {"fair": True, "failed": bool(kind), "room_m": room_m, "kind": kind}
+            spot = bend_of(max(params["bend_1"], params["bend_2"], key=abs)), "left edge"
+            kind = (cause, params["theme"], *spot) if room_m < 0 else None
+            outcome = {"fair": True, "kind": kind, "runs": [run(name_of(strengths), room_m, spot)]}
             trial.set_user_attr("outcome", outcome)
             study.tell(trial, room_m)
             kinds.add(kind)
@@ -90,10 +110,10 @@ def test_the_sampler_finds_more_kinds_than_chance():
 
 
 def test_a_stopped_search_goes_on_and_its_failures_repeat(tmp_path):
-    runs = []
+    runs, steering = [], 0.0
 
     def driver(frame, speed_mph):
-        return 0.0
+        return steering
 
     def reset(run):
         runs.append(run.purpose)
@@ -106,8 +126,12 @@ def test_a_stopped_search_goes_on_and_its_failures_repeat(tmp_path):
         copycar.search(driver, **options)
     with pytest.raises(copycar.Error, match="Add --resume"):
         copycar.search(driver, **options)
-    with pytest.raises(copycar.Error, match="another model, seed or setting"):
+    with pytest.raises(copycar.Error, match="with --seed 0"):
         copycar.search(driver, **options, seed=1, resume=True)
+    with pytest.raises(copycar.Error, match="without --storage"):
+        copycar.search(driver, **options, storage=f"sqlite:///{tmp_path}/new.db", resume=True)
+    with (tmp_path / "search.log").open("ab") as journal:
+        journal.write(b'{"op_code":')
     result = copycar.search(driver, **options, resume=True)
     assert result.km >= 0.12 and set(runs) == {"search"}
 
@@ -121,9 +145,24 @@ def test_a_stopped_search_goes_on_and_its_failures_repeat(tmp_path):
     assert result.page.read_text("utf-8").count("data:image/webp") == len(failures)
 
     before = len(runs)
-    assert copycar.search(driver, **options, resume=True) == result and len(runs) == before
-    metres = sum(Scenario.load(one.scenario).metres for one in result.failures)
-    assert 0 < copycar.collect(tmp_path / "mend", scenarios=tmp_path).rows < metres / 0.5
+    assert copycar.search(driver, **options, resume=True) == result and len(runs) <= before + 2
+    steering = 0.3
+    with pytest.raises(copycar.Error, match="no longer drives as it did"):
+        copycar.search(driver, **options, resume=True)
+
+    first = result.failures[0].scenario
+    once = copycar.collect(tmp_path / "once", scenarios=first, variations=0)
+    assert 0 < once.rows < Scenario.load(first).metres / 0.5
+    assert copycar.collect(tmp_path / "mend", scenarios=first).rows == 5 * once.rows
+
+
+def test_variations_keep_the_road_and_share_the_weathers():
+    failures = [replace(ROAD, conditions=name) for name in ("fog:1", "snow:1+delay:1")]
+    varied = list(variations_of(failures, 20, np.random.default_rng(0)))
+    assert {one.centre_line for one in varied} == {ROAD.centre_line}
+    assert len({one.track for one in varied}) == 40
+    assert {cause_of(one) for one in varied[:20]} == {"plain", "fog", "snow"}
+    assert max(strength for one in varied for _, strength in one.condition.weather) == 5
 
 
 @pytest.mark.parametrize("database", [False, True])
@@ -140,7 +179,7 @@ def test_two_processes_share_one_search(tmp_path, database):
     kms = [json.loads(out)["km"] for out, _ in said]
     assert min(kms) >= 0.2
 
-    name = (folders[0] / ".search").read_text()
+    name = json.loads((folders[0] / ".search").read_text())["study"]
     trials = open_study(url if database else folders[0] / "search.log", name).trials
     assert np.isclose(sum(one.user_attrs["outcome"]["km"] for one in trials), max(kms))
     assert len({one.params["bend_1"] for one in trials}) == len(trials)
