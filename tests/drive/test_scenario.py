@@ -57,8 +57,7 @@ def test_it_starts_where_it_is_told_and_ends_after_its_metres():
 
 def test_run_and_score_mark_the_same_departures(tmp_path):
     ran = copycar.run(straight_on, BEND, trace=tmp_path / "run.csv")
-    board = copycar.score(straight_on, scenarios=BEND, trace=tmp_path / "scored")
-    assert "It fails 1 of 1 scenario." in str(board) and "plain" not in str(board)
+    copycar.score(straight_on, scenarios=BEND, trace=tmp_path / "scored")
     (scored,) = (tmp_path / "scored").iterdir()
     for file in (tmp_path / "run.csv", scored):
         rows = list(csv.DictReader(file.read_text().splitlines()))
@@ -67,6 +66,15 @@ def test_run_and_score_mark_the_same_departures(tmp_path):
     stopped = copycar.run(straight_on, BEND, stop=True)
     assert stopped.departures == ran.departures[:1] and stopped.truth["departed"][-1]
     assert 45 < stopped.departures[0].along_m < 62 and stopped.departures[0].offset_m < -3
+
+
+def test_a_failed_scenario_is_told_in_its_own_conditions():
+    said = str(
+        copycar.score(
+            lambda frame, speed_mph: -speed_mph / 100, scenarios=replace(STRAIGHT, start_speed=10)
+        )
+    )
+    assert "It fails 1 of 1 scenario." in said and "plain" not in said
 
 
 def test_a_condition_may_be_a_function(tmp_path):

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 OWN, IMPORTED = "own", "imported"  # networks that are not ours
 REFERENCE_ROWS, GROWTH = 1500, (0.25, 7)  # how `epoch_samples` follows the number of rows
+TUNING_ROWS = 6000  # beyond these, fine-tuning takes longer too
 
 
 @dataclass(frozen=True)
@@ -109,7 +110,9 @@ class Recipe(ABC):
 
     def steps(self, rows: int) -> int:
         """Batches an epoch. Fine-tuning takes as long for one corner as for a lap."""
-        growth = float(np.clip(rows / REFERENCE_ROWS, *GROWTH)) if self.old_share is None else 1
+        growth = float(np.clip(rows / REFERENCE_ROWS, *GROWTH))
+        if self.old_share is not None:
+            growth = float(np.clip(rows / TUNING_ROWS, 1, GROWTH[1]))
         return max(1, round((self.epoch_samples * growth or rows) / self.batch_size))
 
     def plan(self, seed: int) -> Plan:
