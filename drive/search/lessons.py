@@ -10,21 +10,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-import cv2
 import numpy as np
 from optuna.trial import FrozenTrial
 
-from drive.closed_loop.conditions import GRADED, name_of, strengths_in
+from drive.closed_loop.conditions import GRADED, name_of
 from drive.search.examining import SPOTS, Run
+from drive.search.guessing import (
+    ROAD_FEATURES,
+    Guess,
+    condition_features,
+    road_features,
+    strong_conditions,
+    theme_of,
+)
 from drive.search.kinds import CAUSES, PLAIN, bend_of, cause_among
 from drive.search.space import (
     CONDITIONS,
     LEAD_IN_M,
     RUN_OUT_M,
-    SHAPES,
     THEMES,
     TIGHTEST_PER_M,
-    UNVARIED,
     Params,
     Road,
     bends_of,
@@ -33,7 +38,6 @@ from drive.search.space import (
 )
 
 NEAR_M, AMPLE_M, FAILED_M = 0.4, 2.0, -0.4  # of room: a scale, the most that counts, a failure's
-DARING = 0.3  # how far a guess strays within its doubt
 INHERITED = 0.5  # of what was unexpected about a road, by a changed one
 REVISITS = 0.8  # that a clean road is expected to repay
 OVERHEAD_M = 15.0  # the time that a trial takes even if it is unfair, as a distance
@@ -45,7 +49,7 @@ class Lessons:
     def __init__(self) -> None:
         self._learnt: set[int] = set()
         self._fair: list[tuple[Params, int, list[float]]] = []  # with the theme and the rooms
-        self._rooms, self._fairness = _Guess(FAILED_M, AMPLE_M), _Guess(-1, 0)
+        self._rooms, self._fairness = Guess(FAILED_M, AMPLE_M), Guess(-1, 0)
         self._tried = defaultdict[Road, dict[str, bool]](dict)  # whether it was clean
         self._seen = defaultdict[Road, np.ndarray](lambda: np.zeros(len(SPOTS)))
         self._clean: dict[Road, list[float]] = {}  # the rooms, with no condition
@@ -78,7 +82,7 @@ class Lessons:
         """Likewise, of those that were driven cleanly with no condition."""
         if not (roads := list(self._clean)):
             return []
-        themes, rooms_m = [*map(_theme, roads)], np.array([*self._clean.values()]) / 2
+        themes, rooms_m = [*map(theme_of, roads)], np.array([*self._clean.values()]) / 2
         return [dict(roads[at]) for at in self._drawn(themes, rooms_m, slice(1, None), count, rng)]
 
     def _drawn(
@@ -101,7 +105,7 @@ class Lessons:
         prospects = [self._prospect(*one, weights) for one in candidates]
         finds, costs_m = (np.array(one) for one in zip(*prospects, strict=True))
         keys = [(road_of(one), strengths_of(one).keys()) for one, _ in candidates]
-        themes = [_theme(road) for road, _ in keys]
+        themes = [theme_of(road) for road, _ in keys]
         for _ in candidates:
             best = int((np.einsum("ijk,ijk->i", finds, unfound[themes]) / costs_m).argmax())
             unfound[themes[best]] *= 1 - finds[best].clip(0)
@@ -113,7 +117,7 @@ class Lessons:
         self._fairness.add(road, conditions, outcome["fair"] - 1.0)
         if not outcome["fair"]:
             self._unfair[road].append(strengths_of(params))
-        theme, runs = _theme(road), [Run(*one) for one in outcome["runs"]]
+        theme, runs = theme_of(road), [Run(*one) for one in outcome["runs"]]
         for run in runs:
             nearness = np.exp((min(run.rooms_m) - np.array(run.rooms_m)) / NEAR_M)
             self._seen[road] += nearness / nearness.sum() * math.exp(-min(run.rooms_m) / 2)
@@ -134,7 +138,7 @@ class Lessons:
     ) -> tuple[np.ndarray, float]:
         """The chance of a failure of each cause at each spot, and the metres that it costs."""
         road, strengths = road_of(params), strengths_of(params)
-        theme, tried, name = _theme(road), self._tried.get(road, {}), name_of(strengths)
+        theme, tried, name = theme_of(road), self._tried.get(road, {}), name_of(strengths)
         # As `examine` goes: the first of these that fails is the cause.
         singles = [{one: strengths[one]} for one in sorted(strengths, key=lambda k: -strengths[k])]
         stages = {name_of(some): cause_among(some) for some in ({}, *singles, strengths)}
@@ -150,18 +154,18 @@ class Lessons:
             mirrored = sum(params[one] * parent[one] for one in ("bend_1", "bend_2")) < 0
             seen = seen[MIRRORED] if mirrored else seen
             spots = spots / spots.sum() + 2 * share * (spots > 0) * seen
-        plain_m = _road_features(road) @ weights[:ROAD_FEATURES] + share * self._rooms.odd(kin)
+        plain_m = road_features(road) @ weights[:ROAD_FEATURES] + share * self._rooms.odd(kin)
         plain_m, harms = (
             (plain_m + min(self._clean.get(road, [plain_m]))) / 2,
             weights[ROAD_FEATURES:],
         )
         chances, failing, reruns = np.zeros(len(CAUSES)), 0.0, 0.0
         for stage in (one for one in stages if one not in tried):
-            chance = self._rooms.under_zero(plain_m + _condition_features(theme, stage) @ harms)
+            chance = self._rooms.under_zero(plain_m + condition_features(theme, stage) @ harms)
             chances[CAUSES.index(stages[stage])] = max(chance - failing, 0)
             reruns, failing = reruns + (1 - failing) * (stage != name), max(failing, chance)
         if not strengths and CONDITIONS[0] in params:
-            tipped = self._rooms.under_zero(plain_m + _strong_conditions(theme) @ harms) - failing
+            tipped = self._rooms.under_zero(plain_m + strong_conditions(theme) @ harms) - failing
             chances[1:-1] = REVISITS * tipped.clip(0) / len(GRADED)
         finds = np.outer(chances, spots / spots.sum())
         if strengths and road not in self._clean:
@@ -169,60 +173,6 @@ class Lessons:
         length_m = LEAD_IN_M + sum(one for _, one in bends_of(params)) + RUN_OUT_M
         fair = min(max(1 + self._fairness.of(road, name), 0.02), 1)
         return fair * finds, fair * length_m * (1 - 0.4 * failing + failing * reruns) + OVERHEAD_M
-
-
-class _Guess:
-    """A linear guess, plus what is odd about each road. A value at a limit may lie beyond it."""
-
-    def __init__(self, lowest: float, highest: float) -> None:
-        self._limits, self._roads = (lowest, highest), dict[Road, int]()
-        self._rows: list[tuple[np.ndarray, int, float]] = []
-
-    def add(self, road: Road, conditions: str, value: float) -> None:
-        number = self._roads.setdefault(road, len(self._roads))
-        self._rows.append((_features(road, conditions), number, value))
-
-    def fit(self) -> None:
-        """Without NumPy's BLAS, whose idle threads would spin on the cores that drive."""
-        rows, roads, values = map(np.array, zip(*self._rows, strict=True))
-        square = cv2.mulTransposed(rows, True) + np.eye(rows.shape[1])
-        self._covariance = cv2.invert(square, flags=cv2.DECOMP_CHOLESKY)[1]
-        (lowest, highest), counts = self._limits, np.bincount(roads)
-        values = wanted = values.clip(lowest, highest)
-        odd = np.zeros(len(counts))
-        for _ in range(4):
-            self._weights = _times(self._covariance, _times(rows.T, wanted - odd[roads]))
-            usual = _times(rows, self._weights)
-            odd = np.bincount(roads, wanted - usual) / (counts + 1)
-            guesses = usual + odd[roads]
-            wanted = np.where(guesses.clip(lowest, highest) == values, guesses, values)
-        self._odd, self._features = odd, rows
-        self._spread = max(0.1, 0.8 * float(np.std(wanted - usual)))
-
-    def odd(self, road: Road) -> float:
-        return float(self._odd[self._roads[road]]) if road in self._roads else 0.0
-
-    def of(self, road: Road, conditions: str) -> float:
-        return float(_features(road, conditions) @ self._weights) + self.odd(road)
-
-    def under_zero(self, guess: Any) -> Any:
-        """The chance of that, given how far off the guesses have been."""
-        return 0.5 - 0.5 * np.tanh(guess / (2 * self._spread))
-
-    def drawn(self, rng: np.random.Generator) -> np.ndarray:
-        """Weights that might be the true ones."""
-        noise = _times(self._features.T, rng.normal(size=len(self._features)))
-        noise += rng.normal(size=len(noise))
-        return self._weights + DARING * _times(self._covariance, noise)
-
-
-def _times(matrix: np.ndarray, vector: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,j", matrix, vector)
-
-
-@functools.lru_cache(maxsize=4096)
-def _theme(road: Road) -> int:
-    return THEMES.index({**UNVARIED, **dict(road)}["theme"])
 
 
 @functools.lru_cache(maxsize=4096)
@@ -234,42 +184,3 @@ def _spots_by_shape(road: Road) -> np.ndarray:
         for ending, outside in ("left edge", bend > 0), ("right edge", bend < 0):
             shares[SPOTS.index((bend_of(bend), ending))] += 0.08 + weight * (1 if outside else 0.2)
     return shares / shares.sum()
-
-
-def _features(road: Road, conditions: str) -> np.ndarray:
-    return np.concatenate([_road_features(road), _condition_features(_theme(road), conditions)])
-
-
-@functools.lru_cache(maxsize=4096)
-def _road_features(road: Road) -> np.ndarray:
-    p = {**UNVARIED, **dict(road)}
-    bends = [(bend / TIGHTEST_PER_M, length_m / 36) for bend, length_m in bends_of(p)]
-    tightest, before = max(abs(bend) for bend, _ in bends), 0.0
-    found = [3, tightest, tightest**2]
-    for bend, length in bends:
-        found += [bend / 2, abs(bend - before) / 2, abs(bend) * length]
-        before = bend
-    found += [(p["width"] - 8) / 2, 4 * (p["grade_1"] - p["grade_2"]), 8 * p["grade_2"]]
-    found += [abs(p["offset"] / 1.2 + p["heading"] / 16), 2 * p["pace"] - 1.5, p["dirt"]]
-    found += [p["light"] == "evening", p["light"] == "overcast"]
-    themes = [p["theme"] == one for one in THEMES]
-    return np.array([*found, *themes, *(one * (tightest - 0.6) for one in themes)], float)
-
-
-@functools.lru_cache(maxsize=4096)
-def _condition_features(theme: int, conditions: str) -> np.ndarray:
-    table = np.zeros((len(GRADED) + 1, len(THEMES) + 1))  # the last row and column are for all
-    strengths = strengths_in(conditions)
-    for kind, strength in strengths.items():
-        harm, row = (strength / 5) ** 2, GRADED.index(kind)
-        table[row, -1], table[row, theme] = 2 * harm, 0.7 * harm
-        table[-1, [-1, theme]] += harm, 0.5 * harm
-    return np.append(table, math.prod(strengths.values()) / 25 * (len(strengths) > 1))
-
-
-@functools.cache
-def _strong_conditions(theme: int) -> np.ndarray:
-    return np.array([_condition_features(theme, f"{kind}:4") for kind in GRADED])
-
-
-ROAD_FEATURES = len(_road_features(road_of(dict.fromkeys(SHAPES, 0))))
