@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from copycar.host.parallel import one_opencv_thread
-from drive.calibration import body
+from drive.calibration import body, laps
 from drive.calibration.footage import CannotCalibrate, Footage, spread
 from drive.calibration.geometry import AHEAD, BEND, HORIZON, ROLL, YAW, ZOOM
-from drive.calibration.handling import LOCK_RAD, Handling, handling, pace
+from drive.calibration.handling import LOCK_RAD, Handling, handling, headings, pace
 from drive.calibration.result import Calibration
 from drive.calibration.sight import Sight, Viewer
 from drive.car.units import MPS_PER_MPH
@@ -42,6 +42,10 @@ def calibrate(footage: Footage, stated: Values) -> tuple[Calibration, np.ndarray
             "faces forwards, upright, on a car that drives forwards"
         )
     car = handling(footage, sight, paces, stated.get("steering_trim"), stated.get("yaw_lag_s"))
+    if "field_of_view_deg" not in stated and car.correlation > LEAST_CORRELATION:
+        turned_rad = headings(footage, paces, car)
+        if by := laps.circles_a_lap(footage, sight.pairs[:, 0], sight.views, turned_rad):
+            sight, paces, car = sight.after_lap(by), paces * by, replace(car, gain=car.gain / by**2)
     errors = _errors(footage, sight, car, stated)
     _check(footage, car, errors, stated)
 
@@ -145,7 +149,7 @@ def _errors(footage: Footage, sight: Sight, car: Handling, stated: Values) -> di
         )
     if "field_of_view_deg" not in stated:
         zoom, zoom_error = sight.camera[ZOOM], 2 * sight.errors[ZOOM] + FOCAL_SHARE
-        zoom_error = zoom_error if _sees_far(footage, sight) else max(zoom_error, SKYLESS_SHARE)
+        zoom_error = zoom_error if _lens_shows(footage, sight) else max(zoom_error, SKYLESS_SHARE)
         errors["field_of_view_deg"] = _across_deg(zoom - zoom_error) - _across_deg(zoom)
     if not _gain_stated(stated):
         errors["turn"] = math.hypot(2 * car.gain_error, zoom_error)
@@ -176,11 +180,12 @@ def _doubts(
 ) -> Iterator[str]:
     if errors.get("horizon_row", 0) > SURE_HORIZON * footage.height:
         yield "The horizon is unsure. Check it in the report, and state horizon_row if it is wrong."
-    if "field_of_view_deg" in errors and not _sees_far(footage, sight):
+    if "field_of_view_deg" in errors and not _lens_shows(footage, sight):
         yield "The field of view is unsure, as nothing far away shows. Raise the camera's aim."
     elif car.correlation < SURE_CORRELATION or errors.get("turn", 0) > SURE_TURN:
         yield "How far the steering turns the car is unsure. Drive smoothly, with bends both ways."
-    if "field_of_view_deg" in errors and _across_deg(sight.camera[ZOOM]) < NARROW_DEG:
+    narrow = _across_deg(sight.camera[ZOOM]) < NARROW_DEG
+    if "field_of_view_deg" in errors and narrow and not sight.lapped:
         yield "Few cameras see so narrow a field. If yours sees more, state field_of_view_deg."
     if abs(car.trim) > LARGE_TRIM and "steering_trim" not in stated:
         side = "right" if car.trim * car.gain < 0 else "left"
@@ -195,8 +200,8 @@ def _doubts(
         yield "The lens bends straight lines, so training views are less true at their edges."
 
 
-def _sees_far(footage: Footage, sight: Sight) -> bool:
-    return bool(sight.camera[HORIZON] * footage.width > -0.9 * footage.height)
+def _lens_shows(footage: Footage, sight: Sight) -> bool:
+    return sight.lapped or bool(sight.camera[HORIZON] * footage.width > -0.9 * footage.height)
 
 
 def _opposed(car: Handling, stated: Values) -> bool:

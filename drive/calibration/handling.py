@@ -17,6 +17,7 @@ SHIFTS = (-24, -16, -11, -7, -4, -2, 4, 7, 11, 16, 24)  # rows by which a log ma
 THROTTLE_LAGS_S = (0.1, 0.3, 1.0, 3.0, 8.0)
 WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 5.0, 15.0)
 NEIGHBOURS = 24
+STEADIER = 0.9  # of the turns' misfit, that a steadier speed must get below
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,27 @@ class Handling:
 def pace(footage: Footage, sight: Sight) -> np.ndarray:
     """The speed in each row, in camera heights a second. It is 0 in reverse.
 
-    Only some steps were seen. Between them it follows the throttle, and their neighbours' misses.
+    A hill or a plain road misleads many steps alike. The turns then bear out a steadier speed.
+    """
+    liveliest, *others = _paces(footage, sight)
+    if not others or not liveliest.any():
+        return liveliest
+    car = handling(footage, sight, liveliest, None, None)
+    lags_s = car.lag_s - car.delay_s, car.delay_s
+    own, *misfits = (_fitted(footage, sight, one, None, *lags_s)[0] for one in (liveliest, *others))
+    return others[np.argmin(misfits)] if min(misfits) < STEADIER * own else liveliest
+
+
+def headings(footage: Footage, pace: np.ndarray, car: Handling) -> np.ndarray:
+    """In each row, but for the lag. Only those of one stretch can be compared."""
+    rates = car.gain * pace * np.tan((footage.steering - car.trim) * LOCK_RAD)
+    return np.append(0, np.cumsum(rates[:-1] * np.diff(footage.time_s)))
+
+
+def _paces(footage: Footage, sight: Sight) -> list[np.ndarray]:
+    """The account that best fits the steps that were seen, and then ever steadier ones.
+
+    Between those steps each follows the throttle, and their neighbours' misses.
     """
     time_s, waits_s = footage.time_s, np.diff(footage.time_s[sight.pairs])[:, 0]
     rows, seen, errors = (
@@ -42,7 +63,7 @@ def pace(footage: Footage, sight: Sight) -> np.ndarray:
     )
     if footage.speed_mps is not None:
         logged = footage.expected(sight.pairs) / waits_s
-        return footage.speed_mps * _regression(logged[:, None], seen, errors)[0]
+        return [footage.speed_mps * _regression(logged[:, None], seen, errors)[0]]
     fits = []
     for lag_s in THROTTLE_LAGS_S:
         pedals = footage.throttle.clip(0), footage.throttle.clip(max=0), footage.throttle > 0
@@ -63,7 +84,10 @@ def pace(footage: Footage, sight: Sight) -> np.ndarray:
 
     window_s = min(WINDOWS_S, key=lambda s: weights @ np.abs(misses - smoothed(rows, s, True)))
     blocks = np.array_split(np.arange(len(footage)), len(footage) // 10_000 + 1)
-    return (usual + np.concatenate([smoothed(at, window_s, False) for at in blocks])).clip(0)
+    windows_s = window_s, 4 * window_s
+    mends = [np.concatenate([smoothed(at, s, False) for at in blocks]) for s in windows_s]
+    steady = np.full(len(usual), np.median(seen))
+    return [one.clip(0) for one in (*(usual + one for one in mends), usual, steady)]
 
 
 def handling(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
 
+import cv2
 import numpy as np
 
 from drive.calibration import geometry
@@ -23,6 +24,7 @@ FISHEYE = -0.2  # a bend from which the search starts too
 LONG_TURN_RAD, LONGEST_S = 0.2, 1.0
 ALIKE = 0.4  # of the difference between frames at speed. With less, the car may be standing.
 FEWEST_PATCHES = 12
+BELOW_HORIZON, LEAST_VIEW = 0.05, 0.25  # of the frame's height
 STRAIGHT = 0.05  # a lens that seems to bend less than this is taken not to bend at all
 
 
@@ -36,6 +38,17 @@ class Sight:
     turn_error_rad: np.ndarray
     forward: np.ndarray  # in camera heights
     forward_error: np.ndarray
+    views: np.ndarray  # small, of what lies beyond the road as each step begins
+    lapped: bool = False  # a whole lap has set the focal length
+
+    def after_lap(self, circles: float) -> "Sight":
+        """If a lap seems to turn through more than a circle, the lens is longer by as much."""
+        camera = self.camera.copy()
+        camera[ZOOM] += np.log(circles)
+        camera[[AHEAD, PACE]] *= circles
+        turns = self.turn_rad / circles, self.turn_error_rad / circles
+        ways = self.forward * circles, self.forward_error * circles
+        return Sight(camera, self.errors, self.pairs, *turns, *ways, self.views, lapped=True)
 
 
 class Viewer:
@@ -77,7 +90,12 @@ class Viewer:
         errors = seen.move_errors[shown].T
         turn, forward = seen.moves[shown, TURN], seen.seen_forward[shown]
         measures = turn, errors[TURN], forward, errors[FORWARD]
-        return Sight(fit.camera, fit.errors, pairs[shown], *measures)
+        return Sight(fit.camera, fit.errors, pairs[shown], *measures, self._views(fit, pairs[shown]))
+
+    def _views(self, fit: Fit, pairs: np.ndarray) -> np.ndarray:
+        horizon = (1 + fit.camera[HORIZON] * self._footage.width / self._footage.height) / 2
+        rows = int(max(horizon + BELOW_HORIZON, LEAST_VIEW) * self._tracker.size[1])
+        return np.array([cv2.pyrDown(one[:rows]) for one, _ in self._details(pairs)])
 
     def _moves(self, camera: np.ndarray, pairs: np.ndarray, unit: float) -> Fit:
         """A car on a plain road can seem to stand, so that must explain its frames far better."""
