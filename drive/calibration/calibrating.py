@@ -19,6 +19,7 @@ from model.rig import FULL_SIZE_M, RANGES, Camera, Rig
 
 STEPS, STEPS_FOR_SPEED = 300, 600  # that are followed, where the log has the speed and where not
 STILLS = 40
+LEAST_STEP = 0.02  # forwards, in camera heights over the focal length. A usual one is 0.25.
 # What errs alike all through a recording, so that its parts cannot show it:
 HORIZON_SHARE, FOCAL_SHARE = 0.01, 0.1
 SKYLESS_SHARE = 0.4  # of the focal length, which only far things show well
@@ -36,11 +37,7 @@ def calibrate(footage: Footage, stated: Values) -> tuple[Calibration, np.ndarray
     viewer, bonnet_row = _viewer(footage, stated)
     sight = viewer.sight(STEPS_FOR_SPEED if footage.speed_mps is None else STEPS)
     paces = pace(footage, sight)
-    if not np.percentile(paces[footage.usable], 90) > 0:
-        raise CannotCalibrate(
-            "the ground in its frames does not move towards the camera. Record a camera that "
-            "faces forwards, upright, on a car that drives forwards"
-        )
+    _check_forwards(footage, sight, paces)
     car = handling(footage, sight, paces, stated.get("steering_trim"), stated.get("yaw_lag_s"))
     if "field_of_view_deg" not in stated and car.correlation > LEAST_CORRELATION:
         turned_rad = headings(footage, paces, car)
@@ -154,6 +151,17 @@ def _errors(footage: Footage, sight: Sight, car: Handling, stated: Values) -> di
     if not _gain_stated(stated):
         errors["turn"] = math.hypot(2 * car.gain_error, zoom_error)
     return {name: float(error) for name, error in errors.items()}
+
+
+def _check_forwards(footage: Footage, sight: Sight, paces: np.ndarray) -> None:
+    """The search starts forwards, so for ground that recedes it may get only as far as standing."""
+    step = np.percentile(paces[footage.usable], 90) * footage.step_s * np.ptp(sight.pairs[0])
+    if not step > LEAST_STEP * math.exp(sight.camera[ZOOM]):
+        raise CannotCalibrate(
+            "the ground in its frames does not seem to move towards the camera. Record a camera "
+            "that faces forwards, upright, on a car that drives forwards over ground with some "
+            "pattern, and keep the rows in their order"
+        )
 
 
 def _check(footage: Footage, car: Handling, errors: Mapping[str, float], stated: Values) -> None:
