@@ -18,11 +18,13 @@ import tyro
 
 from benchmarks.running import scratch
 from copycar.host.console import table
+from drive.calibration.calibrating import STEPS_FOR_SPEED
+from drive.calibration.sight import Viewer
 from drive.car.units import MPS_PER_MPH
 from drive.log.path import dead_reckon
 from drive.log.reader import as_logged, in_order
 from drive.log.recording import Recording
-from drive.log.rigs import with_rig
+from drive.log.rigs import footage_of, with_rig
 from drive.log.udacity.schema import RIG_NAME
 from drive.log.udacity.writer import LogWriter
 from drive.sim import expert
@@ -117,38 +119,51 @@ def made_up(seeds: range, folder: Path) -> None:
 
 
 def held_out(typed: Path) -> list[str]:
-    """It calibrates from every other block of time. Dense flow is the witness in the rest."""
+    """It calibrates from every other block of time. The rest has three witnesses.
+
+    Dense flow is the yardstick, but it loses a turn of more than a tenth of the frame, and slides
+    along stripes. A matched block has only the second fault. Tracked patches have neither, but they
+    are the calibration's own kind of sight, though here of the other frames alone.
+    """
     began_s = time.process_time()
     (whole,) = as_logged([typed])
     took_s, whole = time.process_time() - began_s, in_order(whole.take(~whole.left_out))
     unseen = np.arange(len(whole)) * np.median(np.diff(whole.time_s)) // BLOCK_S % 2 == 1
     log = with_rig(replace(whole, deleted=unseen), in_order)
-    turns = np.full((2, len(log)), np.nan)
+    turns = np.full((3, len(log)), np.nan)
     for rows in log.stretches():
         turns[0, rows.start + 1 : rows.stop] = np.diff(dead_reckon(log.take(rows))[:, 2])
     for at in np.flatnonzero(unseen[1:] & unseen[:-1])[:4000] + 1:
-        turns[1, at] = _swing(*log.images[at - 1 : at + 1, 0], log.rig.camera.horizon_row)
+        turns[1:, at] = _swings(*log.images[at - 1 : at + 1, 0], log.rig.camera.horizon_row)
     count = round(SMOOTHED_S / np.median(np.diff(log.time_s)))
     smooth = np.array([np.convolve(one, np.ones(count)) for one in turns])
     shown = np.isfinite(smooth).all(axis=0)
-    correlation = np.corrcoef(smooth[:, shown]).item(1)
-    return [str(typed), f"{correlation:.2f}", f"{shown.sum():,}", f"{took_s:.1f}"]
+    others = footage_of(replace(whole, deleted=~unseen), log.rig.camera.shape[1::-1])
+    sight = Viewer(others, log.rig.camera.bonnet_row, {}).sight(STEPS_FOR_SPEED)
+    foretold = [turns[0, first + 1 : last + 1].sum() for first, last in sight.pairs]
+    found = *np.corrcoef(smooth[:, shown])[0, 1:], np.corrcoef(foretold, sight.turn_rad)[0, 1]
+    return [str(typed), *(f"{one:.3f}" for one in found), f"{shown.sum():,}", f"{took_s:.1f}"]
 
 
-def _swing(before: str, after: str, horizon_row: float) -> float:
+def _swings(before: str, after: str, horizon_row: float) -> tuple[float, float]:
     first, second = (cv2.imread(path, cv2.IMREAD_GRAYSCALE) for path in (before, after))
     if first is None or second is None:
-        return math.nan
+        return math.nan, math.nan
     field = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST).calc(first, second, None)
     height, width = first.shape
     top = max(round(horizon_row) - height // 8, 0)
-    return -float(np.median(field[top : top + height // 3, width // 4 : -width // 4, 0]))
+    band, third = slice(top, top + height // 3), width // 3
+    flow = np.median(field[band, width // 4 : -width // 4, 0])
+    alike = cv2.matchTemplate(second[band], first[band][3:-3, third:-third], cv2.TM_CCOEFF_NORMED)
+    finer = cv2.resize(alike.max(axis=0)[None], None, fx=8, fy=1, interpolation=cv2.INTER_CUBIC)
+    return -float(flow), third - float(finer.argmax()) / 8
 
 
 def main(real: tuple[Path, ...] = (), /, first_rig: int = 200, rigs: int = 20) -> None:
     with scratch() as folder:
         if real:
-            print(table(["Recording", "correlation", "steps", "CPU s"], list(map(held_out, real))))
+            header = ["Recording", "dense flow", "matched block", "tracked patches", "steps"]
+            print(table([*header, "CPU s"], list(map(held_out, real))))
         else:
             made_up(range(first_rig, first_rig + rigs), folder)
 

@@ -11,6 +11,8 @@ from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.advice import remedy
 from copycar.wording.scores import failed_in
+from drive.log import tub
+from drive.log.recording import Recording
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Stopped
 from drive.sim.track_options import TrackOptions
@@ -58,7 +60,14 @@ def _report(model: ModelScore, speed: float | None) -> list[object]:
     worst = failed_in(model, [world.recording for world in model.worlds if world.recording])
     alike = ["--speed", f"{speed:g}"] if speed else []
     alike = ["--against", "line"] if model.worlds[0].against == "line" else alike
-    return ["report", worst.origin, model.file, *alike] if worst else []
+    return ["report", _as_typed(worst), model.file, *alike] if worst else []
+
+
+def _as_typed(recording: Recording) -> str:
+    """A tub is known by its folder."""
+    log = recording.path
+    place = log.parent if recording.layout == tub.LAYOUT else log
+    return recording.origin.replace(str(log.resolve()), str(place))
 
 
 def _more_laps(tested: tuple[int, ...], track_options: TrackOptions) -> list[object]:

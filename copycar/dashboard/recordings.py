@@ -74,7 +74,7 @@ class Recordings:
         steering = float(recording.steering[row])
         shown = {
             "steering": steering,
-            "speed_mph": float(recording.speed_mph[row]),
+            "speed_mph": float(recording.speed_mph[row]) if recording.size_known else None,
             "wheels": overlay.wheels(steering, recording.rig),
             "bonnet_row": recording.rig.camera.bonnet_row,
         }

@@ -90,7 +90,7 @@ def _loose_frames(folder: Path) -> list[Still]:
 def _logged(recordings: list[Recording]) -> Iterator[Still]:
     for one in recordings:
         for at, row in enumerate(one.rows.tolist()):
-            caption = f"row {row}   {one.speed_mph[at]:.0f} mph"
+            caption = f"row {row}" + f"   {one.speed_mph[at]:.0f} mph" * one.size_known
             logged = one.speed_mps.item(at), one.steering.item(at), caption
             yield Still(one.images[at, 0], one.time_s.item(at), one.rig, *logged)
 

@@ -12,7 +12,7 @@ from drive.calibration import body, laps
 from drive.calibration.footage import CannotCalibrate, Footage, spread
 from drive.calibration.geometry import AHEAD, BEND, HORIZON, ROLL, YAW, ZOOM
 from drive.calibration.handling import LOCK_RAD, Handling, handling, headings, pace
-from drive.calibration.result import Calibration
+from drive.calibration.result import SURE_CORRELATION, Calibration
 from drive.calibration.sight import Sight, Viewer
 from drive.car.units import MPS_PER_MPH
 from model.rig import FULL_SIZE_M, RANGES, Camera, Rig
@@ -23,7 +23,7 @@ LEAST_STEP = 0.02  # forwards, in camera heights over the focal length. A usual 
 # What errs alike all through a recording, so that its parts cannot show it:
 HORIZON_SHARE, FOCAL_SHARE = 0.01, 0.1
 SKYLESS_SHARE = 0.4  # of the focal length, which only far things show well
-LEAST_CORRELATION, SURE_CORRELATION = 0.6, 0.85
+LEAST_CORRELATION = 0.6
 WORST_TURN, SURE_TURN = 0.5, 0.25
 WORST_HORIZON, SURE_HORIZON = 0.1, 0.035  # of the frame's height
 ASKEW_RAD, LARGE_TRIM, WIDE, NARROW_DEG = math.radians(4), 0.3, -0.08, 45

@@ -17,6 +17,7 @@ SHIFTS = (-24, -16, -11, -7, -4, -2, 4, 7, 11, 16, 24)  # rows by which a log ma
 THROTTLE_LAGS_S = (0.1, 0.3, 1.0, 3.0, 8.0)
 WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 5.0, 15.0)
 NEIGHBOURS = 24
+STALL_S = 1.0  # in a shorter gap the car drives on, while its computer writes to its card
 STEADIER = 0.9  # of the turns' misfit, that a steadier speed must get below
 
 
@@ -155,7 +156,8 @@ def _lagging(footage: Footage, columns: np.ndarray, lag_s: float) -> np.ndarray:
     steps = np.diff(footage.time_s, prepend=footage.time_s[0]) / footage.step_s
     longest = int(4 * lag_s / footage.step_s) + 2
     places = np.where(steps > 2.5, steps, 1).clip(max=longest).astype(int).cumsum()
-    even = np.zeros((places[-1] + 1, columns.shape[1]))
+    filled = np.repeat(np.arange(len(places)), np.diff(places, prepend=-1))
+    even = columns[filled] * (steps[filled, None] * footage.step_s < STALL_S)
     even[places] = columns
     kernel = np.exp(-np.arange(longest) * footage.step_s / lag_s)
     return np.column_stack([np.convolve(one, kernel / kernel.sum())[places] for one in even.T])

@@ -5,6 +5,8 @@ from typing import Any
 
 from model.rig import Rig
 
+SURE_CORRELATION = 0.85
+
 
 @dataclass(frozen=True)
 class Calibration:

@@ -90,7 +90,9 @@ class Viewer:
         errors = seen.move_errors[shown].T
         turn, forward = seen.moves[shown, TURN], seen.seen_forward[shown]
         measures = turn, errors[TURN], forward, errors[FORWARD]
-        return Sight(fit.camera, fit.errors, pairs[shown], *measures, self._views(fit, pairs[shown]))
+        return Sight(
+            fit.camera, fit.errors, pairs[shown], *measures, self._views(fit, pairs[shown])
+        )
 
     def _views(self, fit: Fit, pairs: np.ndarray) -> np.ndarray:
         horizon = (1 + fit.camera[HORIZON] * self._footage.width / self._footage.height) / 2

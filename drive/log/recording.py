@@ -60,6 +60,11 @@ class Recording:
         return bool(self.calibration and self.calibration.fault)
 
     @property
+    def size_known(self) -> bool:
+        """If not, its metres and mph rest on an assumed height of the camera."""
+        return not self.calibration or self.calibration.size_known
+
+    @property
     def left_out(self) -> np.ndarray:
         """The rows that nothing can be done with."""
         return self.skipped if self.unsteered is None else self.skipped | self.unsteered

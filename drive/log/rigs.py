@@ -13,9 +13,10 @@ from copycar.host.console import note
 from copycar.host.errors import InputError
 from drive.calibration import body
 from drive.calibration.footage import CannotCalibrate, Footage, grey
-from drive.calibration.result import Calibration
+from drive.calibration.result import SURE_CORRELATION, Calibration
 from drive.car.units import MPS_PER_MPH
 from drive.log import sidecars, tub
+from drive.log.images import NONE
 from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
@@ -60,7 +61,7 @@ def with_rig(recording: Recording, in_order: InOrder, like: Rig | None = None) -
     size = int(stated.get("width", size[0])), int(stated.get("height", size[1]))
     could_be_unity = size == unity.camera.shape[1::-1] and not stated.keys() & LENS
     if could_be_unity and recording.layout != tub.LAYOUT and _shows_unity(recording):
-        like = unity
+        like = like if _shows_another_lens(recording, in_order, stated) else unity
     if like:
         stated = _overlaid(like.to_json(), stated)
     rig = _rig(file if stated else recording.path, stated or {"width": size[0], "height": size[1]})
@@ -134,7 +135,7 @@ def _calibrated(
     from copycar.host import cache  # slow to import
 
     ordered = in_order(recording)
-    footage = _footage(ordered, size)
+    footage = footage_of(ordered, size)
 
     def make(folder: Path) -> None:
         from drive.calibration.calibrating import calibrate  # which loads OpenCV
@@ -172,7 +173,7 @@ def _as_stated(footage: Footage, stated: Values, fault: str) -> tuple[Calibratio
     return replace(found, values=found.rig.to_json(), size_known=True, doubts=[doubt]), speed_mps
 
 
-def _footage(ordered: Recording, size: tuple[int, int]) -> Footage:
+def footage_of(ordered: Recording, size: tuple[int, int]) -> Footage:
     """Rows that skip.txt leaves out are looked at too, so that a cut changes nothing else."""
     stretches = ordered.stretches()
     first = np.repeat([one.start for one in stretches], [one.stop - one.start for one in stretches])
@@ -197,6 +198,17 @@ def _shows_unity(recording: Recording) -> bool:
     size = UNITY_TRAINING.camera.width, UNITY_TRAINING.camera.height
     greys = [one for path in paths if (one := grey(path, size, size)) is not None]
     return not greys or body.has_unitys_bonnet(greys)
+
+
+def _shows_another_lens(recording: Recording, in_order: InOrder, stated: Values) -> bool:
+    """Any bonnet may end where Unity's does. With side cameras too, it is taken to be Unity's."""
+    sides = (recording.images.numbers[:, 1:] != NONE).any()
+    if sides or recording.served or "format" in stated or not len(recording):
+        return False
+    unity = UNITY_TRAINING.camera
+    found, _ = _calibrated(recording, in_order, {}, (unity.width, unity.height))
+    shown = not found.fault and (found.correlation or 0) > SURE_CORRELATION
+    return shown and not found.rig.camera.resembles(unity)
 
 
 def _near(rig: Rig, unity: Rig) -> bool:

@@ -11,10 +11,15 @@ import numpy as np
 import pytest
 
 import copycar
+from benchmarks import calibration as benchmark
+from copycar.commands import score
+from copycar.reports import video
 from copycar.reports.steering.calibration import pictures
 from copycar.wording.calibration import in_brief
-from drive.calibration import calibrating
-from drive.car.annotation import YELLOW
+from drive.calibration import calibrating, handling, laps
+from drive.calibration.footage import Footage
+from drive.calibration.sight import Sight
+from drive.car.annotation import TEAL, YELLOW
 from drive.car.camera import image_from_ground
 from drive.car.vehicle import curvature_from_steering
 from drive.control import drivers
@@ -127,6 +132,58 @@ def test_a_tub_gives_its_speed_too_once_and_is_not_changed(lap, data, monkeypatc
     assert contents(data.parent) == before
 
 
+def test_a_whole_lap_sets_the_lens_and_a_part_of_one_does_not(tmp_path, monkeypatch):
+    """Nothing far shows in this rig, and frames alone make its lens a seventh too long."""
+    folder, rig, yaw_rad = benchmark.lap_in(57, tmp_path)
+    circles_a_lap, asked = laps.circles_a_lap, []
+    monkeypatch.setattr(
+        laps, "circles_a_lap", lambda *all: asked.extend(all) or circles_a_lap(*all)
+    )
+    (found,) = open_recordings([folder])
+    assert found.rig.camera.focal_px == pytest.approx(rig.camera.focal_px, rel=0.05)
+    assert found.rig.camera.height_m == pytest.approx(rig.camera.height_m, rel=0.1)
+    assert benchmark.misses(found, rig, yaw_rad)[1] < 0.05
+    footage, rows, views, heading_rad = asked
+    assert circles_a_lap(footage, rows[:-50], views[:-50], heading_rad) is None
+    cut = replace(footage, usable=np.arange(len(footage)) != 500)  # the car may have been lifted
+    assert circles_a_lap(cut, rows, views, heading_rad) is None
+
+
+def seen_exactly(time_s, steering, throttle, speed, seeming_speed):
+    """The speed found from steps whose turns are true."""
+    rows = np.arange(len(time_s))
+    footage = Footage(160, 120, None, time_s, 0 * rows, steering, throttle, None, rows >= 0)
+    pairs = rows[:-1:3, None] + [0, 1]
+    at, waits_s, errors = pairs[:, 0], np.diff(time_s[pairs])[:, 0], np.full(len(pairs), 1e-3)
+    turns = speed[at] * waits_s * np.tan(steering[at] * handling.LOCK_RAD) / 2
+    sight = Sight(None, None, pairs, turns, errors, seeming_speed[at] * waits_s, errors, None)
+    return handling.pace(footage, sight)
+
+
+def test_the_turns_tell_a_change_of_speed_from_a_hill():
+    time_s, steady = np.arange(900) * 0.05, np.full(900, 4.0)
+    log, swelling = (time_s, np.sin(time_s) / 3, steady / 10), 4 + np.sin(time_s / 1.7)
+    assert seen_exactly(*log, steady, swelling) == pytest.approx(steady, rel=0.05)
+    assert seen_exactly(*log, swelling, swelling) == pytest.approx(swelling, rel=0.1)
+
+
+def test_the_car_drives_on_while_its_log_stalls():
+    time_s = np.arange(900) * 0.05
+    throttle = 1.0 * (time_s % 15 < 10)
+    speed = 4 * np.convolve(throttle, np.exp(-time_s) * 0.05)[:900]
+    kept = (time_s < 21) | (time_s > 21.8)
+    found = seen_exactly(
+        *(one[kept] for one in (time_s, np.sin(time_s) / 3, throttle, speed, speed))
+    )
+    assert found == pytest.approx(speed[kept], abs=0.2)
+
+
+def test_a_camera_that_faces_backwards_is_refused(lap, tmp_path):
+    folder = as_tub(tmp_path / "data", lap[1].take(np.arange(len(lap[1]))[::-1]))
+    with pytest.raises(copycar.Error, match="does not seem to move towards the camera"):
+        copycar.fit(folder, out=tmp_path / "model.keras")
+
+
 def test_a_car_that_stands_with_its_throttle_open_has_no_speed(lap, tmp_path):
     rows = np.concatenate([np.arange(300), np.full(60, 300), np.arange(300, 600)])
     rng = np.random.default_rng(0)
@@ -224,6 +281,12 @@ def test_other_cameras_of_unitys_size_are_not_taken_for_it(tmp_path):
     assert [one.right_m for one in found.rig.cameras] == pytest.approx([0, -0.5, 0.9], abs=0.12)
 
 
+def test_a_bonnet_like_unitys_does_not_make_another_lens_unitys(tmp_path):
+    folder, truth = recorded(tmp_path, {"pitch_deg": 16, "bonnet_row": 135}, 300)
+    (found,) = open_recordings([folder])
+    assert found.rig.camera.horizon_row == pytest.approx(truth.rig.camera.horizon_row, abs=3)
+
+
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -283,6 +346,20 @@ def test_the_report_draws_the_horizon(data):
     assert len(shown) == 6
     rows = np.flatnonzero((shown[0][0] == YELLOW).all(axis=(1, 2)))
     assert rows.mean() / 4 == pytest.approx(TRUE.camera.horizon_row, abs=3)
+
+
+def test_every_picture_shows_its_band_though_tight_turns_pass_out_of_view(lap):
+    tight = Rig.from_json(CAR | {"field_of_view_deg": 25, "pitch_deg": 1, "lock_deg": 60})
+    shown = pictures(replace(lap[1], rig=tight))
+    assert len(shown) == 6 and all((image == TEAL).all(axis=2).any() for image, _ in shown)
+
+
+def test_an_assumed_speed_is_not_captioned_and_a_tub_is_named_by_its_folder(lap, data, monkeypatch):
+    monkeypatch.chdir(data.parent)
+    (part,) = open_recordings([Path("data@100:150")])
+    assert next(video._logged([part])).caption == "row 100"
+    assert next(video._logged([lap[1]])).caption.endswith(" mph")
+    assert score._as_typed(part) == "data@100:150"
 
 
 def test_a_strange_scene_is_judged_by_the_line_and_the_coach_stands_back(lap, tmp_path, capsys):

@@ -83,7 +83,8 @@ async function showRow(at) {
   await drawFrame($("review-camera"), { image: frame.image ?? "", bonnet_row: frame.bonnet_row, [by]: frame.wheels });
   const who = { human: `by ${recording.teacher}`, coach: "in or near a rescue", model: "by the model" }[by];
   const out = within(recording.skipped, at) ? " Left out." : "";
-  write("review-row", `Row ${at}: steering ${signed(frame.steering)} ${who}, at ${frame.speed_mph.toFixed(1)} mph.${out} ${frame.problem ?? ""}`);
+  const speed = frame.speed_mph === null ? "" : `, at ${frame.speed_mph.toFixed(1)} mph`;
+  write("review-row", `Row ${at}: steering ${signed(frame.steering)} ${who}${speed}.${out} ${frame.problem ?? ""}`);
 }
 
 async function skip(first, end, wanted) {

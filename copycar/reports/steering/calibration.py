@@ -12,8 +12,9 @@ from drive.car.state import car_from_world, world_from_car
 from drive.log.path import dead_reckon, drives
 from drive.log.recording import Recording
 from model import frames
+from model.rig import Camera
 
-SHOWN = 6
+SHOWN, TRIED, FEWEST_POINTS = 6, 300, 3
 AHEAD_M, MOST_TURN_RAD = 20.0, 1.2  # at full size
 CAPTION = (
     "The yellow line is the horizon, where level ground would vanish. The green band is where the "
@@ -38,19 +39,19 @@ def pictures(recording: Recording) -> list[tuple[np.ndarray, str]]:
         starts = np.flatnonzero(along_m[-1] - along_m > AHEAD_M / 2)[::5].tolist()
         moments += [(rows.start + at, poses[at : ends[at] + 1]) for at in starts]
     moments.sort(key=lambda one: one[1][-1, 2] - one[1][0, 2])
-    chosen = np.unique((np.linspace(0.03, 0.97, SHOWN) * len(moments)).astype(int))
+    camera, some = recording.rig.camera, moments[:: len(moments) // TRIED + 1]
+    bands = [(at, sides) for at, poses in some if _shows(sides := _band(poses, recording), camera)]
+    chosen = np.unique((np.linspace(0.03, 0.97, SHOWN) * len(bands)).astype(int))
     found = []
-    for at, poses in (moments[one] for one in chosen if moments):
-        frame = frames.read_if_whole(recording.images[at, 0], recording.rig.camera)
-        if frame is not None:
-            found.append((_drawn(frame, poses, recording), f"row {recording.rows[at]}"))
+    for at, sides in (bands[one] for one in chosen if bands):
+        if (frame := frames.read_if_whole(recording.images[at, 0], camera)) is not None:
+            found.append((_drawn(frame, sides, camera), f"row {recording.rows[at]}"))
     return found
 
 
-def _drawn(frame: np.ndarray, poses: np.ndarray, recording: Recording) -> np.ndarray:
+def _band(poses: np.ndarray, recording: Recording) -> list[np.ndarray]:
+    """Its left and its right side, in pixels."""
     camera = recording.rig.camera
-    zoom = math.ceil(WIDTH_PX / camera.width)
-    image = cv2.resize(frame, None, fx=zoom, fy=zoom)
     x_m, y_m, yaw_rad = (poses - poses[0]).T
     gentle = np.maximum.accumulate(np.abs(yaw_rad)) < MOST_TURN_RAD
     middle_m = np.array(car_from_world(x_m, y_m, float(poses[0, 2])))
@@ -60,12 +61,24 @@ def _drawn(frame: np.ndarray, poses: np.ndarray, recording: Recording) -> np.nda
         points = np.stack([right_m, ahead_m, np.ones_like(ahead_m)], axis=1)
         pixels = points[gentle & (ahead_m > camera.ahead_m + 0.2)] @ image_from_ground(camera).T
         pixels = pixels[pixels[:, 2] > 0.05]
-        sides.append(((pixels[:, :2] / pixels[:, 2:] + 0.5) * zoom).astype(np.int32))
-    if all(map(len, sides)):
-        ground = image[: camera.bonnet_row * zoom]
-        band = cv2.fillPoly(ground.copy(), [np.concatenate([sides[0], sides[1][::-1]])], TEAL)
-        cv2.addWeighted(band, 0.25, ground, 0.75, 0, ground)
-        cv2.polylines(ground, sides, False, TEAL, 2, cv2.LINE_AA)
+        sides.append(pixels[:, :2] / pixels[:, 2:])
+    return sides
+
+
+def _shows(sides: list[np.ndarray], camera: Camera) -> bool:
+    """A tight turn may pass beside all that a narrow lens sees."""
+    inside = (((one >= 0) & (one < (camera.width, camera.bonnet_row))).all(axis=1) for one in sides)
+    return all(one.sum() >= FEWEST_POINTS for one in inside)
+
+
+def _drawn(frame: np.ndarray, sides: list[np.ndarray], camera: Camera) -> np.ndarray:
+    zoom = math.ceil(WIDTH_PX / camera.width)
+    image = cv2.resize(frame, None, fx=zoom, fy=zoom)
+    left, right = (((one + 0.5) * zoom).astype(np.int32) for one in sides)
+    ground = image[: camera.bonnet_row * zoom]
+    band = cv2.fillPoly(ground.copy(), [np.concatenate([left, right[::-1]])], TEAL)
+    cv2.addWeighted(band, 0.25, ground, 0.75, 0, ground)
+    cv2.polylines(ground, [left, right], False, TEAL, 2, cv2.LINE_AA)
     for row, colour in (camera.horizon_row + 0.5, YELLOW), (camera.bonnet_row + 0.5, WHITE):
         cv2.line(image, (0, round(row * zoom)), (image.shape[1], round(row * zoom)), colour, 2)
     return image

@@ -51,14 +51,16 @@ def _along_the_rows(page: Page, name: str, recording: Recording) -> None:
     order = recording.rows.argsort()
     breaks = cuts(recording.rows[order])
     rows = np.insert(recording.rows[order].astype(float), breaks, np.nan)
+    speeds, unit, top = recording.speed_mph, "mph", 32
+    if not recording.size_known:
+        speeds, unit, top = (
+            recording.speed_mps / recording.rig.camera.height_m,
+            "Camera heights/s",
+            1,
+        )
     for title, values, scale, about in (
         ("Steering", recording.steering, {"ylabel": "Right positive", "ylim": (-1.05, 1.05)}, ""),
-        (
-            "Speed",
-            recording.speed_mph,
-            {"ylabel": "mph", "ylim": (0, max(32, recording.speed_mph.max()))},
-            caption,
-        ),
+        ("Speed", speeds, {"ylabel": unit, "ylim": (0, max(top, speeds.max()))}, caption),
     ):
         with page.plotting(f"{title} along {name}", about, wide=True, height_px=190) as axes:
             axes.plot(rows, np.insert(values[order], breaks, np.nan), linewidth=1)
