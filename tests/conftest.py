@@ -29,7 +29,8 @@ def own_cache(tmp_path_factory):
     """Tests, and the commands they start, never touch the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COPYCAR_CACHE", str(tmp_path_factory.mktemp("cache")))
-        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("state")))
         yield
 
 

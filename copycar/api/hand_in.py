@@ -66,7 +66,7 @@ def write(
     code, whose = _code(network, script, folder, past)
     _check_room(folder, texts | code, path, overwrite)
     recordings = for_replay(open_recordings(typed))
-    with tempfile.TemporaryDirectory() as temporary:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temporary:
         made = Path(temporary)
         for name, content in (texts | code).items():
             (made / name).parent.mkdir(parents=True, exist_ok=True)

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from copycar.host.files import check_folder
+from copycar.host.files import check_folder, discard
 from drive.server.eventlet_support import started
 from model import store
 
@@ -99,8 +99,7 @@ class TrainingProcess:
             self._say(f"Training has ended, and saved {self.out}.")
         elif self._cancelled:
             if self.history:  # before its first epoch, a checkpoint there is another run's
-                with contextlib.suppress(OSError):
-                    _checkpoint_of(self.out).unlink()
+                discard(_checkpoint_of(self.out))
             self.stage = "cancelled"
             self._say("Training was cancelled.")
         else:

@@ -7,15 +7,18 @@ import secrets
 import shutil
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
-from copycar.host.errors import CannotSave, InputError, is_disk_full
+from copycar.host.errors import CannotSave, InputError, remedy
 
 DRAFT = ".copycar-draft-"
 STALE_DRAFT_S = 3600  # one that is being written changes every few seconds
-RENAME_WAITS_S = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2, 2, 3)
+WAITS_S = (0.02, 0.05, 0.1, 0.2, 0.5, 1, 1, 2, 2, 3)
+
+Result = TypeVar("Result")
 
 
 @dataclass
@@ -37,12 +40,10 @@ class Output:
             flush(draft)
             self._name(draft)
         except OSError as error:
-            hint = "Is the disk full?" if is_disk_full(error) else "Is it open in another program?"
-            cause = error.strerror or error
+            cause, hint = error.strerror or error, remedy(error) or "Choose another name or folder."
             raise CannotSave(f"cannot save {self.path} ({cause}). {hint}") from error
         finally:
-            with contextlib.suppress(OSError):
-                draft.unlink()
+            discard(draft)
 
     def _name(self, draft: Path) -> None:
         if not self.overwrite:
@@ -77,7 +78,7 @@ def check_folder(folder: Path) -> None:
     try:
         probe = _draft_in(existing)
         probe.touch(exist_ok=False)
-        probe.unlink()
+        discard(probe)
     except OSError as error:
         raise InputError(
             f"cannot write into {existing.resolve()} ({error.strerror}). Choose another folder."
@@ -112,26 +113,39 @@ def _to_free_name(draft: Path, wanted: Path) -> Path:
                     _copy(draft, name)  # whatever holds on to it still lets it be read
                 return name
         finally:
-            with contextlib.suppress(OSError):
-                claim.unlink()
+            discard(claim)
 
 
 def _copy(draft: Path, name: Path) -> None:
     try:
         shutil.copyfile(draft, name)
     except BaseException:
-        name.unlink(missing_ok=True)
+        discard(name)
         raise
 
 
-def renamed(old: Path, new: Path) -> bool:
-    """Whether it could be. On Windows, antivirus keeps a new file open for a moment."""
-    for wait_s in (0, *RENAME_WAITS_S):
-        time.sleep(wait_s)
+def patiently(action: Callable[[], Result]) -> Result:
+    """On Windows, antivirus and backup programs hold a new file for a moment, and we must wait."""
+    for wait_s in WAITS_S:
         with contextlib.suppress(PermissionError):
-            os.replace(old, new)
-            return True
-    return False
+            return action()
+        time.sleep(wait_s)
+    return action()
+
+
+def renamed(old: Path, new: Path) -> bool:
+    """Whether it could be."""
+    try:
+        patiently(lambda: os.replace(old, new))
+    except PermissionError:
+        return False
+    return True
+
+
+def discard(path: Path) -> None:
+    """Delete a file of ours. That another program holds it is no reason to fail."""
+    with contextlib.suppress(OSError):
+        path.unlink()
 
 
 def flush(path: Path) -> None:

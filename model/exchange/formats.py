@@ -11,7 +11,7 @@ import numpy as np
 
 from copycar.host.console import native_stderr_hidden, note
 from copycar.host.errors import InputError
-from copycar.host.files import Output
+from copycar.host.files import Output, discard
 from model import runtime, store
 from model.engines import CARD_KEY, Onnx, onnx_library
 from model.exchange.layers import Layers, Value
@@ -106,7 +106,7 @@ def to_onnx(litert: bytes, path: Path) -> Any:
         cause = str(error).strip().partition("\n")[0][:300]
         raise InputError(f"the model has no ONNX form ({cause}). Try .tflite.") from error
     finally:
-        source.unlink(missing_ok=True)
+        discard(source)
     converted.graph.name, converted.graph.doc_string = "copycar", ""  # they named the draft
     return converted
 

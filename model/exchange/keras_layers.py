@@ -61,7 +61,7 @@ def without_own_code(model: keras.Model) -> keras.Model:
         if not (isinstance(layer, keras.Model) and _has_own_code(layer)):
             return layer
         net, output = copied(layer)
-        with tempfile.TemporaryDirectory() as folder:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             net.save(output, Path(folder, "copy.h5"), {})
             plain = from_h5(Path(folder, "copy.h5"))
         return keras.Model(plain.inputs[0], plain.outputs[0], name=layer.name)

@@ -14,7 +14,7 @@ import numpy as np
 
 from copycar.host.console import note
 from copycar.host.errors import CannotSave, InputError
-from copycar.host.files import Output
+from copycar.host.files import Output, discard
 from model.card import SCRIPT, Card
 from training.loop.job import Job
 
@@ -92,7 +92,7 @@ class Checkpoint:
 
     def remove(self) -> None:
         if self._own:
-            self._own.unlink(missing_ok=True)
+            discard(self._own)
 
 
 def _family(path: Path) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
+from copycar.host.files import patiently
 from drive.car.state import Control
 from drive.car.units import mph
 from drive.log.udacity import schema
@@ -59,7 +60,8 @@ class LogWriter:
         self.rows += 1
 
     def _append(self, name: str, row: Sequence[object], header: Sequence[object] = ()) -> None:
-        with (self.folder / name).open("a", encoding="utf-8", newline="") as file:
+        path = self.folder / name
+        with patiently(lambda: path.open("a", encoding="utf-8", newline="")) as file:
             rows = [header, row] if header and not file.tell() else [row]
             csv.writer(file, lineterminator="\n").writerows(rows)
 
