@@ -103,9 +103,22 @@ def native_stderr_hidden() -> Iterator[None]:
         sys.stderr.flush()
         kept = os.dup(2)
         try:
-            with open(os.devnull, "wb") as nowhere:
+            with open(_nowhere(), "wb", buffering=0) as nowhere:
                 os.dup2(nowhere.fileno(), 2)
             yield
         finally:
             os.dup2(kept, 2)
             os.close(kept)
+
+
+def _nowhere() -> str | int:
+    """Python writes to a Windows console by a call that fails on NUL: use an unseen screen."""
+    if sys.platform == "win32" and os.isatty(2):
+        import ctypes
+        import msvcrt
+
+        read_and_write, shared, text = ctypes.c_ulong(0xC000_0000), 3, 1
+        create = ctypes.windll.kernel32.CreateConsoleScreenBuffer
+        if (screen := create(read_and_write, shared, None, text, None)) > 0:
+            return msvcrt.open_osfhandle(screen, 0)
+    return os.devnull
