@@ -43,7 +43,8 @@ def shareable(path: Path) -> str:
 
 def without_folders(text: str, known: Iterable[Path] = ()) -> str:
     """A message in which every absolute path, and every path in `known`, is only a name."""
-    folders = {str(path.parent) + os.sep for path in known if path.parent.name}
+    parents = [path.parent for path in known if path.parent.name]
+    folders = {spelt for one in parents for spelt in (f"{one}{os.sep}", f"{one.as_posix()}/")}
     for folder in sorted(folders, key=len, reverse=True):
         text = re.sub(rf"(?<![^\s'\"(]){re.escape(folder)}", "", text)
     return _FOLDERS.sub("", text)

@@ -118,7 +118,8 @@ def test_no_student_is_passed_over_in_silence_and_a_class_reads_well(recording, 
     for name in ("Hana.ZIP", "ivo.tar.gz", "bo.zip", "list.txt", "no model/model.py"):
         (folder / name).touch()
     words = [*short(recording), "--csv", "marks.csv"]
-    done = copycar("score", "class", *words, cwd=tmp_path)
+    unicode = {"env": os.environ | {"PYTHONIOENCODING": "utf-8"}, "encoding": "utf-8"}
+    done = copycar("score", "class", *words, cwd=tmp_path, **unicode)  # as any terminal is
     assert "no model was found in Hana.ZIP, ivo.tar.gz and no model, in class." in done.stderr
     ranking = next(part for part in done.stdout.split("\n\n") if part.startswith("Model"))
     assert len(set(map(cell_len, ranking.splitlines()))) == 1

@@ -27,6 +27,7 @@ from tests.commands import (
     steer_reply,
     until,
 )
+from tests.processes import WINE
 
 API = [f"api/{route}" for route in ROUTES]
 
@@ -92,6 +93,8 @@ def test_cars_are_independent_and_replies_go_to_the_sender_only(server, jpeg):
 
 @pytest.mark.parametrize("transports", [["websocket"], ["polling"], None])
 def test_current_socketio_clients_work(server, views, transports):
+    if WINE and transports == ["websocket"]:
+        pytest.skip("Wine lacks the keep-alive options that this client sets")
     jpeg, steering = views[0]
     with socketio.SimpleClient() as client:
         client.connect(f"http://127.0.0.1:{server.port}", transports=transports)

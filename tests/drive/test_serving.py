@@ -33,7 +33,7 @@ from drive.wire.fragments import PONG
 from model.prediction import Prediction
 from model.rig import UNITY_TRAINING
 from tests.commands import ask, steer_reply, until
-from tests.processes import kill, press_ctrl_c
+from tests.processes import WINDOWS, kill, press_ctrl_c
 from tests.stand_ins import InThread, StillCar, api, fixed_model, free_port
 
 
@@ -373,8 +373,8 @@ def test_a_port_held_on_another_address_is_in_use(platform, theirs, ours, monkey
         process.listen(ours, 4567)
 
 
-def test_windows_gets_a_switch_interval_that_it_can_wait_for(monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
+@pytest.mark.skipif(not WINDOWS, reason="other systems can wait for less")
+def test_windows_gets_a_switch_interval_that_it_can_wait_for():
     with process.without_pauses():
         assert int(sys.getswitchinterval() * 1000) == 1
 

@@ -16,7 +16,7 @@ from copycar.wording.server import lap_so_far
 from drive.log.udacity import schema
 from drive.sim.result import Result
 from tests.commands import ask, until
-from tests.processes import WINDOWS, children_of, python_of
+from tests.processes import WINDOWS, WINE, children_of, python_of
 from tests.stand_ins import InThread, api
 
 
@@ -155,8 +155,9 @@ def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve,
     server = serve()
     api(server, "train", recordings=["private"])
     api(server, "train", 409, recordings=["private"])
-    niceness = trainer_of(server).nice()
-    assert niceness == psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else niceness >= 10
+    if not WINE:  # it starts every process at the usual priority
+        niceness = trainer_of(server).nice()
+        assert niceness == psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else niceness >= 10
     trainer_of(server).kill()
     until(lambda: api(server, "tick")["training"]["stage"] == "failed")
     assert "killed" in api(server, "tick")["training"]["problem"]
