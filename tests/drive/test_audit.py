@@ -125,6 +125,7 @@ def test_an_experiment_is_replayed_as_it_was_really_driven(bends, how):
     assert np.abs(tried.as_driven.steering - bends.steering).mean() < 0.25 * bends.steering.std()
 
 
+@pytest.mark.slow
 def test_a_negated_experiment_is_graded_bad_by_replay_and_its_card_owns_up(recording, tmp_path):
     (corner,) = open_recordings([recording])
     log = saved(spoilt(corner, "negated"), tmp_path / "run")  # with no track to lap, as from Unity
@@ -248,6 +249,7 @@ def test_a_straight_road_and_a_few_rows_cannot_tell(bends, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["wall", "excursion", "put back"])
+@pytest.mark.slow
 def test_the_way_into_a_crash_is_cut_and_the_recovery_is_kept(scene, kind, tmp_path, capsys):
     driver = CarelessDriver(scene, tmp_path / "run", kind)
     driver.drive(10)

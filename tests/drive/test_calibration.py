@@ -184,6 +184,7 @@ def test_a_camera_that_faces_backwards_is_refused(lap, tmp_path):
         copycar.fit(folder, out=tmp_path / "model.keras")
 
 
+@pytest.mark.slow
 def test_a_car_that_stands_with_its_throttle_open_has_no_speed(lap, tmp_path):
     rows = np.concatenate([np.arange(300), np.full(60, 300), np.arange(300, 600)])
     rng = np.random.default_rng(0)
@@ -223,6 +224,7 @@ def test_with_nothing_far_in_view_the_lens_is_called_unsure(lap, tmp_path):
     assert turn_miss(found, lap[1]) < found.calibration.errors["turn"]
 
 
+@pytest.mark.slow
 def test_what_is_stated_is_kept_and_the_rest_follows(lap, data, tmp_path):
     folder = shutil.copytree(data, tmp_path / "data")
     said = {"horizon_row": 46, "field_of_view_deg": 85, "lock_deg": 33, "camera_height_m": 1.6}
@@ -237,6 +239,7 @@ def test_what_is_stated_is_kept_and_the_rest_follows(lap, data, tmp_path):
         copycar.audit(folder)
 
 
+@pytest.mark.slow
 def test_a_stated_horizon_is_checked_against_the_frames(data):
     file = data.with_name("data.rig.json")
     try:
@@ -254,6 +257,7 @@ def test_a_stated_horizon_is_checked_against_the_frames(data):
         file.unlink()
 
 
+@pytest.mark.slow
 def test_a_sign_that_the_frames_contradict_is_never_trained_on(data, tmp_path):
     file = data.with_name("data.rig.json")
     try:
@@ -273,6 +277,7 @@ def test_unity_is_known_by_its_bonnet(recording, real_data, monkeypatch):
     assert open_recordings([real_data("lake-test")])[0].rig is UNITY_TRAINING
 
 
+@pytest.mark.slow
 def test_other_cameras_of_unitys_size_are_not_taken_for_it(tmp_path):
     said = {"pitch_deg": 16, "side_cameras_m": [-0.5, 0.9]}
     folder, truth = recorded(tmp_path, said, 300)
@@ -296,6 +301,7 @@ def test_a_bonnet_like_unitys_does_not_make_another_lens_unitys(tmp_path):
     ],
     ids=["shuffled", "straight", "short"],
 )
+@pytest.mark.slow
 def test_what_cannot_be_calibrated_is_refused_with_what_to_do(lap, tmp_path, spoil, cause):
     folder = as_tub(tmp_path / "data", lap[1], spoil(lap[1].steering))
     audited = copycar.audit(folder)

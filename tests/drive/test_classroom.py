@@ -65,6 +65,7 @@ def short(recording):
     return ["--replay", f"{recording}@60:100", "--against", "line", "--conditions", "plain", "dark"]
 
 
+@pytest.mark.slow
 def test_each_file_that_fails_hangs_or_eats_memory_gets_its_row(recording, tmp_path):
     (folder := tmp_path / "class").mkdir()
     touchy(folder / "a-fails.onnx", FAILS, 7)
@@ -344,6 +345,7 @@ def test_the_limits_part_trainings_too_long_to_repeat_here(gap, bias_gap, growth
     assert Comparison(gap, gap, bias_gap, growth, True, True).relation == relation
 
 
+@pytest.mark.slow
 def test_a_fine_tune_is_found_and_one_seed_on_other_laps_is_not(recording, tmp_path):
     first, second = f"{recording}@0:200", f"{recording}@200:400"
 

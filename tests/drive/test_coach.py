@@ -185,6 +185,7 @@ def test_it_warns_of_a_careless_drivers_departures_and_saves_it_from_them(scene)
     assert json.loads(json.dumps(asdict(coached.tally)))["rescues"] > 1
 
 
+@pytest.mark.slow
 def test_it_leaves_good_drivers_alone_in_the_jungle(network):
     scene = Scene(3, TrackOptions("jungle"))
     for driver in drivers.of_network(network), keeping_right(1.5):
@@ -213,6 +214,7 @@ def test_being_wary_does_not_keep_it_wary():
     assert not seen[-1].warning
 
 
+@pytest.mark.slow
 def test_score_counts_rescues_and_a_model_that_needs_them_is_not_good():
     options = {"tracks": 1, "conditions": "plain", "speed": 25}
     models = {"shipped": "shipped", "careless": lambda *_: 0.0}

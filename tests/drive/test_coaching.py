@@ -67,6 +67,7 @@ def test_the_last_frames_of_a_car_that_has_gone_are_not_held_for_ever(tmp_path, 
         recorder.stop()
 
 
+@pytest.mark.slow
 def test_a_coached_lap_never_passes_for_the_models_own(tmp_path):
     fixed_model(tmp_path / "straight.onnx", 0.0)
     done = command(
@@ -82,6 +83,7 @@ def test_a_coached_lap_never_passes_for_the_models_own(tmp_path):
     assert rescues.tracks == ["lake 0 noon"]  # by which a model that learns from it is judged
 
 
+@pytest.mark.slow
 def test_with_nothing_to_rescue_nothing_is_written(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     demo = copycar.demo(coach=True, fast=True)

@@ -191,6 +191,7 @@ def test_random_views_repeat_by_seed_and_cover_the_road():
     assert 0.05 < 1 - made.visible[:, -1].mean() < 0.5
 
 
+@pytest.mark.slow
 def test_the_renderer_compiles_once_where_it_may_write_and_says_so(tmp_path):
     code = (
         "from drive.sim.scene import Scene, TrackOptions\n"

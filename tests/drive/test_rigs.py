@@ -159,6 +159,7 @@ def test_the_shipped_model_takes_the_sharpest_corner(saved, said):
 
 
 @EACH
+@pytest.mark.slow
 def test_a_recording_keeps_its_rig_and_replays(tmp_path, saved, said):
     options = TrackOptions(rig=saved(said), start=(50, 1.0, 0))
     made = copycar.collect(tmp_path / "run", tracks=1, laps=0.05, **vars(options))

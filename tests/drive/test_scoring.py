@@ -303,6 +303,7 @@ def test_bad_arguments_name_their_cause(arguments, words):
         api.score(**arguments)
 
 
+@pytest.mark.slow
 def test_a_class(recording, tmp_path):
     for name, source in ("ada[v2]", WEAK), ("bo", store.shipped("steering")), ("cy", WEAK):
         (tmp_path / "class" / name).mkdir(parents=True)
@@ -412,6 +413,7 @@ def test_a_wildcard_takes_both_halves_of_an_old_model_as_one(tmp_path):
     assert [Path(name).name for name in _named(tmp_path / "*")] == ["model.h5", "other.json"]
 
 
+@pytest.mark.slow
 def test_score_drives_a_whole_generated_track():
     words = ["score", "--track", 5, "--theme", "jungle", "--conditions", "plain", "--json"]
     (entry,) = json.loads(copycar(*words).stdout)

@@ -166,6 +166,7 @@ def test_variations_keep_the_road_and_share_the_weathers():
 
 
 @pytest.mark.parametrize("database", [False, True])
+@pytest.mark.slow
 def test_two_processes_share_one_search(tmp_path, database):
     url = f"sqlite:///{tmp_path / 'shared.db'}"
     words = ["search", "--km", "0.2", "--only-shapes", "--json", "--resume"]

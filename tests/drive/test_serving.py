@@ -231,6 +231,7 @@ def test_a_function_steers_and_may_press_the_pedals(jpeg):
     assert repr(result).startswith("Answered 2 frames")
 
 
+@pytest.mark.slow
 def test_the_example_driver_drives_a_lap():
     example = runpy.run_path(Path(__file__).parents[2] / "examples" / "own_driver.py")
     demo = copycar.demo(example["follow_the_grey"], fast=True)

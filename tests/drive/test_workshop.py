@@ -106,6 +106,7 @@ def test_advice_that_needs_a_terminal_is_set_apart(here):
     assert "--model-rows" in training["in_terminal"]
 
 
+@pytest.mark.slow
 def test_a_refusal_names_the_users_file_and_not_its_converted_copy(here):
     from model.nets import keras
 

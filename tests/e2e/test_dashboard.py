@@ -378,6 +378,7 @@ def test_a_demo_shows_departures_as_they_happen_and_ends_on_its_result(
     expect(page.locator("#to-try")).not_to_contain_text("copycar drive")
 
 
+@pytest.mark.slow
 def test_a_demo_waits_through_a_long_stop_and_ends_on_a_clean_lap(visit, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with InThread(function="demo", fast=True) as demo:
@@ -490,6 +491,7 @@ def test_scrubbing_and_leaving_a_stretch_out(page, recording, tmp_path):
     assert len(open_recordings([laps])[0]) == len(logged)
 
 
+@pytest.mark.slow
 def test_training_its_verdict_and_driving_the_new_model(page, car, recording, tmp_path):
     shutil.copytree(recording, tmp_path / "recordings" / "corner")
     shutil.copy(SMALL_MODEL, tmp_path / "lake.keras")

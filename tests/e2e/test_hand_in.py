@@ -121,6 +121,7 @@ def test_drive_py_takes_the_sharpest_bend_of_a_track_and_adds_its_frames(port, s
     assert len(saved) > 250
 
 
+@pytest.mark.slow
 def test_drive_py_says_when_the_model_is_not_named_first(folder):
     words = [sys.executable, "drive.py", "run2", "--port", "0"]
     done = subprocess.run(words, cwd=folder, capture_output=True, text=True, check=False)
@@ -132,6 +133,7 @@ def test_a_video_of_a_run_that_never_began_says_so(tmp_path):
         copycar.video(tmp_path)
 
 
+@pytest.mark.slow
 def test_a_students_files_are_handed_in_and_none_is_lost(recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("net.py").write_text(STUDENT)
@@ -170,6 +172,7 @@ def test_a_students_files_are_handed_in_and_none_is_lost(recording, tmp_path, mo
     assert "NOT the code as it was when this model was trained" in str(edited)
 
 
+@pytest.mark.slow
 def test_the_written_model_py_trains_the_same_model(own_recording, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     first = copycar.fit("copy@0:80", recipe="pursuit", size=(32, 64), mirror=0.25, seed=3, **BRIEF)

@@ -100,10 +100,12 @@ def student(tmp_path, recording):
     return tmp_path
 
 
+@pytest.mark.slow
 def test_python_model_py_trains(student):
     assert python("model.py", cwd=student).stdout.startswith("model.py ran\nSaved script.keras.")
 
 
+@pytest.mark.slow
 def test_the_same_file_serves_as_a_network_and_does_not_train_twice(student, recording):
     words = ["--network", "model.py", "--epochs", "2", "--epoch-samples", "1000", "--json"]
     done = python("-m", "training.fit", f"{recording}@0:100", *words, cwd=student)
@@ -117,6 +119,7 @@ def test_the_same_file_serves_as_a_network_and_does_not_train_twice(student, rec
     assert epochs[-1]["history"] == result["history"]
 
 
+@pytest.mark.slow
 def test_a_network_file_that_lacks_the_name_offers_what_it_has(student, recording):
     words = ["fit", recording, "--network", f"{student / 'model.py'}:net"]
     said = copycar(*words, cwd=recording.parent, code=2).stderr
@@ -137,6 +140,7 @@ def test_a_served_driver_and_another_thread_import_the_students_files(tmp_path):
     assert python("-c", DEMO, cwd=tmp_path).stdout == "[0.25, 'mine']\n"
 
 
+@pytest.mark.slow
 def test_calls_leave_the_process_as_they_found_it(student, recording):
     python("-c", SETTINGS.format(laps=f"{recording}@0:100"), cwd=student)
 

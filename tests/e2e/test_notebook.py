@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import nbformat
+import pytest
 from nbclient import NotebookClient
 
 from model import store
@@ -22,6 +23,7 @@ print(model.kept, importlib.reload(model).WHOSE, drive.WHOSE)
 """
 
 
+@pytest.mark.slow
 def test_the_assignment_runs_beside_the_students_own_modules(tmp_path):
     for name in ("model", "drive"):
         (tmp_path / f"{name}.py").write_text(f"WHOSE = 'my {name}'")

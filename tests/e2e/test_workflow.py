@@ -12,6 +12,8 @@ from tests.commands import copycar, serving
 
 BRIEF = ["--epochs", "2", "--epoch-samples", "2000"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):

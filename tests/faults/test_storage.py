@@ -68,6 +68,7 @@ def test_unpacking_and_decoding_survive_kills(recording, zipped, request):
     assert not list(root.glob("runs/*/*"))
 
 
+@pytest.mark.slow
 def test_two_fits_share_a_cold_cache_while_it_is_cleared(zipped, unbroken, cold_cache, tmp_path):
     folders = [tmp_path / "a", tmp_path / "b"]
     for folder in folders:
@@ -80,6 +81,7 @@ def test_two_fits_share_a_cold_cache_while_it_is_cleared(zipped, unbroken, cold_
         assert network_in(folder) == unbroken
 
 
+@pytest.mark.slow
 def test_training_stopped_at_random_moments_ends_as_if_unbroken(recording, unbroken, tmp_path):
     (tmp_path / "m.keras").write_text("an earlier model")
     words, rng = ["fit", recording, *FIT, "--resume", "--overwrite"], random.Random(0)
@@ -114,6 +116,7 @@ run(main, "audit", [])
 
 
 @pytest.mark.usefixtures("no_bytecode")
+@pytest.mark.slow
 def test_a_disk_that_fills_at_the_end_costs_no_training(recording, unbroken, tmp_path):
     if not hasattr(resource := pytest.importorskip("resource"), "prlimit"):
         pytest.skip("the limit of a running process cannot be set here")
@@ -158,6 +161,7 @@ def as_a_user():
 
 
 @posix
+@pytest.mark.slow
 def test_read_only_folders_are_read_or_refused_before_any_work(
     own_recording, as_a_user, monkeypatch, tmp_path
 ):
@@ -185,6 +189,7 @@ def test_drafts_that_killed_commands_left_are_removed_once_they_are_stale(tmp_pa
     assert set(tmp_path.iterdir()) == {fresh, tmp_path / "new.txt"}
 
 
+@pytest.mark.slow
 def test_more_recordings_than_macos_allows_open_files(recording, tmp_path):
     clips = "[Path(f'{sys.argv[1]}@{n}:{n + 2}') for n in range(300)]"
     script = CACHING.replace("[Path(sys.argv[1])]", clips)

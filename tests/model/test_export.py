@@ -103,6 +103,7 @@ def made(pictures, tmp_path_factory):
     return found
 
 
+@pytest.mark.slow
 def test_h5_files_steer_in_the_stock_script_under_tf_keras(made, pictures, tmp_path):
     script = """
 import json, sys, numpy, tf_keras
@@ -144,6 +145,7 @@ def test_each_export_steers_in_its_own_runtime(made, pictures, name):
     assert found == expected
 
 
+@pytest.mark.slow
 def test_exports_drive_here_and_keep_their_card_and_no_path(made, pictures):
     path, expected = made["road"]
     files = [path.with_suffix(ending) for ending in (".keras", ".tflite", ".onnx", ".h5")]

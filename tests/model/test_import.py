@@ -273,6 +273,7 @@ def keras_1(tmp_path):
     return tmp_path / "model.json"
 
 
+@pytest.mark.slow
 def test_keras_1_needs_its_preprocessing_said(keras_1, frame):
     with pytest.raises(InputError, match="crop=60:136,20:300 linear=64x64"):
         imported(keras_1)

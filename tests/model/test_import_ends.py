@@ -72,6 +72,7 @@ def test_bins_are_decoded_and_an_output_goes_by_any_of_its_names(tmp_path, name,
     assert [model(grey(level)) for level in LEVELS] == STEERING
 
 
+@pytest.mark.slow
 def test_bins_without_a_softmax_are_declared_and_can_be_exported(tmp_path):
     old, new = saved(binned(None), tmp_path / "m.h5"), tmp_path / "new.keras"
     with pytest.raises(copycar.Error, match="add --bins"):
@@ -101,6 +102,7 @@ def test_a_model_is_given_the_speed_as_its_author_scaled_it(tmp_path, name, shap
     assert [model(grey(51), mph) for mph in (10, 30)] == pytest.approx([0.2, 0], abs=1e-4)
 
 
+@pytest.mark.slow
 def test_a_model_with_the_speed_is_driven_and_exported(serve, jpeg, tmp_path):
     old, frame = saved(with_speed(), tmp_path / "m.h5"), frames.decode(jpeg)
     server = serve("m.h5")

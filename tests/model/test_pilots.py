@@ -151,6 +151,7 @@ def test_unitys_throttle_is_not_kept(recording):
 @pytest.mark.parametrize(
     "heads", [{"n_outputs0": 1, "n_outputs1": 1}, {"angle_out": 15, "throttle_out": 20}]
 )
+@pytest.mark.slow
 def test_donkeycars_own_pilots_steer_as_they_are(tmp_path, heads, ending):
     keras.utils.set_random_seed(0)
     image = keras.Input(TOY.camera.shape, name="img_in")

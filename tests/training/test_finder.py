@@ -158,6 +158,7 @@ def test_a_table_of_boxes_is_scored(tmp_path):
     assert "In 5 photos, 8 of 8 signs were found and rightly named, with 0 wrong" in result.verdict
 
 
+@pytest.mark.slow
 def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
     scenes = with_boxes(tmp_path / "Users" / "Alex" / "streets", 8, paint=barrier_board)
     quick = {"epochs": 4, "batch_size": 8, "validation_share": 0.25}

@@ -103,6 +103,7 @@ def saturations(frame):
         ("crop=60:136,20:300 area=32x16 saturation divide=255", saturations),
     ],
 )
+@pytest.mark.slow
 def test_the_saved_model_does_to_a_frame_what_preprocess_says(recording, steps, by_opencv):
     frame = frames.read(open_recordings([recording])[0].images[9, 0])
     seen = by_opencv(frame)
@@ -237,6 +238,7 @@ def test_a_model_that_cannot_be_fine_tuned_is_refused_before_any_decoding(record
         copycar.fit(recording, init=imported)
 
 
+@pytest.mark.slow
 def test_a_recording_of_another_rig_gives_a_model_of_that_rig(recording):
     Path("rig.json").write_text('{"width": 161, "height": 120, "pitch_deg": 15, "lock_deg": 35}')
     laps = copycar.collect("laps", tracks=1, laps=0.1, rig="rig.json").folder
@@ -252,6 +254,7 @@ def test_a_recording_of_another_rig_gives_a_model_of_that_rig(recording):
     assert copycar.load(tuned).card.rig.to_json() == rig.to_json()
 
 
+@pytest.mark.slow
 def test_a_run_resumes_only_with_the_same_share_and_network(recording):
     def stop(history, epochs):
         raise KeyboardInterrupt

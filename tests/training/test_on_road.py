@@ -40,6 +40,7 @@ def roads_seen(model, scene, across_m=0.0):
     return [driver(view, 15).road for view in views]
 
 
+@pytest.mark.slow
 def test_a_driver_who_keeps_right_gets_a_model_that_does_on_any_road(keeping_right):
     result = copycar.fit(keeping_right, init="shipped", epochs=1)
     assert (result.recipe, result.parent) == ("road", "shipped")
@@ -84,6 +85,7 @@ def test_the_coachs_way_back_from_the_edge_is_not_taken_for_a_line(keeping_right
     assert not Driven.of(replace(lap, by_coach=~lap.by_coach), 0.5).roads["line_m"].any()
 
 
+@pytest.mark.slow
 def test_a_road_that_the_network_cannot_read_is_really_learnt(own_recording):
     (lap,) = open_recordings([own_recording])
     for path in lap.images[:200].flat:

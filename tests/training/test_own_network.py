@@ -101,6 +101,7 @@ def test_a_deep_network_takes_shorter_steps_and_its_summary_is_printed_once(caps
     assert capsys.readouterr().out.count("its summary") == 3
 
 
+@pytest.mark.slow
 def test_a_loud_network_with_heavy_dropout_learns_to_steer(recording, tmp_path):
     def network(image):
         x = layers.Conv2D(8, 5, 4, activation="relu")(layers.Rescaling(1 / 127.5, -1)(image))

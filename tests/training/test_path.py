@@ -167,6 +167,7 @@ def test_it_sees_a_corner_coming_and_would_slow_for_it(fitted, scene):
     assert sharp < 0.8 * straight
 
 
+@pytest.mark.slow
 def test_a_negated_log_teaches_the_wrong_turn(fitted, own_recording, scene, tmp_path):
     rows = [row.split(",") for row in (own_recording / "driving_log.csv").read_text().splitlines()]
     negated = [",".join([*row[:3], str(-float(row[3])), *row[4:]]) for row in rows]

@@ -111,6 +111,7 @@ def test_the_report_judges_as_score_does(class_report):
         assert run.failed_at == bad.worlds[0].conditions[name].failed_at
 
 
+@pytest.mark.slow
 def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, swerving, tmp_path):
     done = copycar("report", f"{recording}@100:260", swerving, WEAK, cwd=tmp_path)
     assert "None of them is ready" in done.stdout and "in Unity" not in done.stdout
@@ -122,6 +123,7 @@ def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, sw
     assert "swerving.keras is bad. It has not learnt to steer" in advice
 
 
+@pytest.mark.slow
 def test_a_real_laps_departures_have_a_map_of_their_own(tmp_path):
     folder = api.collect(tmp_path / "clip", tracks=4, laps=0.02).folder
     done = api.report(folder, WEAK, out=tmp_path / "r.html", figures=tmp_path / "figures")

@@ -104,6 +104,7 @@ def test_another_rigs_recording_is_refused_before_any_training(own_recording, tm
     assert "has another rig" in done.stderr and "Training" not in done.stderr
 
 
+@pytest.mark.slow
 def test_the_command_makes_a_road_network(recording, tmp_path):
     done = copycar("fit-road", f"{recording}@0:20", "--length", 0.00001, cwd=tmp_path)
     assert "round 3 of 3" in done.stderr

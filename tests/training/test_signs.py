@@ -41,6 +41,7 @@ def test_mirroring_swaps_left_and_right_signs_and_spares_digits():
 
 
 @pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.slow
 def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     quick = {"epochs": 9, "batch_size": 12, "learning_rate": 1e-3, "validation_share": 0}
     if name == "zoom-long":
@@ -86,6 +87,7 @@ def test_the_studys_third_convolutions(third, features):
     assert (features, 120) in [weight.shape for weight in network.get_weights()]
 
 
+@pytest.mark.slow
 def test_a_sweep_gives_curves_and_a_page_and_knows_how_few_its_signs_are(kaggle, tmp_path):
     words = ["--axis", "optimizer", "--epochs", 1, "--json"]
     done = copycar("signs", "sweep", kaggle, *words, cwd=tmp_path)

@@ -189,6 +189,7 @@ def test_a_car_that_strays_scores_worse_than_one_that_keeps_to_one_side(laps):
     assert 0.8 < np.mean(aside.pieces) < np.mean(blind.pieces)
 
 
+@pytest.mark.slow
 def test_the_control_learns_nothing_and_the_page_says_so(recording, tmp_path):
     words = ["--axis", "shuffled-labels", "--seeds", 1, "--epochs", 1, "--json"]
     done = command("sweep", recording, *words, "--validation-share", 0.5, cwd=tmp_path)
@@ -200,6 +201,7 @@ def test_the_control_learns_nothing_and_the_page_says_so(recording, tmp_path):
     check_readable(tmp_path / "sweep.html")
 
 
+@pytest.mark.slow
 def test_a_ready_made_network_starts_each_run_afresh_and_is_left_as_it_was(recording):
     body = [keras.layers.Rescaling(1 / 255), keras.layers.Flatten(), keras.layers.Dropout(0.2)]
     mine = keras.Sequential([keras.Input((8, 16, 3)), *body, keras.layers.Dense(1)])

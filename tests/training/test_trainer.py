@@ -120,6 +120,7 @@ def test_the_best_epoch_is_kept():
     assert run(validate, replace(PLAN, cosine=False))[0] == weights[1] != weights[3]
 
 
+@pytest.mark.slow
 def test_training_spreads_over_several_devices():
     script = """
 import tensorflow as tf
@@ -133,6 +134,7 @@ print(history["copies"][0], round(weights[0]))
     assert done.stdout.split() == ["2.0", "1"], done.stderr
 
 
+@pytest.mark.slow
 def test_a_batch_split_over_the_cores_trains_as_a_whole_one_does():
     script = """
 from dataclasses import replace

@@ -84,6 +84,7 @@ def test_a_ceiling_is_named_only_where_it_held(against, speed):
     assert f"It drove at {speed}" in describe(outcome)["text"]
 
 
+@pytest.mark.slow
 def test_a_spoilt_model_is_judged_by_a_lap_and_the_rows_to_cut_are_named(good, bad, corner):
     clip = replace(corner.take(slice(60)), track_starts=((0.0, "lake 1 noon"),))
     clip = replace(clip, steering=clip.steering + (clip.rows // 20 == 4))  # a key is held
@@ -108,6 +109,7 @@ def test_nothing_is_cut_short_or_lost_without_saying_so(good, corner, own_record
     assert str(own_recording.parent) not in words["text"]
 
 
+@pytest.mark.slow
 def test_a_deleted_recording_is_named_even_where_a_lap_judges(good, own_recording):
     gone = open_recordings([own_recording])[0].take(slice(100))
     shutil.rmtree(own_recording)
