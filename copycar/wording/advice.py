@@ -30,9 +30,13 @@ class Advice:
         return self.in_dashboard or self.action
 
 
-def _trying(where: str) -> Advice:
-    watch = "So it is worth trying: let it drive, and watch it."
-    return Advice(f"So it is worth trying {where}.", "drive", in_dashboard=watch)
+def where_to_try(model: ModelScore) -> str:
+    """A model that has only shown itself on generated roads may be lost in Unity."""
+    if not model.worlds[0].unity_car:
+        return "on that car"
+    real = [one for one in model.worlds if one.recording and not one.recording.track_starts]
+    generated = any(one.track or one.recording for one in model.worlds) and not real
+    return "in the built-in simulator" if generated else "in Unity"
 
 
 _FASTER = Advice(
@@ -76,14 +80,15 @@ REMEDIES = {
     "short": Advice(f"To have it judged, record at least {ENOUGH_KM:g} km of road."),
     "straight": Advice("To have it judged, record a road with corners."),
     "throttle": Advice("Judge it against the road.", in_terminal="Leave out --against line."),
-    "conditions": _trying("in Unity"),
     "rescued": Advice("Drive it with the coach on, and fine-tune it on the rescues.", "coach"),
-    "clean": _trying("in Unity"),
 }
 
 
 def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
     """With `own_tracks`, the generated ones that it drove are those that it is meant to learn."""
+    if model.reason in ("clean", "conditions"):
+        watch = "So it is worth trying: let it drive, and watch it."
+        return Advice(f"So it is worth trying {where_to_try(model)}.", "drive", in_dashboard=watch)
     reason, advice = model.reason, REMEDIES[model.reason]
     failed = [world for world in model.everywhere if world.first.interventions]
     tracks = (
@@ -107,8 +112,6 @@ def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
         return Advice(advice.action, in_terminal="--video films where.")  # as no report would
     if reason == "throttle" and not model.worlds[0].unity_car:  # its road may be unknown
         return Advice("Try it with care, and be ready to stop it.", "drive")
-    if reason in ("clean", "conditions") and not model.worlds[0].unity_car:
-        return _trying("on that car")
     if reason in ("short", "straight"):
         if on_tracks:
             advice = Advice(f"To have it judged, give it {ENOUGH_KM:g} km of road, with corners.")

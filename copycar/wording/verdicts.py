@@ -101,7 +101,8 @@ def _left_out(outcome: "Outcome") -> Iterator[str]:
     if outcome.cut_km >= 0.005:
         yield f"The {outcome.cut_km:.2f} km around the crashes was neither learnt nor tried."
     if outcome.more_tracks:
-        yield f"These tracks were not driven: {listed(outcome.more_tracks, scores.MOST_NAMED)}."
+        others = listed([f"'{name}'" for name in outcome.more_tracks], scores.MOST_NAMED)
+        yield f"No lap was driven of its other generated tracks: {others}."
 
 
 def _comparison(outcome: "Outcome") -> Iterator[str]:
@@ -143,8 +144,6 @@ def _advice(outcome: "Outcome", model: ModelScore | None, mend_first: Advice | N
     advice = remedy(model, own_tracks=True) if model else REMEDIES["short"]
     if model is None or unjudged:
         return replace(advice, action=f"{advice.action} Then train again on it all.")
-    if model.reason == "clean" and model.worlds[0].track and model.worlds[0].unity_car:
-        return replace(advice, action="So it is worth trying, in Unity or with `copycar demo`.")
     if advice.step == "report" and not scores.failed_in(model, outcome.new):
         return replace(advice, step="")  # it fails on its parent's roads, which were not named
     return advice

@@ -145,6 +145,15 @@ def test_the_advice_suits_the_road_and_the_file():
     assert "give it 1 km of road" in open_road.verdict and "ecord" not in open_road.verdict
 
 
+def test_only_a_drive_through_unitys_own_frames_speaks_for_unity(recording):
+    generated = replace(open_recordings([recording])[0], track_starts=((0.0, "lake 1 noon"),))
+    assert "in Unity" in str(
+        remedy(model("m", world(recording=replace(generated, track_starts=()))))
+    )
+    for one in (world(recording=generated), world(track="lake 1 noon")):
+        assert "in the built-in simulator" in str(remedy(model("m", one)))
+
+
 def test_a_report_is_advised_only_of_a_recording_that_would_show_the_failure(recording):
     other = open_recordings([recording])[0]
     own = replace(other, path=Path("own"), track_starts=((0.0, "lake 1 noon"),))

@@ -11,7 +11,7 @@ from copycar.reports.steering import failures, networks, recordings, scores
 from copycar.reports.steering.shared import TONES, rows_of, sentence
 from copycar.reports.steering.study import Study, driven
 from copycar.wording import scores as words
-from copycar.wording.advice import EXPORTS, remedy
+from copycar.wording.advice import EXPORTS, remedy, where_to_try
 from copycar.wording.recordings import verdict
 from drive.car.units import mph
 from drive.scoring.results import ModelScore
@@ -95,8 +95,7 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
         return NextStep(f"{advice} Then make a new report.")
     best, file, advice = board.best, Path(board.best.file), remedy(board.best)
     if best.reason in ("clean", "conditions"):
-        where = "in Unity" if best.worlds[0].unity_car else "on that car"
-        return NextStep(f"Try {best.name} {where}.", ["drive", file])
+        return NextStep(f"Try {best.name} {where_to_try(best)}.", ["drive", file])
     whose = f"For {best.name}: " if len(board.ranked) > 1 else ""
     if advice.step != "report":
         commands: dict = {"drive": ["drive", file], "audit": ["audit", *typed]}
