@@ -1,5 +1,6 @@
 """One driver through one scenario, with the truth about each frame."""
 
+import functools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +18,7 @@ from drive.sim.scene import Scene
 from drive.sim.world import Lap
 
 COLUMNS = (*trace.COLUMNS, "along_m", "heading_deg", "curvature_per_m", "grade", "half_width_m")
+KEPT_POINTS = 50
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,15 @@ class Driven:
 
 
 def lap_of(scenario: Scenario) -> Lap:
-    return Lap(Scene(scenario.track, scenario), scenario.speed * MPS_PER_MPH)
+    is_small = isinstance(scenario.centre_line, tuple) and len(scenario.centre_line) <= KEPT_POINTS
+    scene = _kept(replace(scenario, conditions=())) if is_small else Scene(scenario.track, scenario)
+    return Lap(scene, scenario.speed * MPS_PER_MPH)
+
+
+@functools.lru_cache(maxsize=64)
+def _kept(scenario: Scenario) -> Scene:
+    """A search drives a short road many times."""
+    return Scene(scenario.track, scenario)
 
 
 def drive_through(
