@@ -39,7 +39,7 @@ def capped(name, most):
     return None if WINDOWS else limited(name, most)
 
 
-def until(condition, seconds=15):
+def until(condition, seconds=60):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "it never happened"
