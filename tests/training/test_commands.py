@@ -146,7 +146,7 @@ def test_a_users_text_stays_text_in_errors(words, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="2"):
         cli.main()
     printed = capsys.readouterr().err
-    assert "old[/v1]/lake[v2]" in printed
+    assert "old[/v1]/lake[v2]" in printed.replace(os.sep, "/")
     assert not {"\x1b", "\x07"} & set(printed)
 
 
