@@ -2,7 +2,7 @@
 
 from itertools import count, islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import check_range
 from copycar.api.scoring import score
@@ -11,11 +11,12 @@ from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.advice import remedy
 from copycar.wording.scores import failed_in
-from drive.log import tub
-from drive.log.recording import Recording
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Stopped
 from drive.sim.track_options import TrackOptions
+
+if TYPE_CHECKING:
+    from drive.log.recording import Recording
 
 
 @command(
@@ -63,8 +64,10 @@ def _report(model: ModelScore, speed: float | None) -> list[object]:
     return ["report", _as_typed(worst), model.file, *alike] if worst else []
 
 
-def _as_typed(recording: Recording) -> str:
+def _as_typed(recording: "Recording") -> str:
     """A tub is known by its folder."""
+    from drive.log import tub
+
     log = recording.path
     place = log.parent if recording.layout == tub.LAYOUT else log
     return recording.origin.replace(str(log.resolve()), str(place))
