@@ -17,7 +17,7 @@ from drive.car.units import mph
 from drive.sim.player import Player
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
-from drive.wire.client import Client
+from drive.wire.client import Client, fragments
 from model import frames, runtime, store
 from model.card import Card
 from tests.commands import ask, quiet_events
@@ -96,8 +96,7 @@ def test_drive_py_keeps_one_frame_in_flight_whatever_the_simulator_does(port, jp
         assert client.event(10) == ("manual", {})  # it may wait to be asked
         client.send(client.message(None))  # W is held
         assert client.event(10) == ("manual", {})
-        for _ in range(20):
-            client.send(client.message(Telemetry(jpeg, 3.0)))
+        client.socket.sendall(b"".join(fragments(client.message(Telemetry(jpeg, 3.0)))) * 20)
         names = [client.event(10)[0], *(name for name, _ in quiet_events(client, 0.5))]
         assert 1 <= names.count("steer") < 10
 

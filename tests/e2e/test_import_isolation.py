@@ -95,7 +95,7 @@ def python(*words, cwd):
 
 @pytest.fixture
 def student(tmp_path, recording):
-    (tmp_path / "model.py").write_text(MODEL.format(laps=f"{recording}@0:100"))
+    (tmp_path / "model.py").write_text(MODEL.format(laps=f"{recording}@0:100"), "utf-8")
     (tmp_path / "drive.py").write_text("FILTERS = 3")
     return tmp_path
 
@@ -129,7 +129,7 @@ def test_a_network_file_that_lacks_the_name_offers_what_it_has(student, recordin
 
 def test_python_drive_py_scores_a_driver_that_imports_the_students_model(tmp_path, recording):
     (tmp_path / "model.py").write_text("STEERING = 0.25")
-    (tmp_path / "drive.py").write_text(DRIVE.format(laps=f"{recording}@0:30"))
+    (tmp_path / "drive.py").write_text(DRIVE.format(laps=f"{recording}@0:30"), "utf-8")
     assert python("drive.py", cwd=tmp_path).stdout.split() == ["True", "0.25"]
 
 

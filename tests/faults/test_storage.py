@@ -146,7 +146,7 @@ def test_a_disk_that_fills_at_the_end_costs_no_training(recording, unbroken, tmp
 )
 @pytest.mark.usefixtures("no_bytecode")
 def test_a_full_disk_says_what_to_do(recording, cold_cache, tmp_path, words, remedy):
-    words, full = words.format(recording).split(), limited("RLIMIT_FSIZE", 5000)
+    words, full = [one.format(recording) for one in words.split()], limited("RLIMIT_FSIZE", 5000)
     assert remedy in copycar(*words, cwd=tmp_path, code=2, preexec_fn=full).stderr
     assert not [*tmp_path.glob("*.*"), *cold_cache.glob("frames/*")]
 
