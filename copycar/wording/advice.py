@@ -51,6 +51,12 @@ EXPERIMENT = Advice(
     "anew on the log as it was recorded.",
     in_terminal="Leave out --experiment.",
 )
+# Replay of another car rests on its calibration, and its metres may be only assumed.
+_CALIBRATED = {
+    "often": "Check the calibration, on which replay depends. If it is right, record slower, "
+    "smoother laps, and train a new model on those.",
+    "strays": "Record each such place two or three times, with a run-up, and fine-tune on that.",
+}
 MORE_TRACKS = Advice("Collect laps of more tracks of this kind, and train on them too.", "collect")
 REMEDIES = {
     "unreadable": Advice("Save or copy the file again."),
@@ -105,6 +111,8 @@ def remedy(model: ModelScore, own_tracks: bool = False) -> Advice:
         return Advice(f"It fails {len(failed):,} of {given}. {mend}", "collect")
     if reason in ("often", "strays") and on_tracks:
         return MORE_TRACKS
+    if reason in _CALIBRATED and any(w.recording and w.recording.calibration for w in failed):
+        advice = replace(advice, action=_CALIBRATED[reason])
     if reason == "strays" and model.file.lower().endswith(EXPORTS):
         again = "Record each such place two or three times, and train it again with those too."
         advice = replace(advice, action=again)

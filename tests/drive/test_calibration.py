@@ -15,6 +15,7 @@ from benchmarks import calibration as benchmark
 from copycar.commands import score
 from copycar.reports import video
 from copycar.reports.steering.calibration import pictures
+from copycar.wording.advice import remedy
 from copycar.wording.calibration import in_brief
 from drive.calibration import calibrating, handling, laps
 from drive.calibration.footage import Footage
@@ -366,6 +367,11 @@ def test_an_assumed_speed_is_not_captioned_and_a_tub_is_named_by_its_folder(lap,
     assert next(video._logged([part])).caption == "row 100"
     assert next(video._logged([lap[1]])).caption.endswith(" mph")
     assert score._as_typed(part) == "data@100:150"
+
+
+def test_a_failure_on_a_tub_is_not_put_down_to_too_few_laps(data):
+    scored = copycar.score(lambda frame, _: frame.mean() / 255, data, conditions="plain", against="line")
+    assert remedy(scored.best).action.startswith("Check the calibration")
 
 
 def test_a_strange_scene_is_judged_by_the_line_and_the_coach_stands_back(lap, tmp_path, capsys):
