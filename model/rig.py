@@ -92,6 +92,7 @@ class Vehicle:
     yaw_lag_s: float  # of the turn behind the wheel
     trim: float = 0.0  # the steering at which it goes straight
     delay_s: float = 0.0  # the part of the lag in which nothing happens yet
+    grip_mps2: float = math.inf  # sideways, if its recording showed it running wide
 
 
 @dataclass(frozen=True)
@@ -129,6 +130,7 @@ class Rig:
             for one in self.cameras
         )
         car = replace(car, wheelbase_m=car.wheelbase_m / by, half_width_m=car.half_width_m / by)
+        car = replace(car, grip_mps2=car.grip_mps2 / by)
         return replace(self, cameras=tuple(cameras), vehicle=car)
 
     def like(self, other: "Rig") -> "Rig":
@@ -146,7 +148,7 @@ class Rig:
             for one in self.cameras
         )
         car = replace(car, wheelbase_m=car.wheelbase_m * by, half_width_m=car.half_width_m / by)
-        return Rig(tuple(cameras), car, calibrated=True)
+        return Rig(tuple(cameras), replace(car, grip_mps2=car.grip_mps2 / by), calibrated=True)
 
     def to_json(self) -> dict[str, Any]:
         """In the terms in which people measure a car."""
@@ -167,9 +169,10 @@ class Rig:
             "half_width_m": car.half_width_m,
             "yaw_lag_s": car.yaw_lag_s,
             "steering_delay_s": car.delay_s,
+            "grip_mps2": car.grip_mps2,
         }
         sides_m = [one.right_m for one in self.cameras[1:]]
-        rounded = {name: round(value, 9) for name, value in numbers.items()}
+        rounded = {name: round(value, 9) for name, value in numbers.items() if value < math.inf}
         return {"format": FORMAT, **rounded, "side_cameras_m": sides_m} | (
             {"calibrated": True} if self.calibrated else {}
         )
@@ -205,6 +208,7 @@ class Rig:
             said["yaw_lag_s"],
             said["steering_trim"],
             said["steering_delay_s"],
+            said.get("grip_mps2", math.inf),
         )
         rig = Rig(_with_sides(camera, *said["side_cameras_m"]), vehicle, "calibrated" in said)
         same = (one for one in (UNITY_TRAINING, UNITY_AUTONOMOUS) if one.to_json() == rig.to_json())
@@ -226,6 +230,7 @@ RANGES = {
     "half_width_m": (0.01, 2),
     "yaw_lag_s": (0.001, 1),
     "steering_delay_s": (0, 0.5),
+    "grip_mps2": (0.01, 1000),
     "usual_speed_mph": (0.01, 200),  # for a log that has no speed
 }
 WHOLE_NUMBERS = ("width", "height", "bonnet_row")

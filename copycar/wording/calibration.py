@@ -21,6 +21,9 @@ def facts(found: Calibration) -> list[tuple[str, str]]:
     guess = "" if found.size_known else " (assumed, as no speed is logged)"
     mount = f"{said('camera_height_m', '.2f')}{guess}, {said('camera_ahead_m', '.2f')}"
     turn = f"; together ± {found.errors['turn']:.0%}" if "turn" in found.errors else ""
+    turn += (
+        f"; it runs wide beyond {said('grip_mps2', '.1f')}" if "grip_mps2" in found.values else ""
+    )
     lag = f"{said('yaw_lag_s', '.2f')}, of which {said('steering_delay_s', '.2f')}"
     return [
         ("Calibration", _sureness(found)),

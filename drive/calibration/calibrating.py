@@ -42,7 +42,7 @@ def calibrate(footage: Footage, stated: Values) -> tuple[Calibration, np.ndarray
     if "field_of_view_deg" not in stated and car.correlation > LEAST_CORRELATION:
         turned_rad = headings(footage, paces, car)
         if by := laps.circles_a_lap(footage, sight.pairs[:, 0], sight.views, turned_rad):
-            sight, paces, car = sight.after_lap(by), paces * by, replace(car, gain=car.gain / by**2)
+            sight, paces, car = sight.after_lap(by), paces * by, car.after_lap(by)
     errors = _errors(footage, sight, car, stated)
     _check(footage, car, errors, stated)
 
@@ -105,7 +105,8 @@ def _car(car: Handling, height_m: float, stated: Values) -> Values:
     lock_per_m = max(abs(car.gain), 1e-6) * LOCK_RAD / height_m
     lock_rad = math.radians(stated["lock_deg"]) if "lock_deg" in stated else LOCK_RAD
     wheelbase_m = stated.get("wheelbase_m", _within("wheelbase_m", lock_rad / lock_per_m))
-    return {
+    grip = {"grip_mps2": _within("grip_mps2", abs(car.gain) * car.most * height_m)}
+    return (grip if car.most < math.inf else {}) | {
         "wheelbase_m": wheelbase_m,
         "lock_deg": _within("lock_deg", math.degrees(lock_per_m * wheelbase_m)),
         "steering_sign": 1 if car.gain > 0 else -1,

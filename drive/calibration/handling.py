@@ -1,6 +1,6 @@
 """How fast the car went in each row, and how its steering turned it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
 
@@ -17,8 +17,11 @@ SHIFTS = (-24, -16, -11, -7, -4, -2, 4, 7, 11, 16, 24)  # rows by which a log ma
 THROTTLE_LAGS_S = (0.1, 0.3, 1.0, 3.0, 8.0)
 WINDOWS_S = (0.25, 0.5, 1.0, 2.0, 5.0, 15.0)
 NEIGHBOURS = 24
+GRIPPING = (97, 93, 88, 80, 70, 60, 45)  # the percent of steps in which the tyres may have held
+SLIDES = 0.8  # of the turns' misfit, that a limit of grip must get below
 STALL_S = 1.0  # in a shorter gap the car drives on, while its computer writes to its card
-STEADIER = 0.9  # of the turns' misfit, that a steadier speed must get below
+STEADIER = 0.9  # of the turns' misfit, that another account of the speed must get below
+VAGUE = 0.5  # of the speed. Steps that err by more show too little ground to correct the throttle.
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,10 @@ class Handling:
     delay_s: float  # the part of that in which nothing happens
     gain_error: float  # a share
     correlation: float  # of the turns foretold and seen
+    most: float = np.inf  # of tan(wheels' angle) times the speed squared, that the tyres hold
+
+    def after_lap(self, circles: float) -> "Handling":
+        return replace(self, gain=self.gain / circles**2, most=self.most * circles**2)
 
 
 def pace(footage: Footage, sight: Sight) -> np.ndarray:
@@ -36,23 +43,23 @@ def pace(footage: Footage, sight: Sight) -> np.ndarray:
 
     A hill or a plain road misleads many steps alike. The turns then bear out a steadier speed.
     """
-    liveliest, *others = _paces(footage, sight)
-    if not others or not liveliest.any():
-        return liveliest
-    car = handling(footage, sight, liveliest, None, None)
-    lags_s = car.lag_s - car.delay_s, car.delay_s
-    own, *misfits = (_fitted(footage, sight, one, None, *lags_s)[0] for one in (liveliest, *others))
-    return others[np.argmin(misfits)] if min(misfits) < STEADIER * own else liveliest
+    likeliest, *others = _paces(footage, sight)
+    if not others or not likeliest.any():
+        return likeliest
+    car = handling(footage, sight, likeliest, None, None)
+    like = car.lag_s - car.delay_s, car.delay_s, 0, car.most
+    own, *misfits = (_fitted(footage, sight, one, None, *like)[0] for one in (likeliest, *others))
+    return others[np.argmin(misfits)] if min(misfits) < STEADIER * own else likeliest
 
 
 def headings(footage: Footage, pace: np.ndarray, car: Handling) -> np.ndarray:
     """In each row, but for the lag. Only those of one stretch can be compared."""
-    rates = car.gain * pace * np.tan((footage.steering - car.trim) * LOCK_RAD)
+    rates = car.gain * pace * _held(footage.steering - car.trim, pace, car.most)[0]
     return np.append(0, np.cumsum(rates[:-1] * np.diff(footage.time_s)))
 
 
 def _paces(footage: Footage, sight: Sight) -> list[np.ndarray]:
-    """The account that best fits the steps that were seen, and then ever steadier ones.
+    """Accounts of the speed, from lively to steady. The likeliest comes first.
 
     Between those steps each follows the throttle, and their neighbours' misses.
     """
@@ -88,7 +95,9 @@ def _paces(footage: Footage, sight: Sight) -> list[np.ndarray]:
     windows_s = window_s, 4 * window_s
     mends = [np.concatenate([smoothed(at, s, False) for at in blocks]) for s in windows_s]
     steady = np.full(len(usual), np.median(seen))
-    return [one.clip(0) for one in (*(usual + one for one in mends), usual, steady)]
+    accounts = [usual + one for one in mends]
+    accounts.insert(0 if np.median(errors) > VAGUE * np.median(seen) > 0 else 2, usual)
+    return [one.clip(0) for one in (*accounts, steady)]
 
 
 def handling(
@@ -102,7 +111,22 @@ def handling(
     shifted = [fitted(lag_s or 0.12, 0.0, rows) for rows in SHIFTS]
     kinds = (1.0, plain), (1.05, delayed), (1.7, shifted)  # the first is the likeliest
     found = ((misfit * handicap, one) for handicap, kind in kinds for misfit, one in kind)
-    return min(found, key=lambda one: one[0])[1]
+    misfit, car = min(found, key=lambda one: one[0])
+    rows = sight.pairs[:, 0]
+    asked = (
+        np.abs(_held(footage.steering[rows] - car.trim, pace[rows], np.inf)[0]) * pace[rows] ** 2
+    )
+    like = car.lag_s - car.delay_s, car.delay_s, 0
+    _, most = min((fitted(*like, one)[0], one) for one in np.percentile(asked, GRIPPING))
+    lags = like, *((one, 0.0, 0) for one in (LAGS_S if lag_s is None else ()))
+    sliding = min((fitted(*one, most) for one in lags), key=lambda one: one[0])
+    return sliding[1] if sliding[0] < SLIDES * misfit else car
+
+
+def _held(steering: np.ndarray, pace: np.ndarray, most: float) -> tuple[np.ndarray, np.ndarray]:
+    """The tangent of the wheels' angle as far as the tyres follow it, and where they do wholly."""
+    asked, limit = np.tan(steering * LOCK_RAD), most / (pace**2 + 1e-9)
+    return asked.clip(-limit, limit), np.abs(asked) <= limit
 
 
 def _fitted(
@@ -113,14 +137,15 @@ def _fitted(
     lag_s: float,
     delay_s: float = 0.0,
     shift: int = 0,
+    most: float = np.inf,
 ) -> tuple[float, Handling]:
     """And its misfit."""
     rows, shares_s = _felt(footage, sight.pairs, lag_s, delay_s)
     steering = footage.steering[(rows - shift).clip(0, len(footage) - 1)]
     ways, straight = shares_s * pace[rows], trim or 0.0
     for _ in range(1 if trim is not None else 2):
-        turns = (ways * np.tan((steering - straight) * LOCK_RAD)).sum(axis=1)
-        terms = np.column_stack([turns, ways.sum(axis=1)][: 2 if trim is None else 1])
+        parts = _held(steering - straight, pace[rows], most)[: 2 if trim is None else 1]
+        terms = np.column_stack([(ways * one).sum(axis=1) for one in parts])
         factors, error = _regression(terms, sight.turn_rad, sight.turn_error_rad)
         if trim is None and factors[0]:
             straight = float(np.clip(straight - factors[1] / factors[0] / LOCK_RAD, -0.8, 0.8))
@@ -130,7 +155,7 @@ def _fitted(
     correlation = float(shared / np.sqrt(own * other + 1e-30))
     misfit = float(np.average(np.abs(foretold - sight.turn_rad), weights=trust))
     error /= max(abs(gain), 1e-9)
-    return misfit, Handling(gain, straight, lag_s + delay_s, delay_s, error, correlation)
+    return misfit, Handling(gain, straight, lag_s + delay_s, delay_s, error, correlation, most)
 
 
 def _felt(

@@ -36,9 +36,10 @@ def from_wheel(right: float, vehicle: Vehicle) -> float:
 def within_grip(curvature: float, speed_mps: float, rig: Rig) -> float:
     """The tightest of that curve which the tyres can follow.
 
-    A calibrated rig has the turns that its frames showed, and its metres may be only a guess.
+    A calibrated rig has the grip that its frames showed, and its metres may be only a guess.
     """
-    return curvature if rig.calibrated else clamp(curvature, GRIP_MPS2 / max(speed_mps**2, 1e-6))
+    grip_mps2 = min(rig.vehicle.grip_mps2, math.inf if rig.calibrated else GRIP_MPS2)
+    return clamp(curvature, grip_mps2 / max(speed_mps**2, 1e-6))
 
 
 def pursue(right_m: Number, ahead_m: Number) -> Number:

@@ -65,7 +65,8 @@ def felt_steering(recording: Recording) -> np.ndarray:
 def dead_reckon(drive: Recording) -> np.ndarray:
     """(x_m, y_m, yaw_rad) at each row of one drive, from the origin."""
     vehicle = undelayed(drive.rig.vehicle)
-    curvatures = curvature_from_steering(felt_steering(drive), vehicle).tolist()
+    most = vehicle.grip_mps2 / np.maximum(drive.speed_mps**2, 1e-6)
+    curvatures = curvature_from_steering(felt_steering(drive), vehicle).clip(-most, most).tolist()
     speeds = drive.speed_mps.tolist()
     pose, yaw_rate = Pose(), curvatures[0] * speeds[0]
     poses = [(0.0, 0.0, 0.0)]

@@ -21,7 +21,7 @@ from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
-METHOD = 4  # count it up when the same recording would get another calibration
+METHOD = 5  # count it up when the same recording would get another calibration
 GLANCES, STAMPS = 12, 32  # images that tell Unity's bonnet, and that stand for all in the cache
 LENS = {"field_of_view_deg", "horizon_row", "pitch_deg"}
 CHECKED = "horizon_row", "bonnet_row", "field_of_view_deg", "steering_sign"
@@ -108,7 +108,8 @@ def _true_to_speed(recording: Recording, in_order: InOrder, rig: Rig) -> Rig:
     by = found.rig.scale / rig.scale
     if found.correlation is None or abs(by - 1) < SAME_SIZE:
         return rig
-    lengths = {name: np.multiply(values[name], by).tolist() for name in values if name[-2:] == "_m"}
+    metric = [name for name in values if name.endswith(("_m", "_mps2"))]
+    lengths = {name: np.multiply(values[name], by).tolist() for name in metric}
     return _rig(recording.path, values | lengths)
 
 

@@ -150,6 +150,17 @@ def test_a_whole_lap_sets_the_lens_and_a_part_of_one_does_not(tmp_path, monkeypa
     assert circles_a_lap(cut, rows, views, heading_rad) is None
 
 
+def test_a_car_that_runs_wide_shows_its_grip(lap, tmp_path):
+    folder, rig, yaw_rad = benchmark.lap_in(47, tmp_path)
+    (found,) = open_recordings([folder])
+    assert found.rig.vehicle.grip_mps2 == pytest.approx(9.8, rel=0.15)
+    assert benchmark.misses(found, rig, yaw_rad)[1] < 0.1
+    assert benchmark.misses(replace(found, rig=rig), rig, yaw_rad)[1] > 0.3
+    assert dead_reckon(found.full_size)[:, 2] == pytest.approx(dead_reckon(found)[:, 2])
+    assert Rig.from_json(found.rig.to_json()) == found.rig
+    assert "grip_mps2" not in open_recordings([lap[0]])[0].rig.to_json()
+
+
 def seen_exactly(time_s, steering, throttle, speed, seeming_speed):
     """The speed found from steps whose turns are true."""
     rows = np.arange(len(time_s))
@@ -370,7 +381,9 @@ def test_an_assumed_speed_is_not_captioned_and_a_tub_is_named_by_its_folder(lap,
 
 
 def test_a_failure_on_a_tub_is_not_put_down_to_too_few_laps(data):
-    scored = copycar.score(lambda frame, _: frame.mean() / 255, data, conditions="plain", against="line")
+    scored = copycar.score(
+        lambda frame, _: frame.mean() / 255, data, conditions="plain", against="line"
+    )
     assert remedy(scored.best).action.startswith("Check the calibration")
 
 
