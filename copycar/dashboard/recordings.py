@@ -57,6 +57,7 @@ class Recordings:
     def overview(self, log: Path) -> dict[str, Any]:
         recording = self._opened(log)
         step = -(-len(recording) // MOST_POINTS)
+        deleted = np.zeros(len(recording), bool) if recording.deleted is None else recording.deleted
         return {
             "rows": len(recording),
             "step": step,
@@ -65,6 +66,8 @@ class Recordings:
             "human": _stretches(~recording.by_model & ~recording.by_coach),
             "coach": _stretches(recording.by_coach),
             "skipped": _stretches(recording.skipped),
+            "restorable": _stretches(recording.skipped & ~deleted),
+            "deleted": int(deleted.sum()),
         }
 
     def frame(self, log: Path, row: int) -> dict[str, Any]:

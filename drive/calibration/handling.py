@@ -47,8 +47,12 @@ def pace(footage: Footage, sight: Sight) -> np.ndarray:
     if not others or not likeliest.any():
         return likeliest
     car = handling(footage, sight, likeliest, None, None)
-    like = car.lag_s - car.delay_s, car.delay_s, 0, car.most
-    own, *misfits = (_fitted(footage, sight, one, None, *like)[0] for one in (likeliest, *others))
+    # A wrong speed leads to a wrong lag, so each account may have its own.
+    lags = (car.lag_s - car.delay_s, car.delay_s), *((one, 0.0) for one in LAGS_S[2:-3:2])
+    own, *misfits = (
+        min(_fitted(footage, sight, one, None, *lag, 0, car.most)[0] for lag in lags)
+        for one in (likeliest, *others)
+    )
     return others[np.argmin(misfits)] if min(misfits) < STEADIER * own else likeliest
 
 

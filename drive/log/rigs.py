@@ -21,7 +21,7 @@ from drive.log.recording import Recording
 from drive.log.udacity.schema import RIG_NAME
 from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 
-METHOD = 5  # count it up when the same recording would get another calibration
+METHOD = 6  # count it up when the same recording would get another calibration
 GLANCES, STAMPS = 12, 32  # images that tell Unity's bonnet, and that stand for all in the cache
 LENS = {"field_of_view_deg", "horizon_row", "pitch_deg"}
 CHECKED = "horizon_row", "bonnet_row", "field_of_view_deg", "steering_sign"

@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import copycar
+from copycar.dashboard.recordings import Recordings
 from copycar.host.errors import InputError
 from drive.audit.summary import audit
 from drive.car.units import MPS_PER_MPH
@@ -230,3 +231,11 @@ def test_png_frames_are_checked_as_jpegs_are(tmp_path):
     assert frames.decode(whole).shape == (160, 320, 3)
     with pytest.raises(frames.BadFrame, match="damaged"):
         frames.decode(whole[:60] + whole[-12:])
+
+
+def test_review_offers_to_put_back_only_what_it_can(tmp_path):
+    folder = tub(tmp_path / "data", [record(at) for at in range(12)], deleted=[2, 3])
+    review, log = Recordings(None, None), folder / "manifest.json"
+    shown = review.skip(log, range(3, 7), True)
+    assert (shown["skipped"], shown["restorable"], shown["deleted"]) == ([[2, 7]], [[4, 7]], 2)
+    assert review.frame(log, 0)["speed_mph"] is None

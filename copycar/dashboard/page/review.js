@@ -56,8 +56,10 @@ function showMarks() {
 }
 
 function showSkips() {
+  const deleted = `Deleted in Donkeycar, and so left out: ${counted(recording.deleted, "row")}.`;
   $("skips").replaceChildren(
-    ...recording.skipped.map(([first, end]) =>
+    ...(recording.deleted ? [make("li", {}, deleted)] : []),
+    ...recording.restorable.map(([first, end]) =>
       make("li", {},
         make("span", {}, `Rows ${first} to ${end - 1} are left out (${counted(end - first, "row")}).`),
         make("button", { className: "small", onclick: () => skip(first, end, false) }, "Put back"))),
