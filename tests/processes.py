@@ -8,7 +8,6 @@ import subprocess
 import sys
 
 import psutil
-import pytest
 
 WINDOWS = sys.platform == "win32"
 WINE = WINDOWS and hasattr(ctypes.windll.ntdll, "wine_get_version")
@@ -20,10 +19,6 @@ kernel.FreeConsole()
 assert kernel.AttachConsole(int(sys.argv[1])) and kernel.SetConsoleCtrlHandler(None, True)
 assert kernel.GenerateConsoleCtrlEvent(0, 0)
 """
-
-
-def not_under_wine(reason):
-    return pytest.mark.skipif(WINE, reason=f"Wine {reason}")
 
 
 def heed_ctrl_c():

@@ -42,6 +42,7 @@ def in_tmp_path(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.usefixtures("jpeg")  # drawing it compiles the simulator, which the car must not await
 def test_ctrl_c_brings_the_car_to_rest_and_it_stays_there(serve, scene):
     server = serve("--speed", 25)
     player = Player(scene, lambda: Client(server.port), fast=False)
