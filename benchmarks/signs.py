@@ -9,7 +9,8 @@ import tyro
 from benchmarks.running import copycar, scratch
 from copycar.api.signs import classify
 from copycar.host.console import table
-from model import runtime
+from training.signs import loading
+from training.signs.answers import no_sign
 from training.signs.augment import Placement, reframe
 from training.signs.data import SignSet
 from training.signs.evaluate import evaluate
@@ -30,7 +31,7 @@ def main(
     """`photos` has a labels.csv. `others` are folders of pictures of none of the 43 signs."""
     rows, files = [], photos_in([photos])
     for path in models:
-        network, data = runtime.load(path, "signs"), SignSet(find_layout(gtsrb))
+        network, data = loading.load(path, "signs"), SignSet(find_layout(gtsrb))
         size, result = network.input_shape[0], evaluate(network, data)
         summary, some = result.summary(), result.signs.take(np.arange(0, len(result.signs), 4))
         row = [network.card.recipe, f"{network.card.scores['parameters']:,}"]
@@ -40,9 +41,8 @@ def main(
         ]
         for framing in FRAMINGS.values():
             images = reframe(some.images, [framing] * len(some), size, np.random.default_rng(0))
-            row.append(
-                f"{np.mean([network(image).argmax() for image in images] == some.labels):.1%}"
-            )
+            said = [np.append(one, no_sign(one)).argmax() for one in map(network, images)]
+            row.append(f"{np.mean(said == some.labels):.1%}")
         right = evaluate(network, SignSet(find_layout(photos), data.classes)).right
         began = time.perf_counter()
         for file in files * 10:

@@ -21,6 +21,7 @@ STARTS = {
     "own": "its author's own network",
     "shipped": "the shipped road network, which learnt from generated roads and public laps of "
     "the lake and the jungle",
+    "shipped signs": "the shipped network, which learnt from GTSRB, GTSDB and drawn signs",
     "unknown": "another model, whose training is not on record",
 }
 DONKEYCAR = "donkeycar"  # the recipe of its pilots. Of their rig, only the frame's size is true.

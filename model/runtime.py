@@ -38,7 +38,9 @@ class NetworkFails(InputError):
 class Network:
     """One image in, one row of numbers out. Threads may share it."""
 
-    def __init__(self, stored: store.Stored, path: Path, engine: Onnx | None = None) -> None:
+    def __init__(
+        self, stored: store.Stored, path: Path, engine: LiteRt | Onnx | None = None
+    ) -> None:
         self.card, self.export = stored.card, stored.export
         self.path = path  # for somebody else's Keras file, its converted copy
         self.engine = engine or LiteRt(stored.export, path)

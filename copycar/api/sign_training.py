@@ -23,7 +23,16 @@ from model.card import Source
 from training.loop.job import Job
 from training.loop.tunables import adjusted
 from training.signs.names import CREDIT, GTSRB, SCENES_CREDIT
-from training.signs.recipes import DEFAULT, FINDER_TUNING, RECIPES, STUDIED, STUDY, FinderRecipe
+from training.signs.recipes import (
+    DEFAULT,
+    RECIPES,
+    STUDIED,
+    STUDY,
+    TUNE,
+    FinderRecipe,
+    finder_tuning,
+    tuning,
+)
 
 if TYPE_CHECKING:
     from training.signs.layouts import Layout
@@ -39,7 +48,8 @@ def fit(
     data: PathLike,
     *,
     out: PathLike | None = None,
-    recipe: RecipeName = DEFAULT,
+    recipe: RecipeName | None = None,
+    init: PathLike | None = None,
     scenes: PathLike | None = None,
     seed: int = 0,
     resume: bool = False,
@@ -49,19 +59,26 @@ def fit(
     """Train a model that names traffic signs. The test images are not touched.
 
     Args:
-        data: GTSRB, a folder per class, photos with a CSV table, Udacity's pickles, or a zip.
+        data: GTSRB, a folder per class, a YOLO folder, photos with a CSV table, Udacity's pickles,
+            or a zip.
         out: The model file to write. Without one, a free name such as signs.keras.
-        recipe: zoom is our own, and zoom-long the slower one that is shipped. The others are
-            known baselines.
+        recipe: zoom is our own, and zoom-long a slower, better one. tune goes on from the shipped
+            model. The others are known baselines. Without one, zoom for GTSRB's classes, and tune
+            for any others.
+        init: A model for tune to go on from instead. It is left as it is.
         scenes: Photos with boxes, such as GTSDB. What lies outside the boxes teaches "no sign".
+            Without any, the data's own photos, if they have boxes.
     """
     check_seed(seed)
-    job = Job(files.output(path_or_none(out), "signs.keras", overwrite), seed, resume)
-    if recipe not in RECIPES:
+    start = store.resolve(path_or_none(init), "signs")
+    job = Job(files.output(path_or_none(out), "signs.keras", overwrite, start), seed, resume)
+    if recipe not in (None, *RECIPES):
         raise InputError(f"--recipe must be one of {', '.join(RECIPES)}.")
-    chosen = adjusted(RECIPES[recipe], settings)
+    if init and recipe not in (None, TUNE):
+        raise InputError(f"{recipe} starts from random weights, so --init needs --recipe {TUNE}.")
+    chosen = adjusted(RECIPES[recipe or DEFAULT], settings)
     if scenes and not chosen.augment:
-        raise InputError(f"{recipe} learns from signs alone, so --scenes needs zoom or zoom-long.")
+        raise InputError(f"{recipe} learns from signs alone, so --scenes needs zoom or tune.")
 
     from copycar.wording.signs import trained_namer
     from model import runtime
@@ -70,10 +87,20 @@ def fit(
     from training.signs.scenes import pieces_without_signs, split_scenes
 
     dataset = SignSet(find_layout(one_path(data)))
+    split, parent = dataset.split(chosen.size, chosen.validation_share, seed), None
+    recipe = recipe or (DEFAULT if split.gtsrb and not init else TUNE)
+    if recipe == TUNE:
+        chosen = adjusted(tuning(len(split.training), split.gtsrb), settings)
+        parent = runtime.load(start, "signs")
+        if not parent.card.settings.get("no_sign"):
+            raise InputError(f"{init} is a baseline. --init takes a model of zoom or of tune.")
+        if chosen.width != 1:
+            raise InputError("tune keeps its model's width. For --width, add --recipe zoom.")
     streets = find_layout(one_path(scenes)) if scenes else None
+    if not scenes and chosen.augment and split.boxed:
+        streets = dataset.layout if all(p.box for p in dataset.layout.labelled("train")) else None
     # Those that the finder holds out stay unseen here too, so that they can judge the pair.
     photos = split_scenes(streets, FinderRecipe.validation_share, 0)[0] if streets else []
-    split = dataset.split(chosen.size, chosen.validation_share, seed)
     sources, pieces = [Source(CREDIT if split.gtsrb else _name(data), len(split.training))], []
     if streets:
         sources.append(_scene_source(streets, len(photos)))
@@ -82,7 +109,7 @@ def fit(
     from training.signs.train import train_signs
 
     with random_states_kept():
-        saved = train_signs(split, recipe, chosen, job, sources, pieces)
+        saved = train_signs(split, recipe, chosen, job, sources, pieces, parent)
     scores = saved.card.scores
     verdict = trained_namer(scores, len(split.validation))
     return Written(saved.path, f"{saved.card.origin}\n{verdict}", scores)
@@ -104,9 +131,10 @@ def fit_finder(
     """Train the network that finds signs in whole photos. The test photos are not touched.
 
     Args:
-        scenes: GTSDB, or photos with a CSV table of file, label, x1, y1, x2 and y2.
+        scenes: GTSDB, a YOLO folder, or photos with a CSV table of file, label, x1, y1, x2 and y2.
         out: The model file to write. Without one, a free name such as finder.keras.
-        signs: GTSRB, whose training signs are set into the photos. Without it, their own are.
+        signs: GTSRB, whose training signs are set into the photos, with drawings of them as
+            other countries have them. Without it, the photos' own signs are.
         init: Start from this finder, which is left as it is. Without one, from the shipped one.
         from_nothing: Start from random weights instead, which needs hundreds of photos.
     """
@@ -115,7 +143,7 @@ def fit_finder(
     start = None if from_nothing else store.resolve(path_or_none(init), "finder")
     check_seed(seed)
     job = Job(files.output(path_or_none(out), "finder.keras", overwrite, start), seed, resume)
-    recipe = adjusted(FinderRecipe() if from_nothing else FINDER_TUNING, settings)
+    recipe = adjusted(FinderRecipe(), settings)
 
     from copycar.wording.signs import trained_finder
     from model import runtime
@@ -126,6 +154,8 @@ def fit_finder(
     parent = runtime.load(start, "finder") if start else None
     layout = find_layout(one_path(scenes))
     training, validation = split_scenes(layout, recipe.validation_share, seed)
+    if not from_nothing:
+        recipe = adjusted(finder_tuning(max(1, len(training))), settings)
     sources, cutouts = [_scene_source(layout, len(training))], None
     if signs:
         dataset = SignSet(find_layout(one_path(signs)))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Union
 
 from copycar.api.public import (
     PathLike,
+    check_range,
     one_path,
     output_folder,
     path_or_none,
@@ -34,6 +35,7 @@ from copycar.host.console import note, with_progress
 from copycar.host.errors import InputError
 from model import store
 from model.card import Kind
+from training.signs.names import SURE
 
 if TYPE_CHECKING:
     import numpy as np
@@ -86,6 +88,7 @@ def find(
     *,
     model: PathLike | None = None,
     finder: PathLike | None = None,
+    threshold: float = SURE,
     out: PathLike | None = None,
 ) -> Answers[Found | FoundInVideo]:
     """Find and name the traffic signs in photos and videos, and draw them on copies.
@@ -96,12 +99,15 @@ def find(
         photos: Photos, videos, or folders of them.
         model: The model that names the signs. Without one, the shipped one.
         finder: The model that finds them. Without one, the shipped one.
+        threshold: The least probability of a sign that is told. The default is the one from which
+            `classify` is sure. A lower one finds more signs, and gives more wrong names.
         out: The folder for the copies. Nothing in it is replaced.
     """
     from training.signs.finder import marks
     from training.signs.finder.search import sightings
     from training.signs.photos import is_video, load_whole
 
+    check_range("--threshold", threshold, 0.01, 1)
     folder = output_folder("--out", out)
     given = _photos(photos, videos=True)
     pair = _network(finder, "finder"), _network(model, "signs")
@@ -111,7 +117,7 @@ def find(
         return Sign(one.box, one.class_id, classes[one.class_id], one.probability, track)
 
     def in_video(name: str, video: Path) -> FoundInVideo:
-        frames, copy = marks.in_video(video, *pair), _copy(folder, name, ".mp4")
+        frames, copy = marks.in_video(video, *pair, threshold), _copy(folder, name, ".mp4")
         if copy:
             marks.save_video(video, frames, classes, copy)
         told = [Frame(t, [sign(one.sighting, one.track) for one in seen]) for t, seen in frames]
@@ -121,7 +127,7 @@ def find(
         if isinstance(photo, Path) and is_video(photo):
             return in_video(name, photo)
         pixels = load_whole(photo)
-        seen, copy = sightings(pixels, *pair), _copy(folder, name, ".jpg")
+        seen, copy = sightings(pixels, *pair, threshold), _copy(folder, name, ".jpg")
         if copy:
             marks.draw(pixels, seen, classes)
             marks.save_photo(pixels, copy)
@@ -137,6 +143,7 @@ def score(
     model: PathLike | None = None,
     finder: PathLike | None = None,
     find: bool = False,
+    threshold: float | None = None,
 ) -> Measured:
     """Measure how well signs are named, or found, on a data set's test images.
 
@@ -145,17 +152,19 @@ def score(
         model: Without one, the shipped model.
         finder: Implies `find`, with this finder instead of the shipped one.
         find: Look for the signs in the whole photos, instead of naming each box. GTSDB implies it.
+        threshold: Implies `find`, with this threshold. For a mAP as papers give it, use 0.01.
     """
     from copycar.wording import signs as words
     from training.signs import evaluate
     from training.signs.data import SignSet
     from training.signs.layouts import find_layout
 
+    check_range("--threshold", threshold, 0.01, 1)
     network, layout = _network(model, "signs"), find_layout(one_path(data))
-    if find or finder or layout.gtsdb:
+    if find or finder or threshold or layout.gtsdb:
         from training.signs.finder import measure
 
-        scores = measure.measure(layout, _network(finder, "finder"), network)
+        scores = measure.measure(layout, _network(finder, "finder"), network, threshold or SURE)
         result = Measured(words.finding(scores), scores, [words.finding_table(scores)])
     else:
         dataset = SignSet(layout, network.card.settings["classes"])

@@ -14,12 +14,13 @@ from model import runtime
 from tests.commands import copycar
 from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, generators_untouched, street
 from training.signs.finder import grid, measure
-from training.signs.finder.marks import MARK
+from training.signs.finder.marks import MARK, draw
 from training.signs.finder.search import Sighting, places
 from training.signs.finder.tracks import follow
 from training.signs.layouts import find_layout
 from training.signs.names import GTSRB
 from training.signs.scenes import split_scenes
+from training.signs.shapes import with_margin
 
 
 def seen(class_id, left, probability=0.95, top=100):
@@ -63,6 +64,49 @@ def test_signs_of_any_size_are_found_once_wherever_they_are():
     assert len(found.signs) == len(signs)
     assert overlaps.max(axis=1).min() > 0.7
     assert [found.signs[at].class_id for at in overlaps.argmax(axis=1)] == [s[0] for s in signs]
+
+
+@pytest.mark.parametrize(("label", "grey"), [(NO_ENTRY, False), (YIELD, False), (YIELD, True)])
+@pytest.mark.parametrize("side", [16, 24, 53, 75, 130, 213, 244, None])
+def test_a_sign_is_found_at_every_size_until_it_fills_the_photo(side, label, grey):
+    photo, (box,) = street([(label, 40, 40, side or 280)], (400, 360))
+    if not side:
+        photo, box = photo[40:320, 40:320], (0, 0, 280, 280)
+    if grey:
+        photo = np.asarray(Image.fromarray(photo).convert("L").convert("RGB"))
+    (sign,) = api.signs.find(photo)[0].signs
+    assert sign.class_id == label
+    assert grid.overlaps(np.array(box), np.array(sign.box)) > 0.65
+
+
+def test_find_tells_only_what_classify_is_sure_of_unless_the_threshold_is_lowered():
+    """One sign fades into another, so that some pictures are in doubt."""
+    first, second = (street([(one, 40, 40, 50)], (130, 130))[0] for one in (NO_ENTRY, NO_VEHICLES))
+    doubtful = 0
+    for share in np.linspace(0, 1, 41):
+        photo = (share * first + (1 - share) * second).astype(np.uint8)
+        told, all_told = (api.signs.find(photo, **t)[0].signs for t in ({}, {"threshold": 0.05}))
+        doubtful += len(all_told) - len(told)
+        for sign in told:
+            assert api.signs.classify(photo, crop=with_margin(sign.box))[0].sure
+    assert doubtful
+    with pytest.raises(InputError, match="--threshold must be from"):
+        api.signs.find(first, threshold=80)
+
+
+def test_the_probability_is_drawn():
+    photos = np.zeros((2, 200, 300, 3), np.uint8)
+    for photo, probability in zip(photos, (0.83, 0.99), strict=True):
+        draw(photo, [seen(14, 20, probability)], list(GTSRB))
+    assert (photos[0] != photos[1]).any()
+
+
+def test_a_followed_sign_has_the_probability_of_its_sure_frames():
+    frames = [[seen(3, 50, 0.6)]] * 20 + [[seen(3, 50, 0.9)]] * 4
+    assert [one.sighting.probability for (one,) in follow(frames, 0.04)] == pytest.approx(
+        [0.9] * 24
+    )
+    assert follow(frames, 0.04, least=0.95) == [[]] * 24
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (5, 3000, 3), (433, 497, 3)])

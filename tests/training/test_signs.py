@@ -10,6 +10,7 @@ import pytest
 from PIL import Image
 
 import copycar as api
+from copycar.host.errors import InputError
 from copycar.reports.page import Page
 from copycar.reports.signs import report_page
 from model import runtime
@@ -17,12 +18,12 @@ from model.nets import signs as networks
 from tests.commands import copycar
 from tests.drawn_signs import NO_ENTRY, YIELD, drawn, generators_untouched, lay_out, save, street
 from tests.pages import BROWSER, check_readable, plot_texts
-from training.signs import loading
+from training.signs import drawings, loading
 from training.signs.augment import augment
 from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
 from training.signs.layouts import find_layout
-from training.signs.recipes import RECIPES, STUDY
+from training.signs.recipes import RECIPES, STUDY, TUNE
 from training.signs.train import temperature
 
 OLD_MODEL = Path(__file__).parents[1] / "released" / "format-1" / "signs.keras"
@@ -40,8 +41,8 @@ def test_mirroring_swaps_left_and_right_signs_and_spares_digits():
     assert (set(after[:100]), set(after[100:])) == ({33, 34}, {2})
 
 
-@pytest.mark.parametrize("name", RECIPES)
 @pytest.mark.slow
+@pytest.mark.parametrize("name", [name for name in RECIPES if name != TUNE])
 def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     quick = {"epochs": 9, "batch_size": 12, "learning_rate": 1e-3, "validation_share": 0}
     if name == "zoom-long":
@@ -56,6 +57,48 @@ def test_each_recipe_learns_and_exports(kaggle, tmp_path, name):
     if name == "stn-inception":
         page = api.signs.report(kaggle, model=fitted, out=tmp_path / "signs.html")
         assert "What the spatial transformer did" in page.path.read_text("utf-8")
+
+
+@pytest.mark.slow
+def test_a_users_own_classes_start_from_the_shipped_model(tmp_path):
+    for name, label in (("give way", YIELD), ("closed", NO_ENTRY)):
+        for seed in range(12):
+            save(tmp_path / "mine" / name / f"{seed}.png", label, seed)
+    quick = {"epochs": 2, "batch_size": 4, "validation_share": 0}
+    fitted = api.signs.fit(tmp_path / "mine", out=tmp_path / "s.keras", **quick)
+    assert fitted.verdict.startswith("Started from the shipped network")
+    answers = api.signs.classify([drawn(YIELD, 50), drawn(NO_ENTRY, 50)], model=fitted)
+    assert [answer.top[0].name for answer in answers] == ["give way", "closed"]
+    refused = {"a baseline": {"init": OLD_MODEL}, "--width": {"width": 2}}
+    for cause, flags in (refused | {"--init needs": {"init": fitted, "recipe": "zoom"}}).items():
+        with pytest.raises(InputError, match=cause):
+            api.signs.fit(tmp_path / "mine", out=tmp_path / "t.keras", **flags)
+
+
+def test_the_shipped_model_has_learnt_the_drawings():
+    rng, behind = np.random.default_rng(7), np.full((48, 48, 3), 110, np.uint8)
+    for draw, least in ((drawings.known, 0.85), (drawings.unknown, 0.98)):
+        some = [draw(rng) for _ in range(200)]
+        answers = api.signs.classify([one.photographed(behind, rng) for one in some])
+        said = [answer.top[0].class_id if answer.sure else -1 for answer in answers]
+        assert np.mean(np.equal(said, [one.label for one in some])) >= least
+
+
+@pytest.mark.parametrize(
+    ("name", "labels"),
+    {
+        "no-entry": [17],
+        "roundabout": [40],
+        "weight": [],
+        "height": [13],
+        "light": [12],
+        "yield": [13],
+        "yellow30": [1, 25],
+    }.items(),
+)
+def test_real_streets_abroad(real_data, name, labels):
+    (found,) = api.signs.find(real_data("signs/wild") / f"{name}.jpg")
+    assert sorted(sign.class_id for sign in found.signs) == labels
 
 
 def test_the_temperature_makes_an_overconfident_model_truthful():

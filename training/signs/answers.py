@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-SURE = 0.8
+from training.signs.names import SURE
+
 Verdict = Literal["sign", "unsure", "no sign"]
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from training.loop.lighting import relight
 from training.signs import shapes
 from training.signs.data import Signs
-from training.signs.names import MIRRORED, NO_SIGN, SHAPES
+from training.signs.names import DANGER, MIRRORED, NO_SIGN, PROHIBITORY, SHAPES
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,9 @@ class Placement:
 
 USUAL = Placement(scale=(0.88, 1.36), shift=0.07, turn_rad=0.1, slant=0.09)
 LOOSE = Placement(scale=(0.55, 1.05), shift=0.15, turn_rad=0.14, slant=0.22)
-LOOSE_SHARE, CUT_OUT_SHARE = 0.22, 0.3
+LOOSE_SHARE, CUT_OUT_SHARE, GREY_SHARE = 0.22, 0.3, 0.07
+YELLOWED = {*PROHIBITORY, *DANGER, 13, NO_SIGN}  # as in the north of Europe, and at road works
+UNCUT = 0  # in place of the size of a drawing, which has its own outline and surroundings
 Draws = list[float]  # six numbers in 0..1. One call for a whole batch's is far quicker than many.
 
 
@@ -44,6 +46,7 @@ def augment(
         cv2.addWeighted(out[at], 1 - share, behind[at - 1], gain, 0, out[at])
     spoil(out, SIGN_FLAWS, rng)
     relight(out, rng, brightness=(0.5, 2.0), shadows=0.35, tint=0.12)
+    spoil(out, {grey: GREY_SHARE}, rng)
     return out, labels
 
 
@@ -55,12 +58,19 @@ def _cut_out_and_mirror(
     rng: np.random.Generator,
 ) -> None:
     """A rare class has seven physical signs, which it could learn by what stands behind them."""
-    draws = rng.random((len(images), 2)).tolist()
-    for at, (label, (cut, mirror)) in enumerate(zip(labels.tolist(), draws, strict=True)):
+    draws = rng.random((len(images), 4)).tolist()
+    for at, (label, (cut, mirror, yellow, hue)) in enumerate(
+        zip(labels.tolist(), draws, strict=True)
+    ):
         image = images[at]
+        if sides_px[at] == UNCUT:
+            continue
+        if yellow < 0.06 and label in YELLOWED:
+            cv2.multiply(image, (1, 0.7 + 0.25 * hue, 0.1 + 5 * yellow, 0), image)
+            cut = 0
         if cut < CUT_OUT_SHARE:
             share = shapes.filled_share(sides_px[at]) + 0.1
-            shape = "circle" if label == NO_SIGN else SHAPES[label]
+            shape = SHAPES.get(label, "circle")
             cv2.copyTo(behind[at], ~shapes.mask(shape, share, len(image)), image)
         if mirror < 0.5 and label in MIRRORED:
             labels[at] = MIRRORED[label]
@@ -110,6 +120,10 @@ def spoil(images: np.ndarray, flaws: dict[Flaw, float], rng: np.random.Generator
 
 def blur(image: np.ndarray, draws: Draws) -> None:
     cv2.blur(image, (1 + int(4 * draws[0]), 1 + int(4 * draws[1])), image)
+
+
+def grey(image: np.ndarray, draws: Draws) -> None:
+    image[:] = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
 
 
 def noise(image: np.ndarray, draws: Draws) -> None:

@@ -61,4 +61,5 @@ GROUPS = {"prohibitory": PROHIBITORY, "danger": DANGER, "mandatory": MANDATORY}
 
 SHAPES = dict.fromkeys(range(len(GTSRB)), "circle") | dict.fromkeys(DANGER, "triangle")
 SHAPES |= {12: "diamond", 13: "yield", 14: "octagon"}
+SURE = 0.8  # the probability from which an answer is given
 NO_SIGN = -1  # the label of a picture that shows none of a model's classes

@@ -14,6 +14,7 @@ class SignRecipe:
     augment: bool = False
     cosine: bool = False
     weight_decay: float = 0.0
+    others_share: float = 0.3  # of each batch, in place of the data set's own images
 
     epochs: int = tunable(50, "Passes over the training images.", (1, 10_000))
     batch_size: int = tunable(128, "Images a step.", (1, 4096))
@@ -52,12 +53,13 @@ _OURS = SignRecipe(
     keep=0.75,
 )
 
-DEFAULT = "zoom"
+DEFAULT, TUNE = "zoom", "tune"
 RECIPES = {
     DEFAULT: _OURS,
     "zoom-long": replace(
         _OURS, network="residual", epochs=120, batch_size=256, learning_rate=5e-3, weight_decay=0.1
     ),
+    TUNE: replace(_OURS, network="residual", learning_rate=1e-3, others_share=0.55),
     "lenet-luma": SignRecipe(input="luma", initializer="xavier", batch_size=64),
     "lenet-clahe": SignRecipe(),
     "stn-inception": SignRecipe(network="stn-inception", learning_rate=1e-4),
@@ -76,7 +78,16 @@ class FinderRecipe:
         return Plan(self.epochs, self.learning_rate, "adam", True, 0.05, None, seed)
 
 
-FINDER_TUNING = FinderRecipe(epochs=20, batch_size=16, learning_rate=1e-3)
+def tuning(images: int, gtsrb: bool) -> SignRecipe:
+    """About as long for a data set of any size. Only GTSRB's classes have drawings to learn."""
+    recipe = replace(RECIPES[TUNE], epochs=min(max(3, round(50_000 / images)), 100))
+    return recipe if gtsrb else replace(recipe, others_share=0.2)
+
+
+def finder_tuning(photos: int) -> FinderRecipe:
+    patches = min(max(1, round(2000 / photos)), FinderRecipe.patches)
+    return FinderRecipe(epochs=20, patches=patches, batch_size=16, learning_rate=1e-3)
+
 
 STUDIED = "lenet-clahe"
 STUDY: dict[str, tuple[Any, ...]] = {

@@ -53,3 +53,27 @@ def blended(front: np.ndarray, back: np.ndarray, where: np.ndarray) -> np.ndarra
     """`front` where the mask is 255 and `back` where it is 0, with a soft edge."""
     weight = cv2.blur(where.astype(np.float32), (3, 3))
     return cv2.blendLinear(front, back, weight, 255 - weight)
+
+
+def skew(shape: str, amount: float, rng: np.random.Generator) -> np.ndarray:
+    """An affine map that turns and shears an outline, after which it fills its box of ±1 again."""
+    turn, across, down = amount * rng.normal(0, (0.25, 0.4, 0.2)).clip(-0.6, 0.6)
+    move = np.array([[1, across], [down, 1]]) @ [[1, -turn], [turn, 1]]
+    corners = OUTLINES[shape] @ move.T
+    low, high = corners.min(axis=0), corners.max(axis=0)
+    return np.column_stack([2 * move, -(low + high)]) / (high - low)[:, None]
+
+
+def paste(image: np.ndarray, front: np.ndarray, where: np.ndarray, move: np.ndarray) -> None:
+    """In place. `move` is an affine map from ±1 at the edges of `front` to the image's pixels."""
+    reach, half = np.abs(move[:, :2]).sum(axis=1), len(front) / 2
+    left, top = np.floor(move[:, 2] - reach).clip(0).astype(int)
+    right, bottom = np.ceil(move[:, 2] + reach + 1).clip(0).astype(int)
+    under = image[top:bottom, left:right]
+    if not under.size:
+        return
+    front = cv2.blur(front, ((half / reach + 0.2) // 2 * 2 + 1).astype(int).tolist())
+    move = move @ [[1 / half, 0, 0.5 / half - 1], [0, 1 / half, 0.5 / half - 1], [0, 0, 1]]
+    move[:, 2] -= left, top
+    front = cv2.warpAffine(front, move, under.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+    under[:] = blended(front, under, cv2.warpAffine(where, move, under.shape[1::-1]))

@@ -1,15 +1,16 @@
 """Train a sign model."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from copycar.host.console import note
+from model import store
 from model.card import Card, Source
-from model.nets import keras
+from model.nets import export, keras
 from model.nets import signs as networks
 from model.runtime import Network
 from training.loop.batches import Batch, Batches, evening_out
@@ -17,10 +18,11 @@ from training.loop.devices import share_out_samples
 from training.loop.job import Job
 from training.loop.task import Saved, Task, train_check_save
 from training.loop.trainer import predict
-from training.signs.augment import LOOSE, reframe
+from training.signs.answers import no_sign
+from training.signs.augment import LOOSE, augment, reframe
 from training.signs.data import SignSplit
 from training.signs.recipes import SignRecipe
-from training.signs.samples import Others, mixed_batch
+from training.signs.samples import Others, mixed
 
 SMOOTHING = 0.1
 FEWEST_TO_CALIBRATE = 50
@@ -34,12 +36,15 @@ def train_signs(
     job: Job,
     sources: list[Source],
     pieces: Pieces = (),
+    init: Network | None = None,
 ) -> Saved:
     training, validation = split.training, split.validation
     note(f"Training {name} on {len(training):,} images, with {len(validation):,} held out.")
     settings = asdict(recipe) | {"seed": job.seed, "classes": split.classes}
     settings |= {"boxed": split.boxed, "no_sign": recipe.augment}
     task, front = prepare(split, recipe, job.seed, pieces)
+    if init:
+        task = replace(task, build=partial(_continued, init, split.classes, recipe.keep))
     scores: dict[str, Any] = {}
 
     def finish(inner: keras.Model) -> keras.Model:
@@ -51,11 +56,12 @@ def train_signs(
     def judge(_: keras.Model, network: Network) -> dict[str, Any]:
         if not len(validation):
             return scores
-        said = [network(image).argmax() for image in validation.images]
+        answers = map(network, validation.images)
+        said = [np.append(one, no_sign(one)).argmax() for one in answers]
         return scores | {"val_accuracy": float(np.mean(said == validation.labels))}
 
     samples = training.images[:: len(training) // 16 + 1]
-    card = Card("signs", name, sources, settings, start="nothing")
+    card = Card("signs", name, sources, settings, **lineage(init))
     return train_check_save(task, card, job, finish, judge, samples)
 
 
@@ -102,6 +108,25 @@ def _build(recipe: SignRecipe, classes: int) -> keras.Model:
     return build(classes + 1, recipe.width, recipe.keep)
 
 
+def _continued(init: Network, classes: list[str], keep: float) -> keras.Model:
+    """Its inner network. For other classes, the last layer starts anew."""
+    inner = export.load(init.path).get_layer(networks.INNER)
+    *_, dropout, last = inner.layers
+    if classes != init.card.settings["classes"]:
+        last = keras.layers.Dense(len(classes) + 1, kernel_initializer="zeros", name="classes")
+    logits = last(keras.layers.Dropout(1 - keep, name="drop")(dropout.input))
+    return keras.Model(inner.input, logits, name=networks.INNER)
+
+
+def lineage(init: Network | None) -> dict[str, Any]:
+    """For the card."""
+    if not init:
+        return {"start": "nothing"}
+    if init.path == store.shipped(init.card.kind):
+        return {"start": "shipped signs"}
+    return {"start": init.card.start, "parent": init.path.name}
+
+
 def _augmented(split: SignSplit, recipe: SignRecipe, seed: int, pieces: Pieces) -> Batches:
     training, draw = split.training, evening_out(split.training.labels)
     maker = Others(training, pieces, split.gtsrb, seed)
@@ -110,9 +135,9 @@ def _augmented(split: SignSplit, recipe: SignRecipe, seed: int, pieces: Pieces) 
 
     def make(slots: np.ndarray, rng: np.random.Generator) -> Batch:
         signs = training.take(draw((slots + rng.random(len(slots))) / len(training)))
-        images, labels = mixed_batch(
-            signs, others, maker.plain, networks.ZOOM_SIZE, split.gtsrb, rng
-        )
+        signs = mixed(signs, others, recipe.others_share, rng)
+        plain = others.images[: maker.plain]
+        images, labels = augment(signs, plain, networks.ZOOM_SIZE, split.gtsrb, rng)
         return images, targets[labels]
 
     return Batches(make, len(training), recipe.batch_size, seed)

@@ -10,18 +10,21 @@ import numpy as np
 CELL_PX = 8
 TILE = (432, 496)  # rows and columns. Six cover a frame of GTSDB.
 OVERLAP_PX = 64
-SMALLEST_PX, LARGEST_PX = 14, 60  # the signs that it answers for, at any one size of the photo
+SMALLEST_PX, LARGEST_PX = 14, 72  # the signs that it answers for, at any one size of the photo
 SHRINK = 3
 
 
-def levels(photo: np.ndarray) -> list[np.ndarray]:
-    """The photo and ever smaller copies, until a sign that filled it would be small enough."""
-    found = [photo]
-    while min(photo.shape[:2]) > 0.8 * LARGEST_PX:
-        rows, columns = (side // SHRINK for side in photo.shape[:2])
-        whole = photo[: rows * SHRINK, : columns * SHRINK]
-        photo = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
-        found.append(photo)
+def levels(photo: np.ndarray) -> dict[int, np.ndarray]:
+    """The photo and ever smaller copies, by how many times smaller, until any sign is small.
+
+    Copies that fit in a tile cost next to nothing, so those come in finer steps.
+    """
+    found, scale = {1: photo}, 1
+    while min(photo.shape[:2]) > LARGEST_PX / 2:
+        step = 2 if (np.array(photo.shape[:2]) // 2 <= TILE).all() else SHRINK
+        rows, columns = (side // step for side in photo.shape[:2])
+        whole, scale = photo[: rows * step, : columns * step], scale * step
+        photo = found[scale] = cv2.resize(whole, (columns, rows), interpolation=cv2.INTER_AREA)
     return found
 
 

@@ -27,7 +27,7 @@ def draw(photo: np.ndarray, found: Iterable[Sighting], classes: list[str]) -> No
         right, bottom = (edge + line for edge in one.box[2:])
         frame = photo[top:bottom, left:right]
         frame[:line] = frame[-line:] = frame[:, :line] = frame[:, -line:] = MARK
-        label = _label(classes[one.class_id], max(11, 8 * line))
+        label = _label(f"{one.probability:.0%} {classes[one.class_id]}", max(11, 8 * line))
         height, width, _ = label.shape
         on_right = right + width <= photo.shape[1] or left < photo.shape[1] - right
         x = right if on_right else left - width
@@ -46,13 +46,15 @@ def save_photo(photo: np.ndarray, out: Output) -> None:
         Image.fromarray(photo).save(draft, quality=92)
 
 
-def in_video(path: Path, finder: Network, namer: Network) -> list[tuple[float, list[Followed]]]:
+def in_video(
+    path: Path, finder: Network, namer: Network, least: float
+) -> list[tuple[float, list[Followed]]]:
     """Each frame's time, and its signs."""
     times_s, found = [], []
     with decoding(path) as clip, progress(f"Finding in {path.name}", clip.frame_count) as show:
         for image, time_s in clip:
             times_s.append(time_s)
-            found.append(sightings(image, finder, namer, WORTH_FOLLOWING))
+            found.append(sightings(image, finder, namer, min(least, WORTH_FOLLOWING)))
             show(len(found))
     if not found:
         raise InputError(f"{path} has no frame that can be read. Save it again as MP4.")
@@ -60,7 +62,7 @@ def in_video(path: Path, finder: Network, namer: Network) -> list[tuple[float, l
         read = f"{len(found):,} of about {max(len(found), clip.frame_count):,} frames"
         note(f"warning: {path} is damaged or cut short. Only {read} can be read.")
     lasting_s = np.diff(times_s).tolist() or [1.0]
-    return list(zip(times_s, follow(found, [*lasting_s, lasting_s[-1]]), strict=True))
+    return list(zip(times_s, follow(found, [*lasting_s, lasting_s[-1]], least), strict=True))
 
 
 def save_video(

@@ -19,14 +19,16 @@ SAME_BOX = 0.5  # the intersection over union from which a box counts as right
 Truth = tuple[np.ndarray, np.ndarray]  # a photo's boxes, and their classes
 
 
-def measure(layout: Layout, finder: Network, namer: Network) -> dict[str, Any]:
+def measure(layout: Layout, finder: Network, namer: Network, least: float) -> dict[str, Any]:
     """On the test photos, or on all if there are none. Only what `find` would tell counts."""
     part = next((part for part in reversed(PICKLES) if part in layout.photos), "train")
     scenes, classes = scenes_in(layout, part), namer.card.settings["classes"]
     if bare := next((scene for scene in scenes if "" in scene.labels), None):
         raise InputError(f"a box in {bare.path} has no class, so its name cannot be judged.")
     truths = [(scene.boxes, numbered(scene.labels, classes, layout.root)) for scene in scenes]
-    found = [sightings(scene.load(), finder, namer) for scene in with_progress("Finding", scenes)]
+    found = [
+        sightings(scene.load(), finder, namer, least) for scene in with_progress("Finding", scenes)
+    ]
     missing = layout.missing.get(part, [])
     return {"part": part, **summary(truths, found, classes), "missing": missing}
 

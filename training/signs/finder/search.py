@@ -3,7 +3,8 @@
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import product
+from functools import partial
+from itertools import chain, product
 
 import numpy as np
 
@@ -11,10 +12,12 @@ from copycar.host.parallel import THREADS
 from model.runtime import Network
 from training.signs import shapes
 from training.signs.finder import grid
+from training.signs.names import SURE
 from training.signs.photos import Box, cut
 
-WORTH_A_LOOK = 0.02  # the finder's probability at which the sign model is asked
-WORTH_TELLING = 0.5  # the probability that a sign is there and has that name
+WORTH_A_LOOK = 0.05  # the finder's probability at which the sign model is asked
+BEYOND_DOUBT = 0.95  # below this, the sign model looks again, with more of the surroundings
+GAP_PX = 16  # between the levels that share a tile
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,19 @@ class Sighting:
 
 
 def sightings(
-    photo: np.ndarray, finder: Network, namer: Network, least: float = WORTH_TELLING
+    photo: np.ndarray, finder: Network, namer: Network, least: float = SURE
 ) -> list[Sighting]:
-    """The surest first."""
+    """The surest first. No probability is above the one that the sign model gives its crop."""
 
     def named(box: Box, there: float) -> Sighting:
         # A model is shown the crops that it knows: boxes as they are, or with GTSRB's margin.
         crop = box if namer.card.settings.get("boxed") else shapes.with_margin(box)
         said = namer(cut(photo, crop, namer.input_shape[0]))
         if namer.card.settings.get("no_sign"):  # any other model is sure of much that is no sign
-            there = max(there, _second_opinion(there, float(said.max())))
+            again = said
+            if said.max() >= SURE and there * said.max() < BEYOND_DOUBT:
+                again = namer(cut(photo, shapes.with_margin(crop), namer.input_shape[0]))
+            there = _joined(there, float(said.max()), float(again[said.argmax()]))
         return Sighting(box, there * said)
 
     boxes, probabilities = places(photo, finder)
@@ -54,13 +60,9 @@ def places(
     photo: np.ndarray, finder: Network, least: float = WORTH_A_LOOK
 ) -> tuple[list[Box], list[float]]:
     """Where a sign may be, and how likely that is. The likeliest come first."""
-    tiles = [
-        (level, grid.SHRINK**depth, top, left)
-        for depth, level in enumerate(grid.levels(photo))
-        for top, left in product(*map(_starts, level.shape[:2], finder.input_shape[:2]))
-    ]
+    tiles = _tiles(grid.levels(photo), *finder.input_shape[:2])
     with ThreadPoolExecutor(THREADS) as pool:
-        found = list(pool.map(lambda tile: _in_tile(finder, least, *tile), tiles))
+        found = chain.from_iterable(pool.map(partial(_in_tile, finder, least), tiles))
     boxes, probabilities = (np.concatenate(parts) for parts in zip(*found, strict=True))
     limits = np.tile(photo.shape[1::-1], 2)
     merged: dict[Box, float] = {}
@@ -75,14 +77,14 @@ def places(
     return list(merged), list(merged.values())
 
 
-def _second_opinion(there: float, sureness: float) -> float:
-    """A sign model that is very sure, from its closer look, outvotes a finder that doubts.
+def _joined(there: float, close: float, wide: float) -> float:
+    """That a sign is there, from the finder and the sign model's two looks.
 
-    The numbers were fitted on held-out frames of GTSDB, and on dark, bright and hazy copies.
+    A part of something else seldom stays a sign in the wider look. The numbers were chosen on
+    held-out frames of GTSDB, and on Romanian photos.
     """
-    clipped = np.clip([there, sureness], 1e-4, 1 - 1e-4)
-    finder, namer = np.log(clipped / (1 - clipped))
-    return 1 / (1 + math.exp(5 - 0.7 * finder - namer))
+    clipped = np.clip([there, close, wide], 1e-4, 1 - 1e-4)
+    return 1 / (1 + math.exp(2 - np.log(clipped / (1 - clipped)) @ (1, 0.35, 0.35)))
 
 
 def _starts(length: int, tile: int) -> range:
@@ -90,22 +92,59 @@ def _starts(length: int, tile: int) -> range:
     return range(0, step * max(1, math.ceil((length - grid.OVERLAP_PX) / step)), step)
 
 
+@dataclass(frozen=True)
+class _Part:
+    """Of one level of the photo, on a tile. Each pair is a row and a column."""
+
+    level: np.ndarray
+    scale: int
+    start: tuple[int, int] = 0, 0  # in the level
+    place: tuple[int, int] = 0, 0  # on the tile
+
+
+def _tiles(levels: dict[int, np.ndarray], rows: int, columns: int) -> list[list[_Part]]:
+    """A large level takes several, and the small ones share one."""
+    tiles: list[list[_Part]] = []
+    free: list[tuple[int, int, int, int]] = []  # on the last tile, as top, left, bottom and right
+    for scale, level in levels.items():
+        height, width, _ = level.shape
+        if height > rows or width > columns:
+            starts = product(_starts(height, rows), _starts(width, columns))
+            tiles += [[_Part(level, scale, start)] for start in starts]
+            continue
+        room = [one for one in free if one[0] + height <= one[2] and one[1] + width <= one[3]]
+        if not room:
+            tiles.append([])
+            free = room = [(0, 0, rows, columns)]
+        top, left, bottom, right = room[0]
+        free.remove(room[0])
+        tiles[-1].append(_Part(level, scale, place=(top, left)))
+        below, beside = (
+            -(-(end + GAP_PX) // grid.CELL_PX) * grid.CELL_PX
+            for end in (top + height, left + width)
+        )
+        free += [(top, beside, min(below, bottom), right), (below, left, bottom, right)]
+    return tiles
+
+
 def _in_tile(
-    finder: Network, least: float, level: np.ndarray, scale: int, top: int, left: int
-) -> tuple[np.ndarray, np.ndarray]:
-    rows, columns, _ = finder.input_shape
-    tile, part = np.zeros(finder.input_shape, np.uint8), level[top:, left:][:rows, :columns]
-    tile[: part.shape[0], : part.shape[1]] = part
-    answers = finder(tile).reshape(rows // grid.CELL_PX, columns // grid.CELL_PX, -1)
-    # Where two tiles overlap, each answers for its own half, in which it sees signs whole.
-    half = grid.OVERLAP_PX // 2 // grid.CELL_PX
-    own = tuple(
-        slice(half if start else 0, -half if start + size < length else None)
-        for start, size, length in zip((top, left), (rows, columns), level.shape, strict=False)
-    )
-    boxes, probabilities = grid.boxes_in(answers[own], least)
-    corner = np.array([left, top]) + grid.CELL_PX * np.array([own[1].start, own[0].start])
-    return (boxes + np.tile(corner, 2)) * scale, probabilities
+    finder: Network, least: float, parts: list[_Part]
+) -> list[tuple[np.ndarray, np.ndarray]]:
+    tile, size = np.zeros(finder.input_shape, np.uint8), np.array(finder.input_shape[:2])
+    for part in parts:
+        pixels = part.level[part.start[0] :, part.start[1] :][: size[0], : size[1]]
+        tile[part.place[0] :, part.place[1] :][: pixels.shape[0], : pixels.shape[1]] = pixels
+    answers, found = finder(tile).reshape(*size // grid.CELL_PX, -1), []
+    for part in parts:
+        # Where two tiles overlap, each answers for its own half, in which it sees signs whole.
+        start, half = np.array(part.start), grid.OVERLAP_PX // 2
+        rest = part.level.shape[:2] - start
+        first = (part.place + half * (start > 0)) // grid.CELL_PX
+        end = -(-(part.place + np.where(rest > size, size - half, rest)) // grid.CELL_PX)
+        boxes, probabilities = grid.boxes_in(answers[first[0] : end[0], first[1] : end[1]], least)
+        corner = (start - part.place + grid.CELL_PX * first)[::-1]
+        found.append(((boxes + np.tile(corner, 2)) * part.scale, probabilities))
+    return found
 
 
 def _distinct(found: list[Sighting]) -> list[Sighting]:

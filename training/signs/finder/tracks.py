@@ -9,7 +9,8 @@ from itertools import compress, groupby
 
 import numpy as np
 
-from training.signs.finder.search import WORTH_TELLING, Sighting
+from training.signs.finder.search import Sighting
+from training.signs.names import SURE
 
 WORTH_FOLLOWING = 0.1
 LONGEST_GAP_S = 0.4
@@ -40,7 +41,9 @@ class _Track:
         return float(miss / sides[1] / reach) if sides[1] <= growth * sides[0] else np.inf
 
 
-def follow(found: list[list[Sighting]], frame_s: float | list[float]) -> list[list[Followed]]:
+def follow(
+    found: list[list[Sighting]], frame_s: float | list[float], least: float = SURE
+) -> list[list[Followed]]:
     """From what was seen in each frame, and how long each lasts, what to tell for each."""
     lasting_s = np.broadcast_to(frame_s, len(found))
     shortest_s = 0.98 * min(SHORTEST_S, lasting_s.sum())  # files round their times
@@ -49,13 +52,14 @@ def follow(found: list[list[Sighting]], frame_s: float | list[float]) -> list[li
         part
         for track in tracks
         for part in _by_name(track)
-        if lasting_s[part.frames] @ [one.probability >= WORTH_TELLING for one in part.seen]
-        >= shortest_s
+        if lasting_s[part.frames] @ [one.probability >= least for one in part.seen] >= shortest_s
     ]
     told: list[list[Followed]] = [[] for _ in found]
     for number, track in enumerate(sorted(believed, key=lambda track: track.frames[0]), 1):
         each = np.array([one.probabilities for one in track.seen])
-        probabilities = np.average(each, axis=0, weights=each.max(axis=1) ** 2)
+        sure = each[each.max(axis=1) >= least]  # these frames vote, and the winners speak
+        votes = sure.argmax(axis=1)
+        probabilities = sure[votes == np.bincount(votes, sure.max(axis=1)).argmax()].mean(axis=0)
         frames = np.arange(track.frames[0], track.frames[-1] + 1)
         edges = np.transpose([one.box for one in track.seen])
         boxes = np.column_stack([np.interp(frames, track.frames, edge) for edge in edges])

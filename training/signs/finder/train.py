@@ -26,6 +26,7 @@ from training.signs.finder.patches import CUTOUT_PX, PATCH, Patches, Stage
 from training.signs.photos import cut
 from training.signs.recipes import FinderRecipe
 from training.signs.scenes import StreetPhoto
+from training.signs.train import lineage
 
 HELD_PATCHES = 512
 LONGEST_PX = 2048  # a larger photo is shrunk, as far as its smallest sign allows
@@ -54,9 +55,8 @@ def train_finder(
         return {"parameters": trained.count_params(), **_found(held, network)}
 
     settings = asdict(recipe) | {"seed": job.seed}
-    parent, start = (init.path.name, "unknown") if init else ("", "nothing")
-    card = Card("finder", "finder", sources, settings, parent=parent, start=start)
-    samples = np.array([cv2.resize(stage.levels[0], grid.TILE[::-1]) for stage in stages[:2]])
+    card = Card("finder", "finder", sources, settings, **lineage(init))
+    samples = np.array([cv2.resize(stage.photo, grid.TILE[::-1]) for stage in stages[:2]])
     return train_check_save(
         task, card, job, lambda small: _built(grid.TILE, small.get_weights()), judge, samples
     )
@@ -99,7 +99,7 @@ def _found(stages: list[Stage], finder: Network) -> dict[str, int]:
     """The finder alone, where it thinks a sign likelier than not."""
     good = []
     for stage in stages:
-        boxes, probabilities = search.places(stage.levels[0], finder)
+        boxes, probabilities = search.places(stage.photo, finder)
         good += measure.hits(stage.boxes, np.array(boxes)[np.array(probabilities) > 0.5])
     signs = sum(len(stage.boxes) for stage in stages)
     return {"val_signs": signs, "val_found": sum(good), "val_false": len(good) - sum(good)}
@@ -107,7 +107,7 @@ def _found(stages: list[Stage], finder: Network) -> dict[str, int]:
 
 def _cutouts(stages: list[Stage]) -> Signs:
     crops = [
-        (stage.levels[0], shapes.with_margin(tuple(box)))
+        (stage.photo, shapes.with_margin(tuple(box)))
         for stage in stages
         for box in stage.boxes.round().astype(int).tolist()
     ]
@@ -139,5 +139,5 @@ def _staged(scenes: list[StreetPhoto]) -> list[Stage]:
     pixels, stages = np.asarray(np.memmap(entry / "pixels", mode="r")), []
     for scene, (rows, columns, scale) in zip(scenes, np.load(entry / "sizes.npy"), strict=True):
         photo, pixels = np.split(pixels, [int(rows * columns * 3)])
-        stages.append(Stage.of(grid.levels(photo.reshape(int(rows), -1, 3)), scene.boxes * scale))
+        stages.append(Stage.of(photo.reshape(int(rows), -1, 3), scene.boxes * scale))
     return stages
