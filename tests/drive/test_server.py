@@ -51,7 +51,7 @@ def test_it_steers_a_client_that_never_joins_in_any_locale(server, views, locale
 def test_its_pings_are_answered(server):
     client = server.client()
     client.send("2")
-    assert "3" in [client._websocket.recv() for _ in range(2)]
+    assert "3" in (client._websocket.recv() for _ in range(6))  # past its greeting and requests
 
 
 def test_a_silent_client_is_asked_for_a_frame_without_a_command(server):

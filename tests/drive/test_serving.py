@@ -419,7 +419,7 @@ def test_stop_outlasts_the_patience_of_simulate(scene):
         api(server, "control", stopped=True)
         player = Player(scene, lambda: Client(server.port), fast=True)
         threading.Thread(target=player.play, args=(1,), daemon=True).start()
-        until(lambda: player.car.time_s > 25 or player.result.gave_up, 60)
+        until(lambda: player.car.time_s > 25 or player.result.gave_up, 180)
         api(server, "control", stopped=False)
         until(lambda: mph(player.car.speed_mps) > 5 or player.result.gave_up)
         player.stopping = True

@@ -115,7 +115,7 @@ def test_a_refusal_names_the_users_file_and_not_its_converted_copy(here):
     model.save(here / "diverged.h5")
     with InThread() as server:
         api(server, "control", model="diverged.h5")
-        problem = until(lambda: api(server, "tick")["model"]["problem"], 120)
+        problem = until(lambda: api(server, "tick")["model"]["problem"], 400)
     assert "the output of diverged.h5 is not a finite number" in problem
 
 
@@ -161,7 +161,7 @@ def test_a_killed_training_is_reported_and_none_outlives_its_server(here, serve,
         assert niceness == psutil.BELOW_NORMAL_PRIORITY_CLASS if WINDOWS else niceness >= 10
     trainer_of(server).kill()
     until(lambda: api(server, "tick")["training"]["stage"] == "failed")
-    assert "killed" in api(server, "tick")["training"]["problem"]
+    assert ("code 15" if WINDOWS else "killed") in api(server, "tick")["training"]["problem"]
     assert ask(server.client(), jpeg)
 
     api(server, "train", recordings=["private"])

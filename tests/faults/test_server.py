@@ -26,7 +26,7 @@ from tests.commands import (
     steer_reply,
     until,
 )
-from tests.processes import kill, python_of
+from tests.processes import WINE, kill, python_of
 
 
 def memory_mb(server):
@@ -103,6 +103,7 @@ def test_oversized_messages_are_refused_by_their_header_under_a_memory_cap(serve
     assert memory_mb(server) < before_mb + 15
 
 
+@pytest.mark.skipif(WINE, reason="Wine opens 70 sockets so slowly that the car falls idle too")
 def test_a_newcomer_takes_a_stale_sockets_place_and_never_a_driving_cars(serve, jpeg):
     server = serve()
     car, stalest = server.client(), server.client()
