@@ -27,8 +27,8 @@ ENDINGS = {
 NEXT = [
     "A clip is what the model saw in its last two seconds. Its file is in the folder `failures`.",
     "To repeat one: `copycar score MODEL --scenario FILE --video run.mp4`",
-    "To mend a model trained from nothing: `copycar collect mend --scenario FOLDER` with this page's folder, and then "
-    "`copycar fit mend --init MODEL`",
+    "To mend a model trained from nothing: `copycar collect mend --scenario FOLDER` with this "
+    "page's folder, and then `copycar fit mend --init MODEL`",
     "Search the mended model with another `--seed`, as it can also get worse.",
 ]
 ROW_PX, MASKED = 24, "\N{MULTIPLICATION SIGN}"
