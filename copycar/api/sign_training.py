@@ -63,8 +63,8 @@ def fit(
             or a zip.
         out: The model file to write. Without one, a free name such as signs.keras.
         recipe: zoom is our own, and zoom-long a slower, better one. tune goes on from the shipped
-            model. The others are known baselines. Without one, zoom for GTSRB's classes, and tune
-            for any others.
+            model. The others are known baselines. Without one, zoom for GTSRB's classes or with
+            a `width`, and otherwise tune.
         init: A model for tune to go on from instead. It is left as it is.
         scenes: Photos with boxes, such as GTSDB. What lies outside the boxes teaches "no sign".
             Without any, the data's own photos, if they have boxes.
@@ -88,7 +88,7 @@ def fit(
 
     dataset = SignSet(find_layout(one_path(data)))
     split, parent = dataset.split(chosen.size, chosen.validation_share, seed), None
-    recipe = recipe or (DEFAULT if split.gtsrb and not init else TUNE)
+    recipe = recipe or (TUNE if init or (chosen.width == 1 and not split.gtsrb) else DEFAULT)
     if recipe == TUNE:
         chosen = adjusted(tuning(len(split.training), split.gtsrb), settings)
         parent = runtime.load(start, "signs")
@@ -101,6 +101,9 @@ def fit(
         streets = dataset.layout if all(p.box for p in dataset.layout.labelled("train")) else None
     # Those that the finder holds out stay unseen here too, so that they can judge the pair.
     photos = split_scenes(streets, FinderRecipe.validation_share, 0)[0] if streets else []
+    if not scenes:  # these were reported as left out, and may be full of signs
+        unlabelled = set(dataset.layout.unlabelled("train"))
+        photos = [photo for photo in photos if photo.path not in unlabelled]
     sources, pieces = [Source(CREDIT if split.gtsrb else _name(data), len(split.training))], []
     if streets:
         sources.append(_scene_source(streets, len(photos)))

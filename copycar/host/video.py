@@ -81,14 +81,16 @@ class VideoFile:
                 self.width = round(self.width * wide / high)
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, float]]:
-        time_s = -self._frame_s
+        time_s, lacking = -self._frame_s, self.frame_count
         while (image := self._next()) is not None:
+            lacking -= 1
             stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # 0 where a frame has none
             time_s = stamp_s if stamp_s > time_s else time_s + self._frame_s
             image = cv2.resize(image, (self.width, self.height))
             yield cv2.cvtColor(image, cv2.COLOR_BGR2RGB), time_s
         claimed_s = self.frame_count * self._frame_s  # for some formats, an estimate
-        self.damaged |= claimed_s - time_s > 2 * self._frame_s + min(0.1 * claimed_s, 2)
+        early = claimed_s - time_s > 2 * self._frame_s + min(0.1 * claimed_s, 2)
+        self.damaged |= early and lacking > 0  # a GIF often holds its last frame
 
     def _next(self) -> np.ndarray | None:
         """OpenCV answers alike at the end and at a damaged packet, after which there is more."""

@@ -15,7 +15,7 @@ from tests.commands import copycar
 from tests.drawn_signs import CLASSES, NO_ENTRY, NO_VEHICLES, YIELD, generators_untouched, street
 from training.signs.finder import grid, measure
 from training.signs.finder.marks import MARK, draw
-from training.signs.finder.search import Sighting, places
+from training.signs.finder.search import Sighting, _distinct, places
 from training.signs.finder.tracks import follow
 from training.signs.layouts import find_layout
 from training.signs.names import GTSRB
@@ -92,6 +92,12 @@ def test_find_tells_only_what_classify_is_sure_of_unless_the_threshold_is_lowere
     assert doubtful
     with pytest.raises(InputError, match="--threshold must be from"):
         api.signs.find(first, threshold=80)
+
+
+def test_a_doubtful_find_does_not_move_a_sure_signs_box():
+    sure = seen(40, 50)
+    doubtful = Sighting((0, 0, 400, 400), 0.15 * np.eye(43)[40])
+    assert [one.box for one in _distinct([doubtful, sure])] == [sure.box]
 
 
 def test_the_probability_is_drawn():
@@ -215,6 +221,14 @@ def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
     assert fitted.scores["val_found"] == fitted.scores["val_signs"] > 0
     assert fitted.scores["val_false"] < fitted.scores["val_signs"]
     assert b"Alex" not in fitted.path.read_bytes()
+
+
+@pytest.mark.slow
+def test_a_width_means_zoom_and_an_unlisted_photo_is_no_background_unasked(tmp_path):
+    scenes = with_boxes(tmp_path / "streets", 2)
+    fitted = api.signs.fit(scenes, out=tmp_path / "s.keras", width=0.1, epochs=1)
+    card = runtime.load(fitted.path, "signs").card
+    assert (card.recipe, card.data[1].rows) == ("zoom", 2)
 
 
 def test_boxes_that_cannot_be_right_are_refused(tmp_path):

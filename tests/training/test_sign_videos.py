@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import copycar as api
 from copycar.host.errors import InputError
@@ -53,6 +54,13 @@ def test_pixels_are_made_square(videos):
         assert {image.shape for image, _ in clip} == {(144, 352, 3)}
 
 
+def test_a_gif_that_holds_its_last_frame_is_not_damaged(tmp_path):
+    first, *rest = (Image.new("RGB", (32, 32), (60 * at, 0, 0)) for at in range(4))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest, duration=[100] * 3 + [2000])
+    with decoding(tmp_path / "a.gif") as clip:
+        assert (len(list(clip)), clip.damaged) == (4, False)
+
+
 def test_a_folder_names_what_it_leaves_out_and_ffmpeg_says_nothing(videos, tmp_path):
     whole = (videos / "long.mp4").read_bytes()
     half, tenth = len(whole) // 2, len(whole) // 10
@@ -65,7 +73,7 @@ def test_a_folder_names_what_it_leaves_out_and_ffmpeg_says_nothing(videos, tmp_p
     assert "dash.lrv: 1 sign" in done.stdout
     assert done.stdout.endswith("Yield, from 0.0 to 0.8 s\n")  # what follows the hole is read too
     told = done.stderr.splitlines()
-    causes = ("left out: notes.txt", "cut.mp4 is damaged", "3gp is not a video", "hole.mp4 is dam")
+    causes = ("left out: notes.txt", "cut.mp4 seems dam", "3gp is not a video", "hole.mp4 seems")
     assert [cause in line for cause, line in zip(causes, told, strict=True)] == [True] * 4
 
 

@@ -69,7 +69,7 @@ def test_a_users_own_classes_start_from_the_shipped_model(tmp_path):
     assert fitted.verdict.startswith("Started from the shipped network")
     answers = api.signs.classify([drawn(YIELD, 50), drawn(NO_ENTRY, 50)], model=fitted)
     assert [answer.top[0].name for answer in answers] == ["give way", "closed"]
-    refused = {"a baseline": {"init": OLD_MODEL}, "--width": {"width": 2}}
+    refused = {"a baseline": {"init": OLD_MODEL}, "--width": {"width": 2, "recipe": TUNE}}
     for cause, flags in (refused | {"--init needs": {"init": fitted, "recipe": "zoom"}}).items():
         with pytest.raises(InputError, match=cause):
             api.signs.fit(tmp_path / "mine", out=tmp_path / "t.keras", **flags)

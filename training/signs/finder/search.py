@@ -151,7 +151,8 @@ def _distinct(found: list[Sighting]) -> list[Sighting]:
     """One for each sign, from a list in the finder's order. The finder judges boxes best."""
     kept: list[Sighting] = []
     for one in sorted(found, key=lambda one: -one.probability):
-        alike = (other.box for other in found if other.class_id == one.class_id)
+        least = min(one.probability, SURE)  # so that a lower threshold moves no sure sign's box
+        alike = (o.box for o in found if o.class_id == one.class_id and o.probability >= least)
         box = next(box for box in alike if _nested(box, one.box))
         if not any(_nested(box, other.box) for other in kept):
             kept.append(Sighting(box, one.probabilities))
