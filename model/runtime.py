@@ -22,7 +22,7 @@ MOST_QUICKENED_BYTES = 10_000_000  # a larger network would gain little, and be 
 # For each kind: what a user calls it, what runs it, and what makes one.
 KINDS = {
     "steering": ("steering model", "`copycar drive` or `copycar score`", "`copycar fit`"),
-    "signs": ("sign model", "`copycar signs`", "`copycar signs fit`"),
+    "signs": ("sign model", "`copycar signs` with --model", "`copycar signs fit`"),
     "finder": ("sign finder", "`copycar signs find --finder`", "`copycar signs fit-finder`"),
 }
 

@@ -95,7 +95,8 @@ class FoundInVideo(Printable):
             for sign in frame.signs:
                 times_s[sign.track, sign.name, sign.probability].append(frame.time_s)
         lines = [
-            f"  {probability:6.1%}  {name}, from {seen[0]:.1f} to {seen[-1]:.1f} s"
+            f"  {probability:6.1%}  {name}, "
+            + (f"from {seen[0]:.1f} to {seen[-1]:.1f} s" if seen[1:] else f"at {seen[0]:.1f} s")
             for (_, name, probability), seen in times_s.items()
         ]
         return "\n".join([_heading(self.photo, len(lines), self.copy), *lines])

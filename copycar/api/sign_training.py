@@ -101,12 +101,13 @@ def fit(
         streets = dataset.layout if all(p.box for p in dataset.layout.labelled("train")) else None
     # Those that the finder holds out stay unseen here too, so that they can judge the pair.
     photos = split_scenes(streets, FinderRecipe.validation_share, 0)[0] if streets else []
-    if not scenes:  # these were reported as left out, and may be full of signs
+    sources, pieces = [Source(CREDIT if split.gtsrb else _name(data), len(split.training))], []
+    if streets and scenes:
+        sources.append(_scene_source(streets, len(photos)))
+    else:  # these were reported as left out, and may be full of signs
         unlabelled = set(dataset.layout.unlabelled("train"))
         photos = [photo for photo in photos if photo.path not in unlabelled]
-    sources, pieces = [Source(CREDIT if split.gtsrb else _name(data), len(split.training))], []
-    if streets:
-        sources.append(_scene_source(streets, len(photos)))
+    if photos:
         pieces = pieces_without_signs(photos, runtime.load(None, "finder"), chosen.size)
 
     from training.signs.train import train_signs
@@ -114,7 +115,7 @@ def fit(
     with random_states_kept():
         saved = train_signs(split, recipe, chosen, job, sources, pieces, parent)
     scores = saved.card.scores
-    verdict = trained_namer(scores, len(split.validation))
+    verdict = trained_namer(scores, len(split.validation), saved.card.history["accuracy"][-1])
     return Written(saved.path, f"{saved.card.origin}\n{verdict}", scores)
 
 

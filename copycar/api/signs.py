@@ -61,7 +61,7 @@ def classify(
     Args:
         photos: Photos, or folders of them. For whole scenes, use `copycar signs find`.
         model: Without one, the shipped model.
-        crop: The left, top, right and bottom of the sign, in pixels.
+        crop: The left, top, right and bottom of the sign, in pixels. Leave a tenth's margin.
     """
     from training.signs import answers
     from training.signs.photos import load_reduced, squared
@@ -99,8 +99,8 @@ def find(
         photos: Photos, videos, or folders of them.
         model: The model that names the signs. Without one, the shipped one.
         finder: The model that finds them. Without one, the shipped one.
-        threshold: The least probability of a sign that is told. The default is the one from which
-            `classify` is sure. A lower one finds more signs, and gives more wrong names.
+        threshold: The least probability of a sign that is told. By default, `classify` is sure
+            of each, given a tenth's margin. A lower one finds more, with more wrong names.
         out: The folder for the copies. Nothing in it is replaced.
     """
     from training.signs.finder import marks

@@ -84,8 +84,8 @@ class VideoFile:
         time_s, lacking = -self._frame_s, self.frame_count
         while (image := self._next()) is not None:
             lacking -= 1
-            stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000  # 0 where a frame has none
-            time_s = stamp_s if stamp_s > time_s else time_s + self._frame_s
+            stamp_s = round(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, 6)  # 0 if it has none
+            time_s = stamp_s if stamp_s > time_s else round(time_s + self._frame_s, 6)
             image = cv2.resize(image, (self.width, self.height))
             yield cv2.cvtColor(image, cv2.COLOR_BGR2RGB), time_s
         claimed_s = self.frame_count * self._frame_s  # for some formats, an estimate

@@ -192,7 +192,7 @@ def _cut_short(name: str) -> str:
 def _classes(
     page: Page, data: SignSet, summary: dict[str, Any], examples: dict[int, np.ndarray]
 ) -> None:
-    page.section("The data", f"{CREDIT}." if data.classes == list(GTSRB) else "")
+    page.section("The data", f"Its classes are from {CREDIT}." * (data.classes == list(GTSRB)))
     counts = {
         part: np.bincount(data.labels(part), minlength=len(data.classes)) for part in data.parts
     }

@@ -52,6 +52,8 @@ def finding(scores: dict[str, Any]) -> str:
         f"{counted(scores['told'] - scores['right'], 'wrong answer')}. F1: {scores['f1']:.3f}. "
         f"Mean average precision: {percent(scores['map'])}."
     )
+    if scores["right"] < 0.5 * scores["signs"]:
+        text += " Most are missed. Train for more --epochs, add photos, or lower --threshold."
     return f"{text} {left_out(scores['missing'], [])}".strip()
 
 
@@ -65,15 +67,19 @@ def finding_table(scores: dict[str, Any]) -> Table:
         for row in scores["groups"]
         if row["signs"] or row["told"]
     ]
-    return ["Group", "Signs", "Found", "False", "Average precision"], rows
+    return ["Kind", "Signs", "Found", "False", "Average precision"], rows
 
 
-def trained_namer(scores: dict[str, Any], held_out: int) -> str:
-    size = f"The model has {scores['parameters']:,} parameters."
-    if "val_accuracy" not in scores:
-        return f"{size} No image was held out, so its accuracy is unknown."
-    held = counted(held_out, "held-out image")
-    return f"{size} Its accuracy on {held} is {scores['val_accuracy']:.2%}."
+def trained_namer(scores: dict[str, Any], held_out: int, training_accuracy: float) -> str:
+    text = f"The model has {scores['parameters']:,} parameters."
+    if "val_accuracy" in scores:
+        held = counted(held_out, "held-out image")
+        text += f" Its accuracy on {held} is {scores['val_accuracy']:.2%}."
+    else:
+        text += " No image was held out, so its accuracy is unknown."
+    if scores.get("val_accuracy", training_accuracy) < 0.5:
+        text += " It misreads most signs. Raise --epochs or add photos."
+    return text
 
 
 def trained_finder(scores: dict[str, Any], from_nothing: bool) -> str:

@@ -100,6 +100,13 @@ def test_a_doubtful_find_does_not_move_a_sure_signs_box():
     assert [one.box for one in _distinct([doubtful, sure])] == [sure.box]
 
 
+def test_a_name_is_not_written_across_the_next_sign():
+    photo, found = np.zeros((200, 600, 3), np.uint8), [seen(25, 250), seen(1, 300)]
+    draw(photo, found, list(GTSRB))
+    for left, top, right, bottom in (one.box for one in found):
+        assert not photo[top:bottom, left:right].any()
+
+
 def test_the_probability_is_drawn():
     photos = np.zeros((2, 200, 300, 3), np.uint8)
     for photo, probability in zip(photos, (0.83, 0.99), strict=True):
@@ -224,11 +231,16 @@ def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
 
 
 @pytest.mark.slow
-def test_a_width_means_zoom_and_an_unlisted_photo_is_no_background_unasked(tmp_path):
-    scenes = with_boxes(tmp_path / "streets", 2)
+def test_a_width_means_zoom_and_an_unlisted_photo_is_no_background_unasked(tmp_path, monkeypatch):
+    scenes, used = with_boxes(tmp_path / "streets", 2), []
+    monkeypatch.setattr(
+        "training.signs.scenes.pieces_without_signs", lambda photos, *_: used.extend(photos) or []
+    )
     fitted = api.signs.fit(scenes, out=tmp_path / "s.keras", width=0.1, epochs=1)
     card = runtime.load(fitted.path, "signs").card
-    assert (card.recipe, card.data[1].rows) == ("zoom", 2)
+    assert (card.recipe, [photo.path[-5:] for photo in used]) == ("zoom", ["0.png", "1.png"])
+    assert "1 data set of 4 images" in fitted.verdict
+    assert "Raise --epochs" in fitted.verdict
 
 
 def test_boxes_that_cannot_be_right_are_refused(tmp_path):

@@ -186,8 +186,8 @@ def test_the_header_says_what_each_column_is_and_totals_are_no_photos(tmp_path, 
     [
         ("before,after,class_id\nb.png,a.png,13", "names several photos"),
         ("file,label,label\na.png,13,17", "two columns called label"),
-        ("file,label,x,y,width\na.png,13,4,6,26", "height must be"),
-        ("file,label,x,y,w,h\na.png,13,0.5,0.5,0.2,0.2", "no box in pixels"),
+        ("file,label,x,y,width\na.png,13,4,6,26", "lacks the column height"),
+        ("file,label,x,y,w,h\na.png,13,0.5,0.5,0.2,0.2", "no box in pixels. They look like shares"),
         ('file,label,bbox\na.png,13,"[4, 6, 26, 30]"', "unknown form"),
     ],
 )

@@ -170,7 +170,8 @@ def numbered(labels: list[str], classes: list[str], data: Path) -> np.ndarray:
     if strange := [label for label, number in known.items() if number is None]:
         raise InputError(
             f"the model has no class {strange[0]!r}, which {data} has. Its classes are "
-            f"{', '.join(classes[:3])} and so on."
+            f"{', '.join(classes[:3])} and so on. Train one with `copycar signs fit` on this "
+            "data, and give it as --model."
         )
     return np.array([known[label] for label in labels], int)
 

@@ -180,6 +180,8 @@ def _box(fields: dict[str, str], header: Header, place: str) -> Box | None:
     if not any(map(fields.get, columns)):
         return None
     for column in columns:
+        if column not in header:
+            raise InputError(f"{place}: the header lacks the column {column}. {BOX_FORMS}")
         if not math.isfinite(_number(text := fields.get(column, ""))):
             raise InputError(f"{place}: {column} must be a number of pixels, not {text!r}.")
     x, y, *rest = edges = [_number(fields[column]) for column in columns]
@@ -191,7 +193,8 @@ def _box(fields: dict[str, str], header: Header, place: str) -> Box | None:
         ]
     left, top, right, bottom = map(round, edges)
     if min(right - left, bottom - top) < 2:
-        raise InputError(f"{place}: {', '.join(columns)} give no box in pixels. {BOX_FORMS}")
+        remedy = "They look like shares of the photo." if max(x, y, *rest) <= 1 else BOX_FORMS
+        raise InputError(f"{place}: {', '.join(columns)} give no box in pixels. {remedy}")
     return left, top, right, bottom
 
 

@@ -37,6 +37,8 @@ def load_reduced(
         if box is None and photo.width * photo.height <= STRIP_PIXELS:
             return _rgb(photo), side_px
         left, top, right, bottom = inside = box or (0, 0, *photo.size)
+        if right <= left or bottom <= top:
+            raise InputError(f"the crop {box} is empty. Give its left, top, right and bottom.")
         if not (0 <= left < right <= photo.width and 0 <= top < bottom <= photo.height):
             name = "the image" if isinstance(path, np.ndarray) else path
             raise InputError(f"the crop {box} is outside {name}, which is {photo.size}.")
@@ -132,7 +134,7 @@ def _opened(path: Path | str | np.ndarray) -> Iterator[Image.Image]:
     except MemoryError as error:
         raise InputError(f"cannot read {path}: there is too little memory. Shrink it.") from error
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
-        raise InputError(f"cannot read {path} as a photo: {error}") from error
+        raise InputError(f"cannot read {path} as a photo: {error}. Copy it again.") from error
 
 
 def _what_it_is(path: Path | str) -> str:

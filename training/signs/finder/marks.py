@@ -12,6 +12,7 @@ from copycar.host.errors import InputError
 from copycar.host.files import Output
 from copycar.host.video import decoding, encoding
 from model.runtime import Network
+from training.signs.finder.grid import overlaps
 from training.signs.finder.search import Sighting, sightings
 from training.signs.finder.tracks import WORTH_FOLLOWING, Followed, follow
 
@@ -22,16 +23,19 @@ def draw(photo: np.ndarray, found: Iterable[Sighting], classes: list[str]) -> No
     """In place. Each name stands beside its sign, as signs on one pole leave no room above."""
     line = max(1, round(max(photo.shape) / 700))
     taken: list[tuple[int, int, int, int]] = []
-    for one in sorted(found, key=lambda one: one.box[1]):
+    found = sorted(found, key=lambda one: one.box[1])
+    for one in found:
         left, top = (max(0, edge - line) for edge in one.box[:2])
         right, bottom = (edge + line for edge in one.box[2:])
         frame = photo[top:bottom, left:right]
         frame[:line] = frame[-line:] = frame[:, :line] = frame[:, -line:] = MARK
-        label = _label(f"{one.probability:.0%} {classes[one.class_id]}", max(11, 8 * line))
+        text = f"{classes[one.class_id]} {min(one.probability, 0.99):.0%}"
+        label = _label(text, max(11, 8 * line))
         height, width, _ = label.shape
-        on_right = right + width <= photo.shape[1] or left < photo.shape[1] - right
-        x = right if on_right else left - width
-        x, y = max(0, min(x, photo.shape[1] - width)), top
+        sides = np.clip([right, left - width], 0, max(0, photo.shape[1] - width))
+        places = np.array([(x, top, x + width, top + height) for x in sides])
+        covered = overlaps(places, np.array([other.box for other in found])).sum(axis=1)
+        x, y = int(sides[covered.argmin()]), top
         for other_left, other_top, other_right, other_bottom in taken:
             if x < other_right and other_left < x + width and other_top - height < y < other_bottom:
                 y = other_bottom + 1
