@@ -121,6 +121,13 @@ def test_the_temperature_makes_an_overconfident_model_truthful():
     assert calibration_error(1) > 0.15
 
 
+def test_with_too_few_signs_to_calibrate_a_smoothed_model_gets_the_shipped_temperature():
+    few = Signs(*np.zeros((4, 10), int))
+    split, shipped = SignSplit(few, few, ["a", "b"]), runtime.load(None, "signs").card.scores
+    assert temperature(None, split, RECIPES[TUNE]) == pytest.approx(shipped["temperature"], abs=0.1)
+    assert temperature(None, split, RECIPES["lenet-luma"]) == 1
+
+
 @pytest.mark.parametrize(
     ("third", "features"),
     list(zip(STUDY["third"], (400, 400, 450, 2000, 2050, 800, 850), strict=True)),

@@ -26,6 +26,7 @@ from training.signs.samples import Others, mixed
 
 SMOOTHING = 0.1
 FEWEST_TO_CALIBRATE = 50
+USUAL_HEAT = 0.6  # about what calibration gives after that smoothing, which leaves a model timid
 Pieces = Sequence[np.ndarray]  # of photos, without a sign
 
 
@@ -153,7 +154,7 @@ def temperature(
     """
     held = split.validation
     if len(held) < FEWEST_TO_CALIBRATE:
-        return 1.0
+        return USUAL_HEAT if recipe.augment else 1.0
     images, labels = held.images, held.labels
     if recipe.augment:
         loose = reframe(images, [LOOSE] * len(images), recipe.size, np.random.default_rng(0))
