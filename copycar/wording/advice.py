@@ -34,9 +34,8 @@ def where_to_try(model: ModelScore) -> str:
     """A model that has only shown itself on generated roads may be lost in Unity."""
     if not model.worlds[0].unity_car:
         return "on that car"
-    real = [one for one in model.worlds if one.recording and not one.recording.track_starts]
-    generated = any(one.track or one.recording for one in model.worlds) and not real
-    return "in the built-in simulator" if generated else "in Unity"
+    real = any(one.recording and not one.recording.track_starts for one in model.worlds)
+    return "in Unity" if real else "in the built-in simulator"
 
 
 _FASTER = Advice(

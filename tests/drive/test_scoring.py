@@ -150,7 +150,7 @@ def test_only_a_drive_through_unitys_own_frames_speaks_for_unity(recording):
     assert "in Unity" in str(
         remedy(model("m", world(recording=replace(generated, track_starts=()))))
     )
-    for one in (world(recording=generated), world(track="lake 1 noon")):
+    for one in (world(recording=generated), world(track="lake 1 noon"), world(scenario="fog:2")):
         assert "in the built-in simulator" in str(remedy(model("m", one)))
 
 
