@@ -74,7 +74,7 @@ def check_takes(function: Any, what: str, *names: str) -> None:
     if inspect.isclass(function):
         raise InputError(f"{function.__name__} is a class. Give an instance of it as {what}.")
     try:
-        inspect.signature(function).bind(*names)
+        inspect.signature(function, follow_wrapped=False).bind(*names)
     except TypeError as error:
         raise InputError(f"{what} takes ({', '.join(names)}), and this one cannot.") from error
     except ValueError:  # built in, and silent about it

@@ -1,4 +1,5 @@
 import csv
+import functools
 import json
 from dataclasses import replace
 
@@ -141,6 +142,14 @@ def test_a_monitor_gets_its_arguments_by_name():
 def test_a_slip_is_named(driver, changes, monitors, why):
     with pytest.raises(copycar.Error, match=why):
         copycar.run(driver, replace(STRAIGHT, **changes), monitors=monitors)
+
+
+def test_a_decorator_may_adapt_a_driver():
+    def steer(frame):
+        return 0.1
+
+    adapted = functools.wraps(steer)(lambda frame, speed_mph: steer(frame))
+    assert copycar.run(adapted, replace(BEND, metres=5)).truth["steering"][0] == pytest.approx(0.1)
 
 
 def test_reset_is_told_which_run_begins_only_if_it_asks():
