@@ -146,7 +146,8 @@ class Scenario(TrackOptions):
         out, values = output(Path(path), "scenario.json", overwrite), self.to_json()
         if isinstance(road := self.centre_line, Path):
             with contextlib.suppress(ValueError):  # on Windows, it may be on another drive
-                values["centre_line"] = Path(os.path.relpath(road, out.path.parent)).as_posix()
+                way = os.path.relpath(road.parent.resolve(), out.path.parent.resolve())
+                values["centre_line"] = Path(way, road.name).as_posix()
         # A line for each point, and not for each number.
         text = re.sub(r"\[[^][{]*]", _on_one_line, json.dumps(values, indent=2))
         with out.saving() as draft:

@@ -12,6 +12,7 @@ from copycar import Scenario
 from drive.closed_loop.conditions import GRADED, condition_named
 from model.rig import UNITY_AUTONOMOUS
 from tests.commands import copycar as command
+from tests.processes import WINDOWS
 
 CAMERA = UNITY_AUTONOMOUS.camera
 POINTS = [[0, 0], [0, 25], [0, 50], [12, 68], [32, 74]]
@@ -204,6 +205,15 @@ def test_the_files_that_it_names_are_beside_it(tmp_path):
     copy = ran.scenario.save(tmp_path / "two.json")
     assert Scenario.load(copy) == ran.scenario and str(tmp_path) not in copy.read_text()
     assert '"../road.csv"' in ran.scenario.save(tmp_path / "below/three.json").read_text()
+
+
+@pytest.mark.skipif(WINDOWS, reason="few users may make links there")
+def test_its_road_is_found_from_a_linked_folder(tmp_path):
+    (road := tmp_path / "road.csv").write_text("x,y\n0,0\n0,100\n")
+    (tmp_path / "private/tmp").mkdir(parents=True)
+    (tmp_path / "tmp").symlink_to(tmp_path / "private/tmp")  # as on macOS
+    saved = Scenario(centre_line=road).save(tmp_path / "tmp/one.json")
+    assert Scenario.load(saved).centre_line.samefile(road)
 
 
 @pytest.mark.parametrize(
