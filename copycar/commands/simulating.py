@@ -9,6 +9,7 @@ from copycar.commands.options import command
 from copycar.host.errors import InputError
 from copycar.terminal import show, suggest
 from drive.sim.track_options import TrackOptions
+from model.store import SHIPPED
 
 
 @command(simulating.simulate, without=["on_departure"])
@@ -34,4 +35,5 @@ def collect(folder: Path | None, /, out: Path | None = None, **options: Any) -> 
     collected = simulating.collect(folder or out, **options)
     show(collected)
     init = collected.to_mend or ("MODEL" if options["scenarios"] else "")
-    suggest("fit", collected.folder, *["--init", init] * bool(init))
+    if init != SHIPPED:  # which only gets worse by learning its failures
+        suggest("fit", collected.folder, *["--init", init] * bool(init))
