@@ -107,11 +107,12 @@ def saturations(frame):
 def test_the_saved_model_does_to_a_frame_what_preprocess_says(recording, steps, by_opencv):
     frame = frames.read(open_recordings([recording])[0].images[9, 0])
     seen = by_opencv(frame)
+    keras.utils.set_random_seed(0)
     body = [layers.Conv2D(4, 8, 8, name="first"), layers.Flatten(), layers.Dense(1)]
     network = keras.Sequential([keras.Input(seen.shape), *body])
-    result = copycar.fit(
-        f"{recording}@0:60", network=network, preprocess=steps, epochs=1, epoch_samples=256
-    )
+    # A single step, which at the usual rate can throw so shallow a network to full lock.
+    briefly = {"epochs": 1, "epoch_samples": 256, "learning_rate": 1e-5}
+    result = copycar.fit(f"{recording}@0:60", network=network, preprocess=steps, **briefly)
     saved = keras.models.load_model(result.path)
     inner = saved.get_layer(steering.INNER)
     given = keras.Model(inner.input, inner.get_layer("first").input)
