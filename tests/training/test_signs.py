@@ -22,6 +22,7 @@ from training.signs import drawings, loading
 from training.signs.augment import augment
 from training.signs.data import Signs, SignSet, SignSplit
 from training.signs.evaluate import Evaluation
+from training.signs.finder.grid import overlaps
 from training.signs.layouts import find_layout
 from training.signs.recipes import RECIPES, STUDY, TUNE
 from training.signs.train import temperature
@@ -99,6 +100,8 @@ def test_the_shipped_model_has_learnt_the_drawings():
 def test_real_streets_abroad(real_data, name, labels):
     (found,) = api.signs.find(real_data("signs/wild") / f"{name}.jpg")
     assert sorted(sign.class_id for sign in found.signs) == labels
+    if name == "roundabout":  # a car's wheel in this photo can pass for one
+        assert overlaps(np.array(found.signs[0].box), np.array([206, 206, 359, 378])) > 0.5
 
 
 def test_the_temperature_makes_an_overconfident_model_truthful():
