@@ -7,7 +7,6 @@ as a second costs more to wake than it saves on networks this small. Threads may
 import importlib
 import math
 from collections.abc import Sequence
-from contextlib import nullcontext
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -25,11 +24,10 @@ MAX_IMAGE_VALUES = 50_000_000
 
 
 class LiteRt:
-    def __init__(self, content: bytes, path: Path, greeted: bool = False) -> None:
-        """LiteRT greets from C++ once. Hiding that also hides what other threads say meanwhile."""
+    def __init__(self, content: bytes, path: Path) -> None:
         self._content = content
         try:
-            with nullcontext() if greeted else native_stderr_hidden():
+            with native_stderr_hidden():  # LiteRT greets from C++ once, and has no switch for it
                 first = self._interpreter()
         except (ValueError, RuntimeError) as error:
             raise InputError(f"{path} holds a network that LiteRT cannot run: {error}") from error

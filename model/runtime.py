@@ -18,7 +18,6 @@ FOREIGN = "foreign"  # the recipe of a .tflite or .onnx file that has no card
 TOLERANCE = 1e-3  # of full lock, or of a probability
 BORNE_PITCH_RAD = 0.05  # Unity's two cameras differ by 0.03, and training pitches views by more
 WILD_STEERING = 4.0  # full locks
-MOST_QUICKENED_BYTES = 10_000_000  # a larger network would gain little, and be held twice
 # For each kind: what a user calls it, what runs it, and what makes one.
 KINDS = {
     "steering": ("steering model", "`copycar drive` or `copycar score`", "`copycar fit`"),
@@ -44,7 +43,6 @@ class Network:
         self.card, self.export = stored.card, stored.export
         self.path = path  # for somebody else's Keras file, its converted copy
         self.engine = engine or LiteRt(stored.export, path)
-        self._run: Inference = self.engine
         self.input_shape, self.takes_speed = self.engine.input_shape, self.engine.takes_speed
         self.rig, self.sees_road = self.card.rig, self.card.outputs == ROAD_OUTPUTS
         self.sees_path = self.sees_road or self.card.outputs == PATH_OUTPUTS
@@ -59,22 +57,10 @@ class Network:
 
     def __call__(self, image: np.ndarray, speed_mph: float = USUAL_SPEED_MPH) -> np.ndarray:
         try:
-            return self._run(image, speed_mph)
+            return self.engine(image, speed_mph)
         except Exception as error:
             cause = str(error).strip().partition("\n")[0][:300]
             raise NetworkFails(f"{self.path} fails on some images ({cause}). {MEND}") from error
-
-    def quicken(self) -> None:
-        """The same answers a little sooner, by copying in only the rows that it looks at."""
-        from model.splicing import Splice
-
-        if not 0 < len(self.export) < MOST_QUICKENED_BYTES:
-            return
-        graph = Splice(self.export)
-        if rows := graph.take_cropped_rows():
-            engine = LiteRt(graph.packed(self.card), self.path, greeted=True)
-            engine(np.full(engine.input_shape, 128, np.uint8))  # the slow first call
-            self._run = lambda image, speed_mph: engine(image[rows], speed_mph)
 
     def suits(self, rig: Rig) -> bool:
         """Whether that rig's frames are near enough to those that it learnt from."""

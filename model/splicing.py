@@ -6,7 +6,6 @@ Only long-standing operations are used, as the LiteRT on a small car may be year
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import reduce
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -46,40 +45,6 @@ class Splice(Graph):
             if self.shape(tensor := outputs[0])[1:3] == (height, width):
                 found = tensor
         return found
-
-    def take_cropped_rows(self) -> slice | None:
-        """If it begins by cropping some rows and halving them, it now takes just those rows.
-
-        The halving becomes a resize, which gives the same means sooner.
-        """
-        match list(islice(self.operations(), 2)):
-            case [
-                ("STRIDED_SLICE", [frame, starts, _, strides], [rows], cut),
-                ("AVERAGE_POOL_2D", [pooled], [half], pool),
-            ] if frame == self.inputs[0] and pooled == rows and self.takes_floats():
-                _, height, width, _ = shape = self.shape(rows)
-            case _:
-                return None
-        start, stride = self.constant(starts), self.constant(strides)
-        window = pool.strideH, pool.strideW, pool.filterHeight, pool.filterWidth
-        if (
-            (start is None or stride is None or start[1] < 0 or set(stride) != {1})
-            or (cut.beginMask & 2 or cut.ellipsisMask or shape[2:] != self.shape(frame)[2:])
-            or (set(window) != {2} or height % 2 or width % 2 or pool.fusedActivationFunction)
-            or any(frame in inputs for _, inputs, _, _ in islice(self.operations(), 1, None))
-        ):
-            return None
-        del self._main.operators[:2]
-        self.inputs[0], resize = rows, schema.ResizeBilinearOptionsT()
-        resize.halfPixelCenters = True
-        size = self._integers([height // 2, width // 2])
-        self._add("RESIZE_BILINEAR", [rows, size], half, resize, first=True)
-        return slice(int(start[1]), int(start[1]) + height)
-
-    def packed(self, card: Card) -> bytes:
-        """With its outputs as they are."""
-        self._main.inputs, self._model.signatureDefs = self.inputs, None
-        return self._packed(card)
 
     def resample_image(
         self,

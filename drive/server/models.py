@@ -29,7 +29,6 @@ class ServedModel:
     stamp: Stamp = ()
     origin: str = ""  # as its card has it
     rig: Rig | None = None  # that it learnt from, unless that is Unity's
-    network: runtime.Network | None = None
 
     @property
     def path(self) -> Path | None:
@@ -77,8 +76,7 @@ class Models:
         driver = drivers.of_network(network)
         rig = network.card.driven_rig
         own = None if rig.is_unity else rig
-        origin = network.card.origin
-        return ServedModel(name_of(choice), driver, choice, stamp, origin, own, network)
+        return ServedModel(name_of(choice), driver, choice, stamp, network.card.origin, own)
 
     def _load(self, choice: Choice, request: int) -> None:
         try:
@@ -98,22 +96,10 @@ class Models:
                 self._say(f"Now driving with {'the new ' if again else ''}{loaded.name}.")
             self.loading = ""
 
-    def _quicken(self, model: ServedModel) -> None:
-        """Not as it loads, which would slow the start. Where this fails, it drives as it did.
-
-        `close` waits for the lock, as our modules can only be imported until the server has ended.
-        """
-        with self._lock, contextlib.suppress(Exception):
-            if model.network and not self._closed.is_set():
-                model.network.quicken()
-
     def _reload_when_changed(self) -> None:
         seen = tried = self.current.stamp
-        quickened = None
         while not self._closed.wait(WATCH_EVERY_S):
             requests, model = self._requests, self.current
-            if model is not quickened:
-                self._quicken(quickened := model)
             before, seen = seen, stamp_of_model(model.choice)
             # A file that changed a moment ago may still be being written.
             changed = seen and seen == before and seen not in (model.stamp, tried)
