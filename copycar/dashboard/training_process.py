@@ -131,12 +131,17 @@ class TrainingProcess:
 
 def start_command(words: list[str], result: IO[bytes] | int) -> "subprocess.Popen[str]":
     """At a low priority, and in a group of its own, so that Ctrl-C reaches the server alone."""
+    python = sys.executable
     apart: dict[str, Any] = {"process_group": 0}
     if sys.platform == "win32":
         flags = subprocess.BELOW_NORMAL_PRIORITY_CLASS | subprocess.CREATE_NEW_PROCESS_GROUP
-        apart = {"creationflags": flags}
+        # A virtual environment's python.exe only starts the real one, which outlives it if it is
+        # killed early. So start the real one, and tell it the environment as that launcher would.
+        python = sys._base_executable
+        launcher = {"__PYVENV_LAUNCHER__": sys.executable} if python != sys.executable else {}
+        apart = {"creationflags": flags, "env": os.environ | launcher}
     child = subprocess.Popen(
-        [sys.executable, "-P", "-X", "utf8", "-m", "copycar", *words],
+        [python, "-P", "-X", "utf8", "-m", "copycar", *words],
         stdin=subprocess.DEVNULL,
         stdout=result,
         stderr=subprocess.PIPE,
