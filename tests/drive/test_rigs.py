@@ -191,7 +191,8 @@ def twins(recording, tmp_path_factory):
         (folder / "rig.json").write_text(json.dumps(said))
         log = open_recordings([folder])[0].take(slice(100, 230))
         # Slowly enough that the planner holds neither back.
-        return replace(log, time_s=log.time_s * 3, speed_mph=log.speed_mph / 3 / times)
+        # No row falls just where a push is due, which would leave that to the clock's rounding.
+        return replace(log, time_s=np.arange(len(log)) * 0.245, speed_mph=log.speed_mph / 3 / times)
 
     return shrunk(1), shrunk(50)
 
