@@ -192,8 +192,8 @@ def _claim(folder: Path, entrant: "Entrant", flags: Mapping[str, object]) -> str
         with Output(claim, overwrite=True).saving() as draft:
             draft.write_text(json.dumps(own | {"study": name, "file": file}), encoding="utf-8")
     held = claim_of(folder)
-    for what, was in ((what, held.get(what)) for what in own if held.get(what) != own[what]):
-        if isinstance(was, bool):
+    if what := next((one for one in own if held.get(one) != own[one]), None):
+        if isinstance(was := held.get(what), bool):
             how = f"{'with' if was else 'without'} {what}"
         else:
             how = "of another model" if what == "model" else f"with {what} {was}"

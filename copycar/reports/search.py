@@ -10,7 +10,7 @@ from optuna.trial import FrozenTrial
 from copycar.reports.figures import INK
 from copycar.reports.page import Page, Picture
 from drive.closed_loop.conditions import strengths_in
-from drive.search.examining import SPOTS, UNREACHED_M, Run
+from drive.search.examining import SPOTS, UNREACHED_M, runs_in
 from drive.search.kinds import BENDS, CAUSES, COMBINED, PLAIN, Kind, cause_among
 from drive.search.searching import Found
 from drive.search.space import THEMES, UNVARIED
@@ -65,11 +65,9 @@ def cells_of(
     """By cause, and by that other part of a kind. It is -1 where no drive was clean."""
     cells: dict[tuple[str, str], int] = {}
     for trial in trials:
-        for run in (Run(*one) for one in trial.user_attrs["outcome"]["runs"]):
-            cause, theme = (
-                cause_among(strengths_in(run.conditions)),
-                {**UNVARIED, **trial.params}["theme"],
-            )
+        theme = {**UNVARIED, **trial.params}["theme"]
+        for run in runs_in(trial.user_attrs["outcome"]):
+            cause = cause_among(strengths_in(run.conditions))
             for spot, room_m in zip(SPOTS, run.rooms_m, strict=True):
                 if room_m <= 0 if run.failed else room_m < UNREACHED_M:
                     cell = cause, Kind(cause, theme, *spot)[at]

@@ -1,9 +1,9 @@
 """One trial: drive a scenario, and if it fails, again with fewer conditions to find the cause."""
 
 import itertools
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,6 +32,11 @@ class Run(NamedTuple):
     conditions: str
     failed: bool
     rooms_m: list[float]  # the least at each of the SPOTS
+
+
+def runs_in(outcome: Mapping[str, Any]) -> list[Run]:
+    """Of an outcome as a trial stores it."""
+    return [Run(*one) for one in outcome["runs"]]
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ import numpy as np
 from optuna.trial import FrozenTrial
 
 from drive.closed_loop.conditions import GRADED, name_of
-from drive.search.examining import SPOTS, Run
+from drive.search.examining import SPOTS, runs_in
 from drive.search.guessing import (
     ROAD_FEATURES,
     Guess,
@@ -117,7 +117,7 @@ class Lessons:
         self._fairness.add(road, conditions, outcome["fair"] - 1.0)
         if not outcome["fair"]:
             self._unfair[road].append(strengths_of(params))
-        theme, runs = theme_of(road), [Run(*one) for one in outcome["runs"]]
+        theme, runs = theme_of(road), runs_in(outcome)
         for run in runs:
             nearness = np.exp((min(run.rooms_m) - np.array(run.rooms_m)) / NEAR_M)
             self._seen[road] += nearness / nearness.sum() * math.exp(-min(run.rooms_m) / 2)

@@ -19,7 +19,7 @@ from copycar.host.errors import InputError
 from copycar.host.parallel import THREADS
 from drive.control.drivers import RunLabel
 from drive.scoring.entrants import Entrant
-from drive.search.examining import Outcome, Run, examine, run_of
+from drive.search.examining import Outcome, examine, run_of, runs_in
 from drive.search.kinds import Kind
 from drive.search.shrinking import shrunk
 from drive.search.space import Params, Road, Space, road_of, scenario_of
@@ -72,7 +72,7 @@ class Search:
         """Whether the driver still does what it did in the first and the last fair trial."""
         fair = [one for one in self.trials if one.user_attrs["outcome"]["fair"]]
         for trial in fair[:1] + fair[1:][-1:]:
-            then = Run(*trial.user_attrs["outcome"]["runs"][0])
+            then = runs_in(trial.user_attrs["outcome"])[0]
             now = run_of(self.drive(scenario_of(trial.params, self._mph)))
             if not np.allclose(now.rooms_m, then.rooms_m, atol=SAME_M):
                 return False
@@ -130,7 +130,7 @@ class Search:
         """The conditions in which each road has been driven cleanly."""
         clean = defaultdict[Road, set[str]](set)
         for trial in self.trials:
-            runs = (Run(*one) for one in trial.user_attrs["outcome"]["runs"])
+            runs = runs_in(trial.user_attrs["outcome"])
             clean[road_of(trial.params)] |= {one.conditions for one in runs if not one.failed}
         return dict(clean)
 
