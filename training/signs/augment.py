@@ -23,7 +23,7 @@ class Placement:
 
 USUAL = Placement(scale=(0.88, 1.36), shift=0.07, turn_rad=0.1, slant=0.09)
 LOOSE = Placement(scale=(0.55, 1.05), shift=0.15, turn_rad=0.14, slant=0.22)
-LOOSE_SHARE, CUT_OUT_SHARE, GREY_SHARE = 0.22, 0.3, 0.07
+LOOSE_SHARE, CUT_OUT_SHARE, GREY_SHARE = 0.22, 0.3, 0.2
 YELLOWED = {*PROHIBITORY, *DANGER, 13, NO_SIGN}  # as in the north of Europe, and at road works
 UNCUT = 0  # in place of the size of a drawing, which has its own outline and surroundings
 Draws = list[float]  # six numbers in 0..1. One call for a whole batch's is far quicker than many.

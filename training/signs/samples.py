@@ -11,7 +11,7 @@ from training.signs.data import Signs
 from training.signs.names import NO_SIGN
 from training.signs.negatives import CLEAR_PX, Negatives
 
-FEWEST_OTHERS, MOST_OTHERS = 200, 50_000
+FEWEST_OTHERS, MOST_OTHERS = 200, 75_000
 
 
 class Others:

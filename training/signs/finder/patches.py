@@ -16,6 +16,7 @@ from training.signs.names import SHAPES
 PATCH, CUTOUT_PX = 128, 48
 SPOTS, DRAWINGS = 500, 6000
 FAINTEST_SHARE = 0.15
+GREY_SHARE = 0.4  # with much less, it learns to go by colour alone
 
 
 @dataclass(frozen=True)
@@ -50,24 +51,26 @@ class Patches:
     def make(self, chosen: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """A batch, with a patch from each chosen photo."""
         images, targets = np.empty((len(chosen), PATCH, PATCH, 3), np.uint8), []
-        for image, at in zip(images, chosen, strict=True):
+        greys = rng.random(len(chosen)) < GREY_SHARE
+        for image, at, grey in zip(images, chosen, greys, strict=True):
             if rng.random() < 0.1:
                 image[:], boxes = self._made_up[rng.integers(len(self._made_up))], np.empty((0, 4))
             else:
                 image[:], boxes = _piece(self._stages[at], rng)
                 if rng.random() < 0.4 and not _shows(boxes, PATCH):  # on its side, it is new
                     image[:] = cv2.rotate(image, int(rng.integers(3)))
-            boxes = self._set_signs(image, boxes, rng)
+            boxes = self._set_signs(image, boxes, grey, rng)
             if len(boxes) and rng.random() < 0.08:
                 boxes = _filling(image, boxes[-1], boxes, rng)
             targets.append(grid.targets(boxes, PATCH))
         augment.spoil(images, {augment.blur: 0.1, augment.noise: 0.15, _compress: 0.4}, rng)
         relight(images, rng, brightness=(0.55, 1.7), shadows=0.2, tint=0.1)
-        augment.spoil(images, {augment.grey: 0.12}, rng)
+        for at in np.flatnonzero(greys):
+            augment.grey(images[at], [])
         return images, np.array(targets)
 
     def _set_signs(
-        self, image: np.ndarray, boxes: np.ndarray, rng: np.random.Generator
+        self, image: np.ndarray, boxes: np.ndarray, grey: bool, rng: np.random.Generator
     ) -> np.ndarray:
         """Returns the boxes of all the signs that the patch then has."""
         box = None
@@ -75,14 +78,17 @@ class Patches:
             box = _place(box, rng)
             if grid.overlaps(box, boxes).sum() > 0.02:
                 continue
-            if self._set_one(image, box, rng):
+            if self._set_one(image, box, grey, rng):
                 boxes = np.vstack([boxes, box])
         return boxes
 
-    def _set_one(self, image: np.ndarray, box: np.ndarray, rng: np.random.Generator) -> bool:
+    def _set_one(
+        self, image: np.ndarray, box: np.ndarray, grey: bool, rng: np.random.Generator
+    ) -> bool:
         """Whether it is a sign. Some are decoys, so that a cutout's edge gives nothing away."""
         decoy = rng.random() < 0.25
-        if self._drawings and rng.random() < (0.2 if decoy else 0.55):
+        lamps = 0.0 if grey else 0.2  # in grey, a lit arrow is too like a blue sign's
+        if self._drawings and rng.random() < (lamps if decoy else 0.55):
             one = drawings.lamp(rng) if decoy else self._drawings[rng.integers(DRAWINGS)]
             crop, where = one.front, shapes.mask(one.shape, 1.0, drawings.CANVAS)
             move = one.skew(rng)
