@@ -16,10 +16,9 @@ from ai_edge_litert.interpreter import Interpreter
 
 from copycar.host.console import native_stderr_hidden
 from copycar.host.errors import InputError
-from model.rig import UNITY_TRAINING
+from model.rig import UNITY_TRAINING, USUAL_SPEED_MPH
 
 CARD_KEY = "copycar card"  # in the metadata of a file that `copycar export` wrote
-USUAL_SPEED_MPH = 15.0  # for a frame that comes without its speed
 MAX_IMAGE_VALUES = 50_000_000
 
 

@@ -13,8 +13,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from model.engines import USUAL_SPEED_MPH
 from model.litert import Graph
+from model.rig import USUAL_SPEED_MPH
 from model.runtime import Network
 
 GLOW = (255, 60, 200)

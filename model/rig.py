@@ -20,6 +20,7 @@ MOST_BYTES = 10_000
 # Drivers, and the roads that networks give, measure as if the camera were this high. So a toy car
 # is a big car on a big road, and their metres need no second set.
 FULL_SIZE_M = 1.27
+USUAL_SPEED_MPH = 15.0  # for a frame that comes without its speed
 CENTRE = 0  # the camera that drives, which comes first in a rig and in a log
 
 

@@ -10,9 +10,9 @@ from copycar.host.console import note
 from copycar.host.errors import InputError
 from model import store
 from model.card import DONKEYCAR, Card, Kind
-from model.engines import USUAL_SPEED_MPH, LiteRt, Onnx
+from model.engines import LiteRt, Onnx
 from model.prediction import PATH_OUTPUTS, ROAD_OUTPUTS
-from model.rig import Rig
+from model.rig import USUAL_SPEED_MPH, Rig
 
 FOREIGN = "foreign"  # the recipe of a .tflite or .onnx file that has no card
 TOLERANCE = 1e-3  # of full lock, or of a probability

@@ -12,7 +12,7 @@ from copycar.import_isolation import ours
 
 with ours():  # Gymnasium imports this module itself, perhaps beside a user's model.py
     from copycar.api.public import check_range, public
-    from copycar.api.simulating import (
+    from copycar.api.tracks import (
         ScenarioLike,
         TrackKeywords,
         check_tracks,

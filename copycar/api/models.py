@@ -23,7 +23,7 @@ from copycar.host.errors import InputError
 from copycar.host.files import output
 from model import store
 from model.card import DONKEYCAR, Card
-from model.rig import Camera
+from model.rig import USUAL_SPEED_MPH, Camera
 from model.steps import parse_steps
 
 if TYPE_CHECKING:
@@ -33,7 +33,6 @@ if TYPE_CHECKING:
 
 EXPORT_ENDINGS = (".h5", ".tflite", ".onnx")
 CHECKED_FRAMES = 16
-USUAL_SPEED_MPH = 15.0
 
 
 @dataclass(frozen=True, repr=False)

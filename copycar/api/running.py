@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from copycar.api.public import PathLike, Printable, one_path, path_or_none, public
-from copycar.api.simulating import ScenarioLike, one_scenario
+from copycar.api.tracks import ScenarioLike, one_scenario
 from copycar.host import files
 from copycar.host.console import counted, listed, table
 from copycar.host.errors import InputError

@@ -16,7 +16,7 @@ from copycar.api.public import (
     paths,
     public,
 )
-from copycar.api.simulating import (
+from copycar.api.tracks import (
     ScenarioLike,
     TrackKeywords,
     check_tracks,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import PathLike, Printable, check_range, check_seed, output_folder, public
-from copycar.api.simulating import CLAIM, FAILURES, claim_of
+from copycar.api.tracks import CLAIM, FAILURES, claim_of
 from copycar.host.console import counted, note, progress, table
 from copycar.host.errors import InputError
 from copycar.host.files import Output

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import Printable
-from copycar.api.simulating import track_flags
+from copycar.api.tracks import track_flags
 from copycar.host.errors import InputError
 from copycar.terminal import command_line
 from copycar.wording import server as words

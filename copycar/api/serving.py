@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Literal, Unpack, get_args
 
 from copycar.api.public import PathLike, check_range, one_path, public
 from copycar.api.served import Demo, Served, farewell, of_demo, of_drive
-from copycar.api.simulating import (
-    UNITY_PORT,
+from copycar.api.simulating import UNITY_PORT
+from copycar.api.tracks import (
     ScenarioLike,
     TrackKeywords,
     check_tracks,

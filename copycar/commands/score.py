@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import check_range
 from copycar.api.scoring import score
-from copycar.api.simulating import track_flags
+from copycar.api.tracks import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.advice import remedy

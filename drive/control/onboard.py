@@ -19,8 +19,9 @@ from drive.car.warp import taps
 from drive.control import drivers, pursuit
 from model import donkeycar, runtime
 from model.card import DONKEYCAR, Card, Driving
-from model.engines import USUAL_SPEED_MPH, Onnx
+from model.engines import Onnx
 from model.prediction import PATH, ROAD, STATIONS_M
+from model.rig import USUAL_SPEED_MPH
 from model.runtime import Inference, Network
 from model.splicing import Splice, Value
 from model.view import View

@@ -64,7 +64,10 @@ def in_video(
         raise InputError(f"{path} has no frame that can be read. Save it again as MP4.")
     if clip.damaged:
         read = f"{len(found):,} of about {max(len(found), clip.frame_count):,} frames"
-        note(f"warning: {path} seems damaged or cut short. Only {read} can be read.")
+        note(
+            f"warning: {path} seems damaged or cut short, unless its sound outlasts its picture. "
+            f"Only {read} can be read."
+        )
     lasting_s = np.diff(times_s).tolist() or [1.0]
     return list(zip(times_s, follow(found, [*lasting_s, lasting_s[-1]], least), strict=True))
 
