@@ -29,13 +29,20 @@ MISTAKES = (
 )
 
 
-def main(recording: Path, /, signs: Path | None = None, tub: Path | None = None) -> None:
+def main(
+    recording: Path,
+    /,
+    signs: Path | None = None,
+    tub: Path | None = None,
+    photo: Path | None = None,
+) -> None:
     """Ratios are to a bare Python start, or to the time that the recording took to drive.
 
     Args:
         recording: A lap or so.
         signs: A sign data set, to time the commands for that too.
         tub: A Donkeycar tub, likewise.
+        photo: A street photo, likewise.
     """
     driven_s = sum(
         one.time_s[rows][-1] - one.time_s[rows][0]
@@ -50,6 +57,7 @@ def main(recording: Path, /, signs: Path | None = None, tub: Path | None = None)
             "score, plain, cold cache": ["score", "--replay", recording, "--conditions", "plain"],
             "score, plain": ["score", "--replay", recording, "--conditions", "plain"],
             "score, five conditions": ["score", "--replay", recording],
+            "score --coach": ["score", "--replay", recording, "--coach"],
             "video": ["video", recording, "--out", folder / "a.mp4"],
             "video --model": ["video", recording, "--model", "shipped", "--out", folder / "b.mp4"],
             "report": ["report", recording, "shipped", "--out", folder / "a.html"],
@@ -72,6 +80,7 @@ def main(recording: Path, /, signs: Path | None = None, tub: Path | None = None)
             "fit --init": ["fit", recording, "--init", own, "--out", folder / "tuned.keras"],
             "export --hand-in": ["export", own, "--hand-in", folder / "hand-in"],
             "score --scenario": ["score", "--scenario", scenario],
+            "collect --scenario": ["collect", folder / "fog", "--scenario", scenario],
             "search --km 2": ["search", own, "--km", 2, "--out", folder / "search"],
         }
         if tub:
@@ -84,6 +93,9 @@ def main(recording: Path, /, signs: Path | None = None, tub: Path | None = None)
         if signs:
             others["signs score, cold cache"] = others["signs score"] = ["signs", "score", signs]
             others["signs report"] = ["signs", "report", signs, "--out", folder / "b.html"]
+        if photo:
+            others["signs classify"] = ["signs", "classify", photo]
+            others["signs find"] = ["signs", "find", photo, "--out", folder / "found"]
         rows += [[name, f"{copycar(*words)[1]:.2f}", ""] for name, words in others.items()]
         rows += _through_the_api(recording, folder, python_s)
     rows.append(["demo, until it drives", f"{_demo_start_s():.2f}", ""])

@@ -36,8 +36,8 @@ def repeated(recording: Recording, size: int, folder: Path) -> Path:
 
 def watched(words: list) -> tuple[float, float]:
     """Seconds, and the most memory that it and its children held, not counting mapped files."""
-    began, peak, silent = time.perf_counter(), 0, subprocess.DEVNULL
-    process = psutil.Popen([*COPYCAR, *map(str, words)], stdout=silent, stderr=silent)
+    began, peak = time.perf_counter(), 0
+    process = psutil.Popen([*COPYCAR, *map(str, words)], stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.NoSuchProcess):
             memories = [one.memory_info() for one in (process, *process.children(recursive=True))]
@@ -76,6 +76,7 @@ def main(
                 cache_gb = sum(p.stat().st_size for p in folder.glob("copycar-cache/*/*/*")) / 1e9
                 figures = f"{seconds:.1f}", f"{ratio:.1f}x", f"{memory_mb:.0f}", f"{cache_gb:.1f}"
                 rows.append([f"{words[0]}, {size:,} rows", *figures])
+                print(*rows[-1], file=sys.stderr)  # a later command may fail
     print(table(["Command", "Seconds", "Against the first", "Peak MB", "Cache GB"], rows))
 
 

@@ -22,7 +22,6 @@ from model import frames, store
 
 HZ = 60
 COLUMNS = ["p50 ms", "p99 ms", "Worst ms", "Start s", "Memory MB"]
-SETTLING_S = 0.7  # ours quickens its network half a second after it starts
 
 Beside = Callable[[int], contextlib.AbstractContextManager]  # what goes on meanwhile, given a port
 
@@ -40,7 +39,6 @@ def measure(
         with contextlib.closing(connect(port)) as first:
             ask(first, fragments(first.message(Telemetry(jpegs[0], SPEED_MPS))))
         start_s, trips_ms = time.perf_counter() - began, []
-        time.sleep(SETTLING_S)
         with beside(port), contextlib.closing(connect(port)) as client:
             ask(client, fragments(client.message(Telemetry(jpegs[0], SPEED_MPS))))
             for jpeg in jpegs:
