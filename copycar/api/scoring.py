@@ -24,7 +24,7 @@ from copycar.api.tracks import (
     track_options_of,
 )
 from copycar.host import files
-from copycar.host.console import listed, note
+from copycar.host.console import note
 from copycar.host.errors import InputError
 from copycar.wording import scores, tables
 from drive.car.units import MPS_PER_MPH
@@ -33,7 +33,6 @@ from drive.scoring.results import NOT_REACHED, Against, ModelScore, unused
 from drive.scoring.scoreboard import Scoreboard, Stopped
 from drive.sim.track_options import TrackOptions
 from model import store
-from model.wrong_files import UNPACK
 
 if TYPE_CHECKING:
     from drive.scoring.isolation import Examiner
@@ -249,13 +248,11 @@ def _meant_by(model: Any) -> list[tuple[str, Path | Function]]:
 
 
 def model_files(path: Path) -> list[Path]:
-    """A name that is mistyped stops everything. A file that is there but bad gets its own row."""
+    """A name that is mistyped stops everything. A bad file or an empty hand-in gets a row."""
     if not store.resolve(path, "steering").exists():
         store.read(path)
     found = store.models_in(path) if path.is_dir() else []
-    if names := found and store.passed_over(path, found):
-        note(f"warning: no model was found in {listed(names, 50)}, in {path}. {UNPACK}")
-    return found or [path]
+    return [*found, *(path / name for name in store.passed_over(path, found))] if found else [path]
 
 
 def check_limits(time_limit: float, memory_limit: float) -> None:

@@ -61,8 +61,9 @@ def _next(fitted: Fitted, init: Path | None, recordings: tuple[Path, ...]) -> li
     verdict, old = fitted.scores["verdict"], [init] if init else []
     ends = {one: [part.split("@")[0] for part in one.resolve().parts[-2:]] for one in recordings}
     failed_in = (one for one in recordings if verdict["failed_in"] in ends[one])
+    way, *flags = verdict["try_with"]
     steps: dict[str, list[object]] = {
-        "drive": ["drive", fitted.path],
+        "drive": [way, fitted.path, *flags],
         "audit": ["audit", *recordings],
         "report": ["report", next(failed_in, recordings[0]), *old, fitted.path],
     }

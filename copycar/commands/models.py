@@ -31,7 +31,8 @@ def import_model(
         **options,
     )
     show(f"Saved {imported.path}.\n{imported.card.origin}")
-    suggest("score", imported.path, "--replay", "recordings")
+    road = ("--replay", "recordings") if Path("recordings").is_dir() else ("--track", 1)
+    suggest("score", imported.path, *road)
 
 
 @command(models.export)

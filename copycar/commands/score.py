@@ -9,7 +9,7 @@ from copycar.api.scoring import score
 from copycar.api.tracks import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
-from copycar.wording.advice import remedy
+from copycar.wording.advice import how_to_try, remedy
 from copycar.wording.scores import failed_in
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Stopped
@@ -45,7 +45,8 @@ def main(
     failed = [] if max_interventions is None else board.failing(max_interventions)
     best, step = board.best, remedy(board.best).step
     if step in ("drive", "coach") and best not in failed:
-        suggest("drive", *[best.file] * bool(models), *["--coach"] * bool(best.rescues))
+        way, *flags = how_to_try(best)
+        suggest(way, *[best.file] * bool(models), *flags, *["--coach"] * bool(best.rescues))
     elif step == "collect" and options["scenarios"]:
         suggest("collect", "--scenario", *options["scenarios"])
     elif step == "collect":

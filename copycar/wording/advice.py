@@ -1,11 +1,12 @@
 """What to do next, in a form that a terminal, a report and the dashboard can each put their way."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from copycar.host.console import counted
 from drive.scoring.grading import ENOUGH_KM
 from drive.scoring.results import ModelScore
+from drive.sim.track_options import ThemeName
 
 Step = Literal["", "drive", "coach", "fit", "audit", "report", "collect"]
 EXPORTS = (".onnx", ".tflite")  # which cannot learn
@@ -34,8 +35,18 @@ def where_to_try(model: ModelScore) -> str:
     """A model that has only shown itself on generated roads may be lost in Unity."""
     if not model.worlds[0].unity_car:
         return "on that car"
-    real = any(one.recording and not one.recording.track_starts for one in model.worlds)
-    return "in Unity" if real else "in the built-in simulator"
+    return "in Unity" if how_to_try(model) == ["drive"] else "in the built-in simulator"
+
+
+def how_to_try(model: ModelScore) -> list[str]:
+    """The command that drives it there, and the flags that follow the model's name."""
+    recordings = [one.recording for one in model.worlds if one.recording]
+    unity_car = model.worlds and model.worlds[0].unity_car
+    if not unity_car or not all(one.track_starts for one in recordings):
+        return ["drive"]
+    tracks = [one.track_starts[0][1] for one in recordings] + [one.track for one in model.worlds]
+    theme = tracks[0].partition(" ")[0]
+    return ["demo", *["--theme", theme] * (theme in get_args(ThemeName)[1:])]
 
 
 _FASTER = Advice(
@@ -58,7 +69,7 @@ _CALIBRATED = {
 }
 MORE_TRACKS = Advice("Collect laps of more tracks of this kind, and train on them too.", "collect")
 REMEDIES = {
-    "unreadable": Advice("Save or copy the file again."),
+    "unreadable": Advice("Mend what is wrong with its file, and try again."),
     "stalls": Advice("Check that its steering is a finite number, and its throttle moves the car."),
     "constant": Advice(
         "More laps will not mend that. Check the recording, and train for longer.",

@@ -120,9 +120,9 @@ def _failed_at(model: ModelScore) -> str:
 
 
 def summary(model: ModelScore) -> str:
-    """Where it drove a real lap, the speed is that lap's."""
+    """Where it drove a simulated lap, the speed is that lap's."""
     count, km = len(model.worlds[0].conditions), sum(world.first.km for world in model.worlds)
-    laps = f", and {counted(len(model.laps), 'real lap')}" if model.laps else ""
+    laps = f", and {counted(len(model.laps), 'simulated lap')}" if model.laps else ""
     under = f" ({km:.2f} km of road, {counted(count, 'condition')}{laps})" * bool(count > 1 or laps)
     coached = f" and {counted(model.rescues, 'rescue')}" if model.worlds[0].first.coach else ""
     return (
@@ -133,6 +133,8 @@ def summary(model: ModelScore) -> str:
 
 def verdict(model: ModelScore) -> str:
     """What the figures mean, and what to do about it."""
+    if model.problem:  # which names its own remedy
+        return diagnosis(model)
     return f"{diagnosis(model)} {remedy(model).action}"
 
 

@@ -32,7 +32,7 @@ MEANINGS = {
     "km driven": "Over all the conditions: the road is driven once under each.",
     "per km": "Interventions for each kilometre driven.",
     "mph": "The mean speed. A model that is much slower than the road allows loses rank.",
-    "time s": "The time to drive the road once. Where there is a real lap, that lap's alone.",
+    "time s": "The time to drive the road once. Where there is a simulated lap, that lap's alone.",
     "autonomy": "The share of the time left when each intervention is charged 6 seconds.",
     "offset m": "The mean distance from the road's centre, or from the line.",
     "sway m": "How far it weaves about its own mean line, apart from cutting corners.",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from copycar.host.console import counted, listed, table
 from copycar.host.names import short_names, without_folders
 from copycar.wording import scores
-from copycar.wording.advice import EXPERIMENT, REMEDIES, UNTRIED, Advice, Step, remedy
+from copycar.wording.advice import EXPERIMENT, REMEDIES, UNTRIED, Advice, Step, how_to_try, remedy
 from drive.car.units import mph
 from drive.scoring.results import ModelScore
 
@@ -34,6 +34,7 @@ def describe(outcome: "Outcome", mend_first: Advice | None = None) -> dict[str, 
         "next": str(advice),
         "next_on_page": advice.on_page,
         "step": advice.step,
+        "try_with": how_to_try(model) if model else ["drive"],
         "failed_in": failed_in.name if failed_in else "",
         "reason": model.reason if model else "short",
         "pictures": _pictures(model) if model and advice not in (mend_first, EXPERIMENT) else [],

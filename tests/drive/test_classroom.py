@@ -121,7 +121,9 @@ def test_no_student_is_passed_over_in_silence_and_a_class_reads_well(recording, 
     words = [*short(recording), "--csv", "marks.csv"]
     unicode = {"env": os.environ | {"PYTHONIOENCODING": "utf-8"}, "encoding": "utf-8"}
     done = copycar("score", "class", *words, cwd=tmp_path, **unicode)  # as any terminal is
-    assert "no model was found in Hana.ZIP, ivo.tar.gz and no model, in class." in done.stderr
+    with (tmp_path / "marks.csv").open(encoding="utf-8-sig") as marks:
+        unjudged = [Path(row["model"]).name for row in csv.DictReader(marks) if row["error"]]
+    assert sorted(unjudged) == ["Hana.ZIP", "ivo.tar.gz", "no model"]
     ranking = next(part for part in done.stdout.split("\n\n") if part.startswith("Model"))
     assert len(set(map(cell_len, ranking.splitlines()))) == 1
     assert "\nbo is good" not in done.stdout

@@ -179,7 +179,7 @@ def test_a_real_laps_time_and_speed_are_not_mixed_with_a_replays():
     lap = replace(world(), conditions={"plain": RunScore([], 0.3, 0.01, 1.0, 75.0)})
     both = replace(model("m", world(km=0.4)), laps=[lap])
     assert (both.seconds, both.speed_mph) == (75, lap.first.speed_mph)
-    assert "(0.40 km of road, 1 condition, and 1 real lap) at 30 mph" in both.summary
+    assert "(0.40 km of road, 1 condition, and 1 simulated lap) at 30 mph" in both.summary
 
 
 def altered(throttle=None, wobble=0.0):

@@ -128,8 +128,8 @@ def test_a_real_laps_departures_have_a_map_of_their_own(tmp_path):
     folder = api.collect(tmp_path / "clip", tracks=4, laps=0.02).folder
     done = api.report(folder, WEAK, out=tmp_path / "r.html", figures=tmp_path / "figures")
     (lap,) = done.scores.best.laps
-    assert lap.interventions and "The real lap. Its numbers" in words_of(done.path)
-    assert f"{lap.first.speed_mph:.0f} mph on the real lap" in words_of(done.path)
+    assert lap.interventions and "The simulated lap. Its numbers" in words_of(done.path)
+    assert f"{lap.first.speed_mph:.0f} mph on the simulated lap" in words_of(done.path)
     (plot,) = (one for one in done.figures if re.fullmatch("the-real-lap.*svg", one.name))
     assert plot.read_text(encoding="utf-8").count("<use") >= lap.interventions
 

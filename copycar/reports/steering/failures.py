@@ -88,7 +88,7 @@ def _real_laps(model: ModelScore) -> str:
     if not model.laps:
         return ""
     names = listed([lap.world for lap in model.laps], len(model.laps))
-    return f" It also drives a real lap of {names}, where the recording was made."
+    return f" It also drives a simulated lap of {names}, where the recording was made."
 
 
 def _along_the_rows(page: Page, models: list[ModelScore], at: int) -> None:
@@ -170,15 +170,15 @@ def _maps(page: Page, models: list[ModelScore]) -> None:
 
 
 def _lap_maps(page: Page, found: Study) -> None:
-    """Of the real laps on which a model left the road."""
+    """Of the simulated laps on which a model left the road."""
     models = found.featured_scores
     tracks = {name: track for one in found.recordings for name, track in tracks_in(one).items()}
     every = zip(*(model.laps for model in models), strict=True)
     for laps in [some for some in every if any(lap.interventions for lap in some)][:MOST_MAPS]:
-        track, name = Scene(*tracks[laps[0].track]).track, f"The real lap of {laps[0].world}"
+        track, name = Scene(*tracks[laps[0].track]).track, f"The simulated lap of {laps[0].world}"
         places = np.arange(int(track.length_m) + 1)
         x_m, y_m = np.array([(at.x_m, at.y_m) for at in map(track.pose_at, places.tolist())]).T
-        caption = "The real lap. Its numbers are metres, and each mark is an intervention."
+        caption = "The simulated lap. Its numbers are metres, and each mark is an intervention."
         with page.plotting(name, caption, wide=True, height_px=340) as axes:
             axes.set_title(short(laps[0].world.capitalize()))
             named = dict(zip((model.name for model in models), laps, strict=True))

@@ -11,7 +11,7 @@ from copycar.reports.steering import failures, networks, recordings, scores
 from copycar.reports.steering.shared import TONES, rows_of, sentence
 from copycar.reports.steering.study import Study, driven
 from copycar.wording import scores as words
-from copycar.wording.advice import EXPORTS, remedy, where_to_try
+from copycar.wording.advice import EXPORTS, how_to_try, remedy, where_to_try
 from copycar.wording.recordings import verdict
 from drive.car.units import mph
 from drive.scoring.results import ModelScore
@@ -79,7 +79,7 @@ def warnings(found: Study) -> list[str]:
         said.append(f"could not use {listed(found.unreadable, MOST_NAMED)} as a model.")
     logged = verdict(list(found.audits.values()))
     if found.board and logged.grade != "good" and not _by_model(found):
-        said.append(f"the recording has faults of its own. {logged.headline}")
+        said.append(f"the recording itself is not good. {logged.headline}")
     return said + (words.warnings(found.board) if found.board else [])
 
 
@@ -94,11 +94,12 @@ def next_step(found: Study, typed: Sequence[Path]) -> NextStep:
             return NextStep("See where it failed, and drive there yourself.", ["video", typed[0]])
         return NextStep(f"{advice} Then make a new report.")
     best, file, advice = board.best, Path(board.best.file), remedy(board.best)
+    way, *flags = how_to_try(best)
     if best.reason in ("clean", "conditions"):
-        return NextStep(f"Try {best.name} {where_to_try(best)}.", ["drive", file])
+        return NextStep(f"Try {best.name} {where_to_try(best)}.", [way, file, *flags])
     whose = f"For {best.name}: " if len(board.ranked) > 1 else ""
     if advice.step != "report":
-        commands: dict = {"drive": ["drive", file], "audit": ["audit", *typed]}
+        commands: dict = {"drive": [way, file, *flags], "audit": ["audit", *typed]}
         return NextStep(f"{whose}{advice}", commands.get(advice.step, []))
     why = whose + advice.action
     why += " The pictures below show where."
@@ -136,7 +137,7 @@ def _coverage(found: Study) -> str:
     if len(found.audits) == 1:
         log, _ = driven(best.worlds[0])
         which = rows_of(log) if steps > 0.98 * logged else f"{which}, from {rows_of(log)}"
-    laps = f" It also drove a real lap of {counted(len(best.laps), 'generated track')}."
+    laps = f" It also drove a simulated lap of {counted(len(best.laps), 'generated track')}."
     top_mps = best.worlds[0].ceiling_mps
     pace = f"at up to {mph(top_mps):.0f} mph" if top_mps else "at the recorded speed"
     return (
@@ -158,6 +159,6 @@ def _tile(board: Scoreboard, model: ModelScore) -> Tile:
             where = words.located(model.worlds[0], [one.first.place for one in failed], MOST_NAMED)
         text += f", with {model.first_interventions or 'none'} under plain conditions. "
         text += f"It {words.STRAYED[model.worlds[0].against]} at {where}"
-    text += f". It averaged {model.speed_mph:.0f} mph{' on the real lap' * bool(model.laps)}."
+    text += f". It averaged {model.speed_mph:.0f} mph{' on the simulated lap' * bool(model.laps)}."
     count = counted(model.interventions, "intervention")
     return Tile(f"{label}: {model.grade}", count, text, TONES[model.grade])
