@@ -16,7 +16,7 @@ from drive.sim.camera_pose import Body
 from model import runtime
 from model.nets import keras, path, tf
 from model.prediction import PATH_OUTPUTS, STATIONS_M, Road, as_numbers, as_paths
-from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING
+from model.rig import UNITY_AUTONOMOUS, UNITY_TRAINING, Rig
 from training.loop.muon import evened
 from training.steering.data.dataset import prepare
 from training.steering.data.labels import paths
@@ -187,3 +187,13 @@ def test_it_is_fine_tuned_by_its_own_recipe(fitted, recording, tmp_path):
     card = runtime.load(tuned.path, "steering").card
     assert (card.recipe, card.parent, card.outputs) == ("path", "model.keras", PATH_OUTPUTS)
     assert tuned.grade != "worse"
+
+
+@pytest.mark.parametrize(
+    ("across_deg", "shift_m", "epochs"), [(120, 1.2, 4), (80, 0.88, 5), (30, 0.66, 7)]
+)
+def test_a_narrow_lens_gets_smaller_moves_and_more_time(across_deg, shift_m, epochs):
+    rig = Rig.from_json({"width": 200, "height": 120, "field_of_view_deg": across_deg})
+    recipe = DRIVEN_PATHS.through(rig)
+    assert (recipe.shift_m, recipe.epochs) == (pytest.approx(shift_m, abs=0.01), epochs)
+    assert DRIVEN_PATHS.through(UNITY_TRAINING) == DRIVEN_PATHS

@@ -4,7 +4,7 @@ That is the form in which the road network gives a road, so one pilot steers and
 """
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 WEIGHT_DECAY = 0.2
 AIM = 4  # the station that stands for a whole path's turn
+NARROWEST = 0.55  # of the usual width of view: a narrower lens gets no more allowance
 SHARP_M, HAIRPIN_M = 1.5, 5.5  # to the side at that station, in bends of radius 50 m and 14 m
 
 
@@ -43,6 +44,16 @@ class DrivenPaths(Recipe):
         if (rescues := recording.by_coach).any():
             found[rescues] = paths_of_road(recording.take(rescues))
         return np.column_stack([as_numbers(found), recording.full_size.speed_mps])
+
+    def through(self, rig: Rig) -> Self:
+        """A narrow lens loses the road's edges in bends, and must go by faint paint.
+
+        That takes longer to learn, and a view that is moved far shows little of its own lane.
+        """
+        own, usual = (one.width / one.focal_px for one in (rig.camera, self.view.camera))
+        share = float(np.clip(round(own / usual, 2), NARROWEST, 1))
+        narrowed = {"shift_m": self.shift_m * share, "epochs": round(self.epochs / share)}
+        return replace(super().through(rig), **narrowed)
 
     def sharp(self, labels: np.ndarray) -> np.ndarray:
         return _aside_m(labels) > SHARP_M
