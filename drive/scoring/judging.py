@@ -54,7 +54,7 @@ def judge(
     courses += of_scenarios(scenarios, rules)
     if not courses:
         raise NothingToDrive([*replays.refusals, "there is no recording or track to drive."][0])
-    laps = _laps_of(recordings, rules, beside=courses) if rules.real_laps else []
+    laps = _laps_of(recordings, rules, beside=courses) if rules.track_laps else []
     lost_km = replays.unlapped_km if laps else replays.lost_km  # a lap has what its replay lacks
 
     def whole(board: Scoreboard) -> Scoreboard:

@@ -210,7 +210,7 @@ class ModelScore:
 
     @property
     def seconds(self) -> float:
-        """To drive each real lap once, or else each world. The speed is over the same."""
+        """To drive each simulated lap once, or else each world. The speed is over the same."""
         return sum(world.first.seconds for world in self.laps or self.worlds)
 
     @property
@@ -220,13 +220,13 @@ class ModelScore:
 
     @property
     def pace(self) -> float:
-        """A real lap shows it better than a replay, which goes no faster than its recording."""
+        """A lap shows it better than a replay, which goes no faster than its recording."""
         runs = [world.first for world in self.laps or self.worlds]
         return statistics.fmean([run.pace for run in runs], [run.seconds for run in runs])
 
     @property
     def sway_m(self) -> float:
-        """At full size. Real laps show it best: a replay adds the errors of its labels."""
+        """At full size. Simulated laps show it best: a replay adds the errors of its labels."""
         worlds = self.laps or self.worlds
         sways_m = [world.first.sway_m / world.scale for world in worlds]
         return statistics.fmean(sways_m, [world.first.seconds for world in worlds])

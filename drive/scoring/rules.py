@@ -15,7 +15,7 @@ class Rules:
     speed_mps: float | None = None  # the ceiling; None is as recorded, or on a track the car's top
     coach: bool = False  # it rescues each model, and the rescues are counted
     details: bool = True  # near misses, pushes, the open loop, time per frame, and warnings
-    real_laps: bool = True  # of the generated tracks that the recordings came from
+    track_laps: bool = True  # of the generated tracks that the recordings came from
     sweep: tuple[str, ...] = ()  # conditions to find the breaking strength of
     most_rows: int | None = None  # of the recordings, in blocks spread over them all
     hasty: bool = False  # the road is looked for through one camera, in every second row
@@ -28,4 +28,4 @@ class Rules:
         )
 
 
-QUICK = Rules(conditions=("plain",), details=False, real_laps=False)
+QUICK = Rules(conditions=("plain",), details=False, track_laps=False)

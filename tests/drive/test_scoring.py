@@ -20,7 +20,7 @@ from copycar.commands import score as score_command
 from copycar.host.files import Output
 from copycar.host.video import decoding
 from copycar.wording import scores, tables
-from copycar.wording.advice import remedy
+from copycar.wording.advice import how_to_try, remedy
 from drive.closed_loop.conditions import condition_named
 from drive.control import drivers
 from drive.log.reader import open_recordings
@@ -152,6 +152,9 @@ def test_only_a_drive_through_unitys_own_frames_speaks_for_unity(recording):
     )
     for one in (world(recording=generated), world(track="lake 1 noon"), world(scenario="fog:2")):
         assert "in the built-in simulator" in str(remedy(model("m", one)))
+        assert how_to_try(model("m", one)) == ["demo"]
+    assert how_to_try(model("m", world(track="jungle 1 noon"))) == ["demo", "--theme", "jungle"]
+    assert how_to_try(model("m", world(track="jungle 1 noon", unity_car=False))) == ["drive"]
 
 
 def test_a_report_is_advised_only_of_a_recording_that_would_show_the_failure(recording):
@@ -175,7 +178,7 @@ def test_nobody_is_sent_to_a_road_that_cannot_be_made_out():
         assert ("--against" in str(advice)) == unity_car
 
 
-def test_a_real_laps_time_and_speed_are_not_mixed_with_a_replays():
+def test_a_simulated_laps_time_and_speed_are_not_mixed_with_a_replays():
     lap = replace(world(), conditions={"plain": RunScore([], 0.3, 0.01, 1.0, 75.0)})
     both = replace(model("m", world(km=0.4)), laps=[lap])
     assert (both.seconds, both.speed_mph) == (75, lap.first.speed_mph)

@@ -124,13 +124,13 @@ def test_models_that_fail_are_told_what_to_record_and_not_to_drive(recording, sw
 
 
 @pytest.mark.slow
-def test_a_real_laps_departures_have_a_map_of_their_own(tmp_path):
+def test_a_simulated_laps_departures_have_a_map_of_their_own(tmp_path):
     folder = api.collect(tmp_path / "clip", tracks=4, laps=0.02).folder
     done = api.report(folder, WEAK, out=tmp_path / "r.html", figures=tmp_path / "figures")
     (lap,) = done.scores.best.laps
     assert lap.interventions and "The simulated lap. Its numbers" in words_of(done.path)
     assert f"{lap.first.speed_mph:.0f} mph on the simulated lap" in words_of(done.path)
-    (plot,) = (one for one in done.figures if re.fullmatch("the-real-lap.*svg", one.name))
+    (plot,) = (one for one in done.figures if re.fullmatch("the-simulated-lap.*svg", one.name))
     assert plot.read_text(encoding="utf-8").count("<use") >= lap.interventions
 
 

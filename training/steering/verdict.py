@@ -1,6 +1,6 @@
 """Judge a freshly trained model by letting it drive. Its card keeps the verdict.
 
-A recording of a generated track is judged by a real lap of that track, and any other by replay.
+A recording of a generated track is judged by a lap of that track, and any other by replay.
 """
 
 from collections.abc import Sequence

@@ -64,7 +64,7 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
         "A model steers through the recording itself: each frame is warped to show what the car "
         f"would see from where it has got to. Each time that it has {STRAYED[worlds[0].against]}, "
         "it is put back, and that counts as an intervention."
-        + _real_laps(board.best)
+        + _track_laps(board.best)
         + ("" if failing else " No model had one."),
     )
     counts = [sum(m.worlds[at].interventions for m in board.ranked) for at in range(len(worlds))]
@@ -84,7 +84,7 @@ def add(page: Page, found: Study, board: Scoreboard) -> None:
         _filmstrips(page, found, failing)
 
 
-def _real_laps(model: ModelScore) -> str:
+def _track_laps(model: ModelScore) -> str:
     if not model.laps:
         return ""
     names = listed([lap.world for lap in model.laps], len(model.laps))
