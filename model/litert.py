@@ -142,7 +142,7 @@ class Graph:
         return len(self._main.tensors) - 1
 
     def _buffer(self, data: bytes) -> int:
-        buffer = schema.BufferT()
+        buffer: Any = schema.BufferT()  # it packs an array too, though its types say a list
         buffer.data = np.frombuffer(data, np.uint8)
         self._model.buffers.append(buffer)
         return len(self._model.buffers) - 1

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from copycar.api import simulating
+from copycar.api.tracks import track_flags
 from copycar.commands.options import command
 from copycar.host.errors import InputError
 from copycar.terminal import show, suggest
@@ -23,7 +24,7 @@ def simulate(track_options: TrackOptions, json: bool = False, **options: Any) ->
         weather = ["--conditions", options["condition"]]
         if options["condition"].lower().startswith(("plain", "delay", "pitch")):
             weather = []
-        road = simulating.track_flags(replace(track_options, start=TrackOptions.start))
+        road = track_flags(replace(track_options, start=TrackOptions.start))
         suggest("collect", "recordings/more", "--track", options["track"], *road, *weather)
     return int(not result.clean)
 

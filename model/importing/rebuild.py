@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from copycar.host.console import listed
 from model.importing.archive import Archive, Arrays
 from model.importing.lambdas import read_lambda, with_constant
 from model.importing.layers import CannotRebuild, make_layer
@@ -52,6 +53,7 @@ class Rebuilder:
     def __init__(self, archive: Archive, explained: Mapping[str, list[Step]]) -> None:
         self._archive, self._explained = archive, dict(explained)
         self._groups = list(archive.in_order or [])
+        self._names: list[str] = []
 
     def __call__(self, given: Tensor | list[Tensor]) -> dict[str, Tensor]:
         """Its outputs, by name."""
@@ -59,7 +61,10 @@ class Rebuilder:
         if self._groups:
             raise CannotRebuild("the weights file holds more layers than the model describes.")
         if self._explained:
-            raise CannotRebuild(f"the model has no layer named {next(iter(self._explained))!r}.")
+            raise CannotRebuild(
+                f"the model has no layer named {next(iter(self._explained))!r}. "
+                f"It has {listed(self._names, 8)}."
+            )
         return result
 
     def _model(self, model: dict, x: Tensor, path: str, named: Arrays | None) -> dict[str, Tensor]:
@@ -99,6 +104,7 @@ class Rebuilder:
             if others:
                 raise CannotRebuild("a model within the model has several outputs: unsupported.")
             return only
+        self._names.append(str(config.get("name")))
         if config.get("name") in self._explained:
             return apply_steps(x, self._explained.pop(config["name"]))
         if kind in ("Lambda", "TFOpLambda"):

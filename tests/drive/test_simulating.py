@@ -85,6 +85,15 @@ def test_departures_are_told_as_they_happen_from_the_start_given(short_road):
     assert "Departures from the road: 1, at 31 m." in repr(result)
 
 
+def test_after_a_departure_the_command_suggests_recording_that_road(short_road):
+    with serving(lambda _: steer(0, 1)) as port:
+        words = "--port", port, "--fast", "--centre-line", short_road, "--start", 20, 1, 10
+        done = commands.copycar("simulate", *words, code=1)
+    advice = (done.stdout + done.stderr).partition("Next: copycar collect")[2]
+    assert short_road.name in advice
+    assert "--start" not in advice
+
+
 @pytest.mark.parametrize("on_purpose", [True, False])
 def test_it_waits_for_a_car_that_is_stopped_on_purpose(short_road, monkeypatch, on_purpose):
     monkeypatch.setattr("drive.sim.world.PATIENCE_S", 3)

@@ -297,6 +297,11 @@ def test_files_that_reach_outside_or_claim_too_much_are_refused(keras_1, tamper,
         read_archive(keras_1)
 
 
+def test_explaining_a_layer_that_is_not_there_lists_those_that_are(keras_1):
+    with pytest.raises(InputError, match=r"no layer named 'lamda'\. It has lambda, convolution2d"):
+        imported(keras_1, "area=64x64", {"lamda": []})
+
+
 def test_an_absurd_layer_is_refused_before_it_is_made(keras_1):
     keras_1.write_text(keras_1.read_text().replace('nb_filter\\": 1', 'nb_filter\\": 999999999'))
     with pytest.raises(InputError, match="absurdly large"):

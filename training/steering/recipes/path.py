@@ -52,8 +52,8 @@ class DrivenPaths(Recipe):
         """
         own, usual = (one.width / one.focal_px for one in (rig.camera, self.view.camera))
         share = float(np.clip(round(own / usual, 2), NARROWEST, 1))
-        narrowed = {"shift_m": self.shift_m * share, "epochs": round(self.epochs / share)}
-        return replace(super().through(rig), **narrowed)
+        shift_m, epochs = self.shift_m * share, round(self.epochs / share)
+        return replace(super().through(rig), shift_m=shift_m, epochs=epochs)
 
     def sharp(self, labels: np.ndarray) -> np.ndarray:
         return _aside_m(labels) > SHARP_M
