@@ -8,6 +8,9 @@ from model.nets.preprocessing import Tensor, fixed_dense, grey, layers, ops
 INNER, TRANSFORMED = "inner", "transformed"
 ZOOM_SIZE = 40
 ZOOM_MARGINS = (0, 3, 6)  # pixels cut from each side of the 48-pixel input
+# Off the logit of "no sign", which fills far more of a training than of what users bring. Chosen on
+# held-out signs of GTSRB, and on Romanian photos.
+BENEFIT_OF_DOUBT = 2
 
 
 def whole(front: keras.Model | None, inner: keras.Model, size: int) -> keras.Model:
@@ -26,7 +29,8 @@ def finished(logits: keras.Model, heat: float, classes: int) -> keras.Model:
 
     A logit after the classes' means "no sign". Its probability is what theirs lack of 1.
     """
-    probabilities = layers.Softmax()(layers.Rescaling(1 / heat)(logits.output))
+    offsets = [0] * classes + [-BENEFIT_OF_DOUBT] * (logits.output.shape[1] - classes)
+    probabilities = layers.Softmax()(layers.Rescaling(1 / heat, offsets)(logits.output))
     return keras.Model(logits.input, probabilities[:, :classes], name="signs")
 
 

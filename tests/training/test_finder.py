@@ -66,7 +66,8 @@ def test_signs_of_any_size_are_found_once_wherever_they_are():
     assert [found.signs[at].class_id for at in overlaps.argmax(axis=1)] == [s[0] for s in signs]
 
 
-@pytest.mark.parametrize(("label", "grey"), [(NO_ENTRY, False), (YIELD, False), (YIELD, True)])
+@pytest.mark.parametrize("grey", [False, True])
+@pytest.mark.parametrize("label", [NO_ENTRY, YIELD])
 @pytest.mark.parametrize("side", [16, 24, 53, 75, 130, 213, 244, None])
 def test_a_sign_is_found_at_every_size_until_it_fills_the_photo(side, label, grey):
     photo, (box,) = street([(label, 40, 40, side or 280)], (400, 360))

@@ -84,7 +84,7 @@ def _joined(there: float, close: float, wide: float) -> float:
     held-out frames of GTSDB, and on Romanian photos.
     """
     clipped = np.clip([there, close, wide], 1e-4, 1 - 1e-4)
-    return 1 / (1 + math.exp(2 - np.log(clipped / (1 - clipped)) @ (1, 0.35, 0.35)))
+    return 1 / (1 + math.exp(3 - np.log(clipped / (1 - clipped)) @ (0.7, 0.4, 0.5)))
 
 
 def _starts(length: int, tile: int) -> range:
