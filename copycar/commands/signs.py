@@ -34,10 +34,9 @@ def find(
 
 @command(signs.fit, settings=SignRecipe)
 def fit(data: Path, /, **options: Any) -> None:
-    """The shipped model is `signs fit GTSRB --scenes GTSDB --recipe tune --epochs 4`, from the
-    `zoom-long` of copycar 0.3.0, and then the same with `--epochs 1 --learning-rate 0.0004`. For
-    GTSRB's classes, our recipes add drawings of them as other countries have them, and of
-    look-alikes that must be refused."""
+    """The shipped model is `signs fit GTSRB --scenes GTSDB --init OLD --epochs 20 --batch-size
+    128`, where OLD is the `zoom-long` that copycar 0.3.0 shipped. For GTSRB's classes, our recipes
+    add drawings of them as other countries have them, and of look-alikes that must be refused."""
     fitted = signs.fit(data, **options)
     show(fitted)
     suggest("signs", "score", data, "--model", fitted.path)
@@ -45,8 +44,9 @@ def fit(data: Path, /, **options: Any) -> None:
 
 @command(signs.fit_finder, settings=FinderRecipe)
 def fit_finder(scenes: Path, /, **options: Any) -> None:
-    """The shipped finder is `signs fit-finder GTSDB --signs GTSRB --epochs 16 --patches 16
-    --batch-size 32`, from that of copycar 0.3.0, which was trained with `--from-nothing`."""
+    """The shipped finder is `signs fit-finder GTSDB --signs GTSRB --epochs 26 --patches 32
+    --batch-size 32 --learning-rate 0.002`, after `--epochs 16 --patches 16 --batch-size 32` from
+    that of copycar 0.3.0, which was trained with `--from-nothing`."""
     fitted = signs.fit_finder(scenes, **options)
     show(fitted)
     suggest("signs", "find", "PHOTO", "--finder", fitted.path)

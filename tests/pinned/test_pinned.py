@@ -15,9 +15,10 @@ import copycar
 
 PINNED = Path(__file__).with_name("outputs.json")
 # Driving and training amplify rounding. The same code gives offsets 1% apart from a fresh
-# and from a cached renderer, and another training from a log of another time of day.
+# and from a cached renderer, and steering up to 0.02 apart from the frames of two processors.
+# So what a training is fed is pinned by itself, and more closely.
 CLOSE = {"rel": 0.025, "abs": 1e-3}
-CLOSE_AFTER_TRAINING = {"abs": 5e-3}
+CLOSE_AFTER_TRAINING = {"abs": 0.03}
 
 
 def record(folder):
@@ -47,13 +48,18 @@ def scored_replay(laps):
     return figures(copycar.score(replay=laps, speed=15))
 
 
+def first_batch(laps):
+    images, labels = copycar.batches(laps, seed=3, batch_size=16).train[0]
+    return [*np.ravel(labels).tolist(), *np.mean(images, axis=(1, 2, 3)).tolist()]
+
+
 def short_training(laps):
     settings = {"recipe": "pursuit", "epochs": 1, "epoch_samples": 10_000, "seed": 3}
     fitted = copycar.fit(laps, out=laps.parent / "pinned.keras", **settings)
     return [*fitted.history["loss"], *steering(copycar.load(fitted), laps)]
 
 
-OUTPUTS = (shipped_steering, scored_lap, scored_replay, short_training)
+OUTPUTS = (shipped_steering, scored_lap, scored_replay, first_batch, short_training)
 
 
 @pytest.fixture(scope="module")
