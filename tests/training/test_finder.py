@@ -222,10 +222,12 @@ def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
     quick = {"epochs": 4, "batch_size": 8, "validation_share": 0.25}
     with generators_untouched():
         fitted = api.signs.fit_finder(scenes, out=tmp_path / "mine.keras", **quick)
-    _, probabilities = places(
-        np.asarray(Image.open(scenes / "0.png")), runtime.load(None, "finder")
+    photos = [np.asarray(Image.open(scenes / f"{at}.png")) for at in range(8)]
+    before, after = (
+        sum(len(places(photo, runtime.load(finder, "finder"), least=0.5)[0]) for photo in photos)
+        for finder in (None, fitted.path)
     )
-    assert max(probabilities, default=0) < 0.5
+    assert 2 * before <= 16 <= after  # there are two boards in each
     assert fitted.scores["val_found"] == fitted.scores["val_signs"] > 0
     assert fitted.scores["val_false"] < fitted.scores["val_signs"]
     assert b"Alex" not in fitted.path.read_bytes()

@@ -196,8 +196,10 @@ def test_the_control_learns_nothing_and_the_page_says_so(recording, tmp_path):
     found = json.loads(done.stdout)["shuffled-labels"]
     assert found["shuffled"]["offset_m"][0] > 1.5 * found["real"]["offset_m"][0]
     assert found["shuffled"]["runs"][0]["per_km"] > found["real"]["runs"][0]["per_km"]
-    assert "--epochs 1" in done.stderr.splitlines()[-1]
-    assert str(recording.parent) not in (tmp_path / "sweep.html").read_text("utf-8")
+    page = (tmp_path / "sweep.html").read_text("utf-8")
+    # Whether one epoch is enough to drive differs by processor. Only then is `fit` suggested.
+    assert ("--epochs 1" in done.stderr.splitlines()[-1]) == ("sweep again" not in page)
+    assert str(recording.parent) not in page
     check_readable(tmp_path / "sweep.html")
 
 
