@@ -32,14 +32,19 @@ SIZES_PX = (16, 20, 28, 40, 53, 70, 100, 150, 213, 300)
 
 
 def main(
-    photos: Path, /, model: Path | None = None, finder: Path | None = None, resized: int = 50
+    photos: Path,
+    /,
+    model: Path | None = None,
+    finder: Path | None = None,
+    resized: int = 50,
+    grey: bool = False,
 ) -> None:
     """`photos` is a YOLO folder. `resized` of its large signs are also shown at each size."""
     layout, models = find_layout(photos), {"model": model, "finder": finder}
     scenes = [scene for part in layout.photos for scene in scenes_in(layout, part)]
     pairs, elsewhere = [], 0
     for scene in with_progress("Finding", scenes):
-        said, more = _said(scene.load(), scene.boxes, models)
+        said, more = _said(_grey(scene.load()) if grey else scene.load(), scene.boxes, models)
         large = (scene.boxes[:, 2:] - scene.boxes[:, :2]).max(axis=1) >= 16
         twins = [TWINS.get(label, NO_SIGN) for label in scene.labels]
         pairs += np.column_stack([twins, said])[large].tolist()
@@ -55,6 +60,10 @@ def main(
     print(table(["Signs", "Count", "Share"], rows))
     print(f"In {len(scenes):,} photos, {elsewhere} more finds are where no sign is labelled.")
     print(table(["Side in px", *map(str, SIZES_PX), "Fills it"], _by_size(scenes, resized, models)))
+
+
+def _grey(photo: np.ndarray) -> np.ndarray:
+    return np.dstack([cv2.cvtColor(photo, cv2.COLOR_RGB2GRAY)] * 3)
 
 
 def _said(photo: np.ndarray, boxes: np.ndarray, models: dict) -> tuple[list[int], int]:
@@ -81,9 +90,8 @@ def _by_size(scenes: list[StreetPhoto], count: int, models: dict) -> list[list[s
             right_px, bottom_px = (box[2:] + margin_px / scale).astype(int)
             part = photo[start[1] : bottom_px, start[0] : right_px]
             part = cv2.resize(part, None, None, scale, scale, cv2.INTER_AREA)
-            grey = np.dstack([cv2.cvtColor(part, cv2.COLOR_RGB2GRAY)] * 3)
             moved = (box - np.tile(start, 2)) * scale
-            right[:, at] += [_said(one, moved, models)[0] == [label] for one in (part, grey)]
+            right[:, at] += [_said(one, moved, models)[0] == [label] for one in (part, _grey(part))]
     names = f"Colour, of {len(large)}", "Grey"
     return [[name, *map(str, row)] for name, row in zip(names, right, strict=True)]
 

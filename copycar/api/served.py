@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from copycar.api.public import Printable
-from copycar.api.tracks import track_flags
 from copycar.host.errors import InputError
 from copycar.terminal import command_line
 from copycar.wording import server as words
@@ -14,7 +13,7 @@ from copycar.wording.laps import Coached, Laps
 from copycar.wording.server import PURPOSES, Blame, Reported
 from drive.car.units import TOP_SPEED_MPH
 from drive.sim.result import Result
-from drive.sim.track_options import TrackOptions
+from drive.sim.track_options import TrackOptions, track_flags
 from model import store
 
 if TYPE_CHECKING:

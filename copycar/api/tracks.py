@@ -100,19 +100,6 @@ def track_options_of(options: TrackKeywords) -> TrackOptions:
     return TrackOptions(**given)
 
 
-def track_flags(track_options: TrackOptions) -> list[object]:
-    """The words that choose them again on a command line."""
-    if hasattr(track_options, "file"):
-        return ["--scenario", track_options.file or "SCENARIO.json"]
-    words: list[object] = []
-    for name, value in vars(track_options).items():
-        if value != getattr(TrackOptions, name):
-            words.append(f"--{name.replace('_', '-')}")
-            if value is not True:
-                words += value if isinstance(value, tuple) else [value]
-    return words
-
-
 def check_tracks(tracks: int | Iterable[int]) -> list[int]:
     """One track's number or several, as a list."""
     numbers = list(tracks) if isinstance(tracks, Iterable) else [tracks]

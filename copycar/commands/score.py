@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from copycar.api.public import check_range
 from copycar.api.scoring import score
-from copycar.api.tracks import track_flags
 from copycar.commands.options import command
 from copycar.terminal import show, suggest
 from copycar.wording.advice import how_to_try, remedy
 from copycar.wording.scores import failed_in
 from drive.scoring.results import ModelScore
 from drive.scoring.scoreboard import Stopped
-from drive.sim.track_options import TrackOptions
+from drive.sim.track_options import TrackOptions, track_flags
 
 if TYPE_CHECKING:
     from drive.log.recording import Recording

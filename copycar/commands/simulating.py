@@ -5,11 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from copycar.api import simulating
-from copycar.api.tracks import track_flags
 from copycar.commands.options import command
 from copycar.host.errors import InputError
 from copycar.terminal import show, suggest
-from drive.sim.track_options import TrackOptions
+from drive.sim.track_options import TrackOptions, track_flags
 from model.store import SHIPPED
 
 

@@ -1,12 +1,12 @@
 """What to do next, in a form that a terminal, a report and the dashboard can each put their way."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 from copycar.host.console import counted
 from drive.scoring.grading import ENOUGH_KM
 from drive.scoring.results import ModelScore
-from drive.sim.track_options import ThemeName
+from drive.sim.track_options import track_flags, track_named
 
 Step = Literal["", "drive", "coach", "fit", "audit", "report", "collect"]
 EXPORTS = (".onnx", ".tflite")  # which cannot learn
@@ -45,8 +45,12 @@ def how_to_try(model: ModelScore) -> list[str]:
     if not unity_car or not all(one.track_starts for one in recordings):
         return ["drive"]
     tracks = [one.track_starts[0][1] for one in recordings] + [one.track for one in model.worlds]
-    theme = tracks[0].partition(" ")[0]
-    return ["demo", *["--theme", theme] * (theme in get_args(ThemeName)[1:])]
+    if not (named := track_named(tracks[0])):
+        return ["demo"]
+    number, options = named
+    # Rescues are to be had where it needed them. Otherwise any track of that kind will do.
+    track = ["--track", number] if model.rescues else []
+    return ["demo", *map(str, [*track, *track_flags(options)])]
 
 
 _FASTER = Advice(

@@ -61,3 +61,16 @@ def track_named(name: str) -> tuple[int, TrackOptions] | None:
         return None
     theme, seed, hard, light, no_dirt = found.groups()
     return int(seed), TrackOptions(theme, light, bool(hard), bool(no_dirt))
+
+
+def track_flags(track_options: TrackOptions) -> list[object]:
+    """The words that choose them again on a command line."""
+    if hasattr(track_options, "file"):
+        return ["--scenario", track_options.file or "SCENARIO.json"]
+    words: list[object] = []
+    for name, value in vars(track_options).items():
+        if value != getattr(TrackOptions, name):
+            words.append(f"--{name.replace('_', '-')}")
+            if value is not True:
+                words += value if isinstance(value, tuple) else [value]
+    return words

@@ -23,6 +23,7 @@ from copycar.wording import scores, tables
 from copycar.wording.advice import how_to_try, remedy
 from drive.closed_loop.conditions import condition_named
 from drive.control import drivers
+from drive.control.tally import Tally
 from drive.log.reader import open_recordings
 from drive.replay.replayable import Replayable
 from drive.scoring import courses, grading, significance
@@ -154,6 +155,8 @@ def test_only_a_drive_through_unitys_own_frames_speaks_for_unity(recording):
         assert "in the built-in simulator" in str(remedy(model("m", one)))
         assert how_to_try(model("m", one)) == ["demo"]
     assert how_to_try(model("m", world(track="jungle 1 noon"))) == ["demo", "--theme", "jungle"]
+    rescued = model("m", world(track="lake 4 hard evening", run={"coach": Tally(rescues=2)}))
+    assert how_to_try(rescued) == ["demo", "--track", "4", "--light", "evening", "--hard"]
     assert how_to_try(model("m", world(track="jungle 1 noon", unity_car=False))) == ["drive"]
 
 

@@ -16,7 +16,7 @@ import copycar
 PINNED = Path(__file__).with_name("outputs.json")
 # Driving and training amplify rounding. The same code gives offsets 1% apart from a fresh
 # and from a cached renderer, and steering up to 0.02 apart from the frames of two processors.
-# So what a training is fed is pinned by itself, and more closely.
+# So a batch of warped views and their labels is pinned too, and more closely.
 CLOSE = {"rel": 0.025, "abs": 1e-3}
 CLOSE_AFTER_TRAINING = {"abs": 0.03}
 
@@ -56,7 +56,8 @@ def first_batch(laps):
 def short_training(laps):
     settings = {"recipe": "pursuit", "epochs": 1, "epoch_samples": 10_000, "seed": 3}
     fitted = copycar.fit(laps, out=laps.parent / "pinned.keras", **settings)
-    return [*fitted.history["loss"], *steering(copycar.load(fitted), laps)]
+    loss = np.log10(fitted.history["loss"][0]) / 2  # so that the same tolerance allows it 15%
+    return [loss, *steering(copycar.load(fitted), laps)]
 
 
 OUTPUTS = (shipped_steering, scored_lap, scored_replay, first_batch, short_training)

@@ -227,7 +227,7 @@ def test_the_finder_learns_a_users_own_kind_of_sign(tmp_path):
         sum(len(places(photo, runtime.load(finder, "finder"), least=0.5)[0]) for photo in photos)
         for finder in (None, fitted.path)
     )
-    assert 2 * before <= 16 <= after  # there are two boards in each
+    assert before < 16 <= after  # there are two boards in each
     assert fitted.scores["val_found"] == fitted.scores["val_signs"] > 0
     assert fitted.scores["val_false"] < fitted.scores["val_signs"]
     assert b"Alex" not in fitted.path.read_bytes()

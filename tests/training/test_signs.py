@@ -124,6 +124,13 @@ def test_the_temperature_makes_an_overconfident_model_truthful():
     assert calibration_error(1) > 0.15
 
 
+def test_in_a_tie_with_no_sign_the_sign_gets_the_benefit_of_the_doubt():
+    image = networks.keras.Input((3,))
+    logits = networks.keras.Model(image, networks.layers.Identity()(image))
+    (said,) = np.asarray(networks.finished(logits, 0.5, 2)(np.array([[4.0, -9.0, 4.0]])))
+    assert said == pytest.approx([0.88, 0], abs=0.005)
+
+
 def test_with_too_few_signs_to_calibrate_a_smoothed_model_gets_the_shipped_temperature():
     few = Signs(*np.zeros((4, 10), int))
     split, shipped = SignSplit(few, few, ["a", "b"]), runtime.load(None, "signs").card.scores

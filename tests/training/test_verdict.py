@@ -132,8 +132,8 @@ def test_a_mended_corner_is_named():
 @pytest.mark.parametrize(
     ("after", "command", "words"),
     [
-        (world(), "drive", "worth trying"),
-        (world(km=0.5), "drive", "Try it with care"),
+        (world(), "demo", "worth trying"),
+        (world(km=0.5), "demo", "Try it with care"),
         (world(9, 300, run={"steering_span": 0.001}), "audit", "Check the recording"),
         (world(9, track="lake 1 noon"), "report", "`copycar report`"),
         (world(9, track="lake 2 noon"), None, "Record each such place"),  # only its parent's
