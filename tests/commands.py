@@ -122,3 +122,9 @@ def of_a_lone_pilot(sent):
 
 def quiet_events(client, seconds=0.2):
     return list(iter(lambda: client.event(seconds), None))
+
+
+def keep_state_in(folder, monkeypatch):
+    """What copycar remembers for a user, in this process and in the commands that it starts."""
+    for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(folder))

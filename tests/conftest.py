@@ -16,7 +16,7 @@ from drive.sim.camera_pose import Body
 from drive.sim.scene import Scene
 from drive.sim.track_options import TrackOptions
 from model import frames, runtime
-from tests.commands import serving
+from tests.commands import keep_state_in, serving
 from tests.processes import heed_ctrl_c
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -29,8 +29,7 @@ def own_cache(tmp_path_factory):
     """Tests, and the commands they start, never touch the user's cache."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COPYCAR_CACHE", str(tmp_path_factory.mktemp("cache")))
-        for name in ("XDG_STATE_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
-            patch.setenv(name, str(tmp_path_factory.mktemp("state")))
+        keep_state_in(tmp_path_factory.mktemp("state"), patch)
         yield
 
 

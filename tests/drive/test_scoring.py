@@ -417,7 +417,8 @@ def test_a_driver_may_import_the_users_own_model_py(recording, tmp_path):
         "    import model\n"
         "    return model.STEERING\n"
         f"board = copycar.score([driver, 'shipped'], {f'{recording}@0:20'!r}, against='line')\n"
-        "print(board.models[0].worlds[0].open_loop.steering[0])\n"
+        "print(board.models[0].worlds[0].open_loop.steering[0])\n",
+        encoding="utf-8",
     )
     assert subprocess.check_output([sys.executable, "drive.py"], cwd=tmp_path).strip() == b"0.25"
 

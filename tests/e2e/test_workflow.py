@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from model import runtime, store
-from tests.commands import copycar, serving
+from tests.commands import copycar, keep_state_in, serving
 
 BRIEF = ["--epochs", "2", "--epoch-samples", "2000"]
 
@@ -78,7 +78,7 @@ def test_fine_tuning_without_the_old_data_says_how_it_guards_and_when_it_failed(
     rows = [line.split(",") for line in log.read_text().splitlines()]
     log.write_text("".join(",".join([*row[:3], "0.4", *row[4:]]) + "\n" for row in rows))
     shutil.copy(home / "mine.keras", own_recording)
-    monkeypatch.setenv("XDG_STATE_HOME", str(own_recording))  # as on somebody else's computer
+    keep_state_in(own_recording, monkeypatch)  # as on somebody else's computer
     words = ["--init", "mine.keras", "--old-share", 0.04, *BRIEF]
     done = copycar("fit", log, *words, "--experiment", cwd=own_recording)
     assert "generated roads labelled with its own" in done.stderr

@@ -106,8 +106,9 @@ def made(pictures, tmp_path_factory):
 @pytest.mark.slow
 def test_h5_files_steer_in_the_stock_script_under_tf_keras(made, pictures, tmp_path):
     script = """
-import json, sys, numpy, tf_keras
-models = [tf_keras.models.load_model(path) for path in sys.argv[2:]]
+import json, sys, h5py, numpy, tf_keras
+# On Windows, tf_keras itself cannot open a path with accents.
+models = [tf_keras.models.load_model(h5py.File(path)) for path in sys.argv[2:]]
 steer = lambda model, frame: model.predict(frame[None], batch_size=1, verbose=0).item()
 print(json.dumps([[steer(model, f) for f in numpy.load(sys.argv[1])] for model in models]))
 """
@@ -136,7 +137,7 @@ def test_each_export_steers_in_its_own_runtime(made, pictures, name):
     session = onnxruntime.InferenceSession(path.with_suffix(".onnx"))
     assert [session.run(None, {"frame": batch})[0].item() for batch in batches] == expected
 
-    interpreter, found = Interpreter(str(path.with_suffix(".tflite"))), []
+    interpreter, found = Interpreter(model_content=path.with_suffix(".tflite").read_bytes()), []
     interpreter.allocate_tensors()
     for batch in batches:
         interpreter.set_tensor(interpreter.get_input_details()[0]["index"], batch)

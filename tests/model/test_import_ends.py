@@ -1,5 +1,8 @@
 """Imported models with bins, named outputs, a speed input, or ONNX of another shape."""
 
+import sys
+import tempfile
+
 import cv2
 import numpy as np
 import onnx
@@ -65,6 +68,8 @@ LEVELS, STEERING = (0, 55, 128, 255), pytest.approx([-1, -4 / 7, 0, 1], abs=1e-5
     [("m.h5", 0), ("m.h5", "angle_out"), ("m.keras", "angle"), ("m.tflite", "angle")],
 )
 def test_bins_are_decoded_and_an_output_goes_by_any_of_its_names(tmp_path, name, chosen):
+    if name == "m.tflite" and sys.platform == "win32" and not tempfile.gettempdir().isascii():
+        pytest.skip("TensorFlow writes no signature where the temporary folder has accents")
     old = saved(binned("softmax"), tmp_path / name)
     with pytest.raises(copycar.Error, match=r"15 bins from 'angle'.*'wheel' is none.*0 to 1"):
         copycar.import_model(old, tmp_path / "new.keras", steering_output="wheel")

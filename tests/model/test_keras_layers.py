@@ -72,8 +72,8 @@ def test_layers_keep_their_names_kinds_and_settings_and_steer_the_same(exported)
 
 def test_tf_keras_finds_them_too(exported, tmp_path):
     script = """
-import json, sys, numpy, tf_keras
-model = tf_keras.models.load_model(sys.argv[1])
+import json, sys, h5py, numpy, tf_keras
+model = tf_keras.models.load_model(h5py.File(sys.argv[1]))
 kinds = {one.name: type(one).__name__ for one in model.layers}
 print(json.dumps([kinds, model.predict_on_batch(numpy.load(sys.argv[2])).ravel().tolist()]))
 """

@@ -54,7 +54,7 @@ def straight_then(kind, curvature):
 
 def on_the_car(pilot, frames=FRAMES):
     """Steering and throttle for each frame. Donkeycar's versions order outputs in three ways."""
-    interpreter = Interpreter(str(pilot))
+    interpreter = Interpreter(model_content=pilot.read_bytes())
     signed = {"inputs": ["img_in"], "outputs": ["n_outputs0", "n_outputs1"]}
     assert interpreter.get_signature_list() == {"serving_default": signed}
     ends = interpreter.get_output_details()
