@@ -15,10 +15,10 @@ import copycar
 
 PINNED = Path(__file__).with_name("outputs.json")
 # Driving and training amplify rounding. The same code gives offsets 1% apart from a fresh
-# and from a cached renderer, and steering up to 0.02 apart from the frames of two processors.
-# So a batch of warped views and their labels is pinned too, and more closely.
+# and from a cached renderer, and steering 0.005 apart under other libraries or processors, which
+# grows sevenfold if the training is twice as long. So its first batch is pinned too, more closely.
 CLOSE = {"rel": 0.025, "abs": 1e-3}
-CLOSE_AFTER_TRAINING = {"abs": 0.03}
+CLOSE_AFTER_TRAINING = {"abs": 0.015}
 
 
 def record(folder):
@@ -54,9 +54,9 @@ def first_batch(laps):
 
 
 def short_training(laps):
-    settings = {"recipe": "pursuit", "epochs": 1, "epoch_samples": 10_000, "seed": 3}
+    settings = {"recipe": "pursuit", "epochs": 1, "epoch_samples": 5_000, "seed": 3}
     fitted = copycar.fit(laps, out=laps.parent / "pinned.keras", **settings)
-    loss = np.log10(fitted.history["loss"][0]) / 2  # so that the same tolerance allows it 15%
+    loss = np.log10(fitted.history["loss"][0]) / 4  # so that the same tolerance allows it 15%
     return [loss, *steering(copycar.load(fitted), laps)]
 
 
