@@ -11,13 +11,21 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from copycar.api.public import PathLike, Printable, check_range, check_seed, output_folder, public
+from copycar.api.public import (
+    PathLike,
+    Printable,
+    check_range,
+    check_seed,
+    output_folder,
+    path_or_none,
+    public,
+)
 from copycar.api.tracks import CLAIM, FAILURES, claim_of
 from copycar.host.console import counted, note, progress, table
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from drive.car.units import TOP_SPEED_MPH
-from model import store
+from model import store, wrong_files
 
 if TYPE_CHECKING:
     from drive.scoring.entrants import Entrant
@@ -111,6 +119,10 @@ def search(
     check_seed(seed)
     if not (folder := output_folder("--out", out)):
         raise InputError("give a folder as --out.")
+    if isinstance(model, str | Path):
+        path = store.resolve(path_or_none(model), "steering")
+        if not path.exists():  # refused before the slow imports
+            raise InputError(wrong_files.absent(path, False))
 
     from copycar.api.running import entrant_of
     from copycar.host.parallel import one_opencv_thread
