@@ -106,6 +106,7 @@ def test_a_spoilt_log_is_found_without_times_in_the_names(bends, tmp_path):
     assert "is shuffled" in copycar.audit(tmp_path).verdict
 
 
+@pytest.mark.slow
 def test_fit_refuses_one_spoilt_recording_among_several_unless_it_is_an_experiment(bends, tmp_path):
     sound = saved(bends.take(slice(600)), tmp_path / "sound")
     negated = spoilt(bends.take(slice(600, None)), "negated")
@@ -175,6 +176,7 @@ def test_a_correction_that_leaves_the_road_is_not_blamed_on_the_model(scene, tmp
     assert served._crashed(folder, len(mine))
 
 
+@pytest.mark.slow
 def test_a_good_recording_is_long_enough_to_judge_a_model_by(kilometre, bends, tmp_path):
     part = copycar.audit(saved(bends, tmp_path / "part"))
     assert 800 < part.recordings[0].usable_m < 1000 and part.grade == "fair"
@@ -228,6 +230,7 @@ def test_a_long_recording_is_sampled(bends, monkeypatch):
 
 
 @pytest.mark.parametrize("weather", ["glare:5", "fog:5", "snow:5", "night:5"])
+@pytest.mark.slow
 def test_weather_is_neither_a_false_log_nor_a_crash(scene, weather, tmp_path):
     driver = CarelessDriver(scene, tmp_path / "run", condition=condition_named(weather))
     driver.drive(25)
@@ -283,6 +286,7 @@ def test_gaining_speed_on_the_brake_down_a_hill_is_not_reversing(bends):
     assert drives(descent) == [slice(0, 8)]
 
 
+@pytest.mark.slow
 def test_the_grade_leads_with_the_fault_and_ends_with_the_next_action(bends, tmp_path):
     def verdict(recording, name):
         return copycar.audit(saved(recording, tmp_path / name)).verdict

@@ -360,6 +360,7 @@ def test_a_new_token_in_the_same_tab_is_read(serve, visit):
     expect(page.locator("#sentence")).to_contain_text("click AUTONOMOUS MODE")
 
 
+@pytest.mark.slow
 def test_a_demo_shows_departures_as_they_happen_and_ends_on_its_result(
     visit, tmp_path, monkeypatch
 ):

@@ -101,6 +101,7 @@ def test_drive_py_keeps_one_frame_in_flight_whatever_the_simulator_does(port, jp
         assert 1 <= names.count("steer") < 10
 
 
+@pytest.mark.slow
 def test_drive_py_takes_the_sharpest_bend_of_a_track_and_adds_its_frames(port, scene, folder):
     class Briefly(Client):
         sent = 0

@@ -87,6 +87,7 @@ print(json.dumps([kinds, model.predict_on_batch(numpy.load(sys.argv[2])).ravel()
     assert steered == steering
 
 
+@pytest.mark.slow
 def test_a_network_that_calls_tensorflow_can_be_fine_tuned(exported, recording, tmp_path):
     start, brief = exported[0].with_name("mine.keras"), {"epochs": 1, "epoch_samples": 256}
     tuned = copycar.fit(f"{recording}@0:60", init=start, out=tmp_path / "tuned.keras", **brief)

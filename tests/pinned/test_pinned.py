@@ -61,6 +61,7 @@ def short_training(laps):
 
 
 OUTPUTS = (shipped_steering, scored_lap, scored_replay, first_batch, short_training)
+SLOW = (scored_lap, scored_replay, short_training)
 
 
 @pytest.fixture(scope="module")
@@ -68,7 +69,9 @@ def laps(tmp_path_factory):
     return record(tmp_path_factory.mktemp("pinned"))
 
 
-@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize(
+    "output", [pytest.param(one, marks=[pytest.mark.slow] * (one in SLOW)) for one in OUTPUTS]
+)
 def test_it_is_as_recorded(output, laps):
     close = CLOSE_AFTER_TRAINING if output is short_training else CLOSE
     assert output(laps) == pytest.approx(json.loads(PINNED.read_bytes())[output.__name__], **close)

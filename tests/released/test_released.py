@@ -86,6 +86,7 @@ def test_recording_and_steering_model_format_3():
 
 
 @pytest.mark.parametrize("folder", [FORMAT_1, FORMAT_2])
+@pytest.mark.slow
 def test_an_old_model_is_fine_tuned_and_its_child_names_nobody(folder, recording, tmp_path):
     brief = {"out": tmp_path / "child.keras", "epochs": 1, "epoch_samples": 128}
     child = copycar.load(copycar.fit(f"{recording}@0:60", init=folder / "steering.keras", **brief))

@@ -39,6 +39,7 @@ def steering(model, recording):
     return np.array([network(frames.read(path))[0] for path in lap.images[::4, 0]])
 
 
+@pytest.mark.slow
 def test_the_persons_rows_are_learnt_and_rehearsal_keeps_the_old(
     parent, takeovers, recording, tmp_path
 ):

@@ -51,6 +51,7 @@ def tiny(shape):
     return keras.Sequential([keras.Input(shape), *body, layers.Dense(1)])
 
 
+@pytest.mark.slow
 def test_a_network_with_lambdas_and_custom_layers_opens_without_them(recording):
     epochs = []
     result = copycar.fit(
