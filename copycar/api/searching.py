@@ -25,7 +25,7 @@ from copycar.host.console import counted, note, progress, table
 from copycar.host.errors import InputError
 from copycar.host.files import Output
 from drive.car.units import TOP_SPEED_MPH
-from model import store, wrong_files
+from model import store
 
 if TYPE_CHECKING:
     from drive.scoring.entrants import Entrant
@@ -120,9 +120,7 @@ def search(
     if not (folder := output_folder("--out", out)):
         raise InputError("give a folder as --out.")
     if isinstance(model, str | Path):
-        path = store.resolve(path_or_none(model), "steering")
-        if not path.exists():  # refused before the slow imports
-            raise InputError(wrong_files.absent(path, False))
+        store.read(store.resolve(path_or_none(model), "steering"))  # refused before slow imports
 
     from copycar.api.running import entrant_of
     from copycar.host.parallel import one_opencv_thread

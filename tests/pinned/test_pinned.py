@@ -70,7 +70,7 @@ def laps(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    "output", [pytest.param(one, marks=[pytest.mark.slow] * (one in SLOW)) for one in OUTPUTS]
+    "output", [pytest.param(one, marks=pytest.mark.slow) if one in SLOW else one for one in OUTPUTS]
 )
 def test_it_is_as_recorded(output, laps):
     close = CLOSE_AFTER_TRAINING if output is short_training else CLOSE

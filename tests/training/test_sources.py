@@ -8,6 +8,7 @@ import pytest
 from copycar.host.errors import InputError
 from drive.log.reader import open_recordings
 from model.card import Card, Source
+from tests.commands import keep_state_in
 from training.steering.data.split import Split, row_keys, to_learn_from
 from training.steering.sources import Past, described
 
@@ -30,8 +31,7 @@ def memory(monkeypatch, tmp_path_factory):
     """Calling it gives another computer, which remembers nothing."""
 
     def forget():
-        state = tmp_path_factory.mktemp("state")
-        monkeypatch.setattr("platformdirs.user_state_path", lambda *_, **__: state)
+        keep_state_in(tmp_path_factory.mktemp("state"), monkeypatch)
 
     forget()
     return forget
